@@ -1,0 +1,117 @@
+#pragma once
+
+#include <leasehold/core/error.hpp>
+#include <leasehold/core/record.hpp>
+#include <leasehold/core/time.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace leasehold {
+
+/// Why a term ended.
+enum class StopReason : std::uint8_t {
+  released,         ///< It was asked to stop, and its work has drained. The release follows.
+  deadline_passed,  ///< No renewal was acknowledged within renew_deadline.
+  lease_changed,    ///< Somebody else overwrote or emptied the Lease.
+  lease_deleted,    ///< Somebody deleted the Lease.
+  drain_timed_out,  ///< It was asked to stop, but a guard outlived drain_timeout.
+  callback_failed,  ///< A callback threw.
+};
+
+constexpr std::string_view to_string(StopReason reason) {
+  switch (reason) {
+    case StopReason::released: return "released";
+    case StopReason::deadline_passed: return "deadline_passed";
+    case StopReason::lease_changed: return "lease_changed";
+    case StopReason::lease_deleted: return "lease_deleted";
+    case StopReason::drain_timed_out: return "drain_timed_out";
+    case StopReason::callback_failed: return "callback_failed";
+  }
+  return "unknown";
+}
+
+namespace core {
+
+using RequestId = std::uint64_t;
+
+/// How a request is to be sent.
+struct Delivery {
+  /// When to give up on an answer; for a watch, on its first.
+  Duration timeout{};
+  /// An earlier request went unanswered, so the connections already open are suspect.
+  bool fresh_connection = false;
+};
+
+/// Read the Lease, consistently, and pass the outcome to on_reply().
+struct Read {
+  RequestId id = 0;
+  Delivery delivery{};
+};
+
+/// Compare-and-swap `record`, and pass the stored result or Errc::conflict to on_reply().
+struct Write {
+  RequestId id = 0;
+  Delivery delivery{};
+  Record record{};
+};
+
+/// Pass on_reply() a consistent read, then each later change in order, then the Failure that ends the watch.
+struct Watch {
+  RequestId id = 0;
+  Delivery delivery{};
+};
+
+/// Drop a request or a watch. A reply that comes anyway is ignored.
+struct Cancel {
+  RequestId id = 0;
+};
+
+/// Start the work. It may run until `deadline`.
+struct StartTerm {
+  std::uint64_t token = 0;
+  Instant deadline{};
+};
+
+/// The work may now run until `deadline`.
+struct ExtendTerm {
+  Instant deadline{};
+};
+
+/// Ask the work to wind down, and call on_drained() when it has. The term is renewed meanwhile.
+struct Drain {};
+
+/// The term is over. Call on_term_closed() when none of its work is left.
+struct EndTerm {
+  StopReason reason = StopReason::released;
+};
+
+/// The leader has changed. Empty: there is none, as far as this replica knows.
+struct NewLeader {
+  std::string identity{};
+};
+
+/// Something for the log. Trouble is told when it begins, changes and clears, not at each attempt.
+struct Notice {
+  enum class Kind : std::uint8_t { trouble, recovered, polling, watching, twin, tampered, not_released };
+
+  Kind kind = Kind::trouble;
+  std::string message{};
+};
+
+/// The run is over: drop all requests. No action follows.
+struct Finish {
+  /// Empty after an ordinary stop.
+  std::optional<Error> error{};
+};
+
+using Action =
+    std::variant<Read, Write, Watch, Cancel, StartTerm, ExtendTerm, Drain, EndTerm, NewLeader, Notice, Finish>;
+using Actions = std::vector<Action>;
+
+}  // namespace core
+}  // namespace leasehold

@@ -1,0 +1,150 @@
+#pragma once
+
+#include <leasehold/core/actions.hpp>
+#include <leasehold/core/detail/step.hpp>
+#include <leasehold/core/detail/view.hpp>
+#include <leasehold/core/record.hpp>
+#include <leasehold/core/settings.hpp>
+#include <leasehold/core/time.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace leasehold::core::detail {
+
+enum class Purpose : std::uint8_t { claim, renewal, release };
+
+/// One write that names us as holder, known by its renewTime.
+struct Attempt {
+  RequestId id = 0;
+  Purpose purpose = Purpose::claim;
+  WallTime renew_time{};
+  Instant sent{};
+  bool refused = false;
+};
+
+/// Composes this elector's writes, and recognises them when they come back (rules 2, 3 and 6).
+class Author {
+ public:
+  /// What a newly seen record is to us.
+  struct Recognition {
+    /// The write of ours that it acknowledges.
+    std::optional<Attempt> acknowledged{};
+    /// Its holder and renewTime are as we wrote them, even if an edit has made it no longer ours.
+    bool our_words = false;
+  };
+
+  /// Attempts on one version of the Lease that are remembered. Forgetting one can cost a term, never safety.
+  static constexpr std::size_t most_attempts = 256;
+
+  Author(const Settings& settings, std::uint64_t instance)
+      : identity_{settings.identity},
+        instance_{instance},
+        // client-go notices renewals only to the second.
+        duration_{std::chrono::ceil<std::chrono::seconds>(
+            std::max(settings.timings.lease_duration, settings.timings.renew_deadline + std::chrono::seconds{1}))} {}
+
+  /// Whether the newest record seen is ours.
+  [[nodiscard]] bool owns() const { return owned_renew_time_.has_value(); }
+
+  [[nodiscard]] bool is_twin(const Record& record) const {
+    return record.spec.holder == identity_ && !(record.mark && record.mark->instance == instance_);
+  }
+
+  /// When the newest claim that may yet land was sent.
+  [[nodiscard]] std::optional<Instant> unsettled_claim() const {
+    const auto found = std::find_if(attempts_.rbegin(), attempts_.rend(), [](const Attempt& attempt) {
+      return attempt.purpose == Purpose::claim && !attempt.refused;
+    });
+    return found == attempts_.rend() ? std::nullopt : std::optional{found->sent};
+  }
+
+  Record compose(const Step& step, RequestId id, Purpose purpose, const std::optional<Record>& base) {
+    const WallTime time = stamp(step);
+    Record record = base.value_or(Record{});
+    Spec& spec = record.spec;
+    spec.renew_time = time;
+    if (purpose == Purpose::release) {
+      spec.holder.clear();
+      spec.duration = std::chrono::seconds{1};
+      spec.acquire_time = time;
+      record.mark.reset();
+      return record;
+    }
+    if (purpose == Purpose::claim) {
+      spec.transitions = next_transitions(spec);
+      spec.holder = identity_;
+      spec.acquire_time = time;
+    }
+    spec.duration = duration_;
+    record.mark = Mark{instance_, duration_, spec.acquire_time.value_or(time)};
+    if (attempts_.size() == most_attempts) {
+      // The first is the likeliest to have landed unheard.
+      attempts_.erase(attempts_.begin() + 1);
+    }
+    attempts_.push_back({id, purpose, time, step.now()});
+    return record;
+  }
+
+  void refused(RequestId id) {
+    if (const auto found = std::ranges::find(attempts_, id, &Attempt::id); found != attempts_.end()) {
+      found->refused = true;
+    }
+  }
+
+  /// Call with every change of the view. Attempts made on the older view are void from then on.
+  Recognition recognise(const Change& change, const std::optional<Record>& after) {
+    Recognition result;
+    bool ours = false;
+    if (after && after->spec.holder == identity_ && after->spec.renew_time) {
+      const auto attempt = std::ranges::find(attempts_, *after->spec.renew_time, &Attempt::renew_time);
+      result.our_words = attempt != attempts_.end() || after->spec.renew_time == owned_renew_time_;
+      const bool same_lease =
+          !change.before || (change.before->uid == after->uid && change.kind != Change::Kind::rewound);
+      ours = result.our_words && same_lease && has_live_mark(*after) && after->mark->instance == instance_;
+      if (ours && attempt != attempts_.end()) {
+        result.acknowledged = *attempt;
+      }
+    }
+    owned_renew_time_ = ours ? after->spec.renew_time : std::nullopt;
+    attempts_.clear();
+    return result;
+  }
+
+ private:
+  [[nodiscard]] std::int32_t next_transitions(const Spec& spec) const {
+    const std::int32_t count = spec.transitions.value_or(0);
+    const bool never_held = spec.holder.empty() && !spec.transitions;
+    const bool rises = !never_held && spec.holder != identity_ && count < std::numeric_limits<std::int32_t>::max();
+    return rises ? count + 1 : count;
+  }
+
+  /// The time of day, unless that has stepped back. Then stamps go on rising, by up to a second each so that
+  /// client-go still sees them change, until the clock has caught up.
+  WallTime stamp(const Step& step) {
+    using std::chrono::microseconds;
+    WallTime time = step.wall();
+    if (stamped_) {
+      const auto elapsed = std::chrono::floor<microseconds>(step.now() - stamped_->elapsed);
+      time =
+          std::max(time, stamped_->wall + std::clamp<microseconds>(elapsed, microseconds{1}, std::chrono::seconds{1}));
+    }
+    stamped_ = Now{step.now(), time};
+    return time;
+  }
+
+  std::string identity_;
+  std::uint64_t instance_;
+  std::chrono::seconds duration_;
+  std::vector<Attempt> attempts_;
+  std::optional<WallTime> owned_renew_time_;
+  std::optional<Now> stamped_;
+};
+
+}  // namespace leasehold::core::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <leasehold/core/actions.hpp>
+#include <leasehold/core/detail/random.hpp>
+#include <leasehold/core/record.hpp>
+#include <leasehold/core/time.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+
+namespace leasehold::core::detail {
+
+/// Says when the next request of one kind may be sent (rules 11 and 12).
+class Pacer {
+ public:
+  /// A longer Retry-After is cut to this. The API server's own stops at 32 s.
+  static constexpr Duration longest_retry_after = std::chrono::minutes{1};
+
+  Pacer(Duration retry_period, std::uint64_t seed) : period_{retry_period}, random_{seed} {}
+
+  /// `needed_by` is the moment after which an answer is of no use, or `never`.
+  [[nodiscard]] Instant due(Instant needed_by) const {
+    const Instant last_period = needed_by == never ? never : needed_by - period_;
+    if (awaiting()) {
+      // The quicker pace at the end is what lets a term survive a silent outage as long as a refusing one.
+      return std::clamp(last_period, sent_ + period_ / 4, sent_ + period_);
+    }
+    if (failures_ == 0) {
+      return long_ago;
+    }
+    const Duration longest = needed_by == never ? period_ : period_ / 4;
+    const Duration pause = std::min(longest, period_ * (std::int64_t{1} << failures_) / (1 << doublings));
+    return std::max(failed_ + pause * jitter_percent_ / 100, std::min(failed_ + retry_after_, last_period));
+  }
+
+  [[nodiscard]] bool awaiting() const { return awaited_ != 0; }
+
+  void sent(Instant now, RequestId id) {
+    awaited_ = id;
+    sent_ = now;
+  }
+
+  /// The awaited answer no longer matters. Any back-off stands.
+  void stop_awaiting() { awaited_ = 0; }
+
+  void succeeded() {
+    awaited_ = 0;
+    failures_ = 0;
+  }
+
+  void failed(Instant now, RequestId id, const Failure& failure) {
+    if (awaiting() && id != awaited_) {
+      return;
+    }
+    awaited_ = 0;
+    failed_ = now;
+    failures_ = std::min(failures_ + 1, doublings);
+    jitter_percent_ = 50 + static_cast<std::int64_t>(random_.below(51));
+    retry_after_ = std::min(failure.retry_after, longest_retry_after);
+  }
+
+ private:
+  static constexpr int doublings = 6;
+
+  Duration period_;
+  Random random_;
+  RequestId awaited_ = 0;
+  Instant sent_{};
+  Instant failed_{};
+  int failures_ = 0;
+  std::int64_t jitter_percent_ = 100;
+  Duration retry_after_{};
+};
+
+}  // namespace leasehold::core::detail

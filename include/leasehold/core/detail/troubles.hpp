@@ -1,0 +1,64 @@
+#pragma once
+
+#include <leasehold/core/actions.hpp>
+#include <leasehold/core/detail/step.hpp>
+#include <leasehold/core/record.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace leasehold::core::detail {
+
+/// Turns a stream of failures and successes into notices of when trouble begins, changes and clears.
+class Troubles {
+ public:
+  /// Kept apart, since reads may work while writes do not.
+  enum class Source : std::uint8_t { read, write, watch };
+
+  void failed(Step& step, Source source, Instant sent, const Failure& failure) {
+    Slot& own = slot(source);
+    if (sent < own.worked_at) {
+      return;  // A straggler from before the recovery.
+    }
+    const bool told = std::ranges::any_of(slots_, [&](const Slot& each) {
+      return each.failure && each.failure->code == failure.code &&
+             (failure.code != Errc::forbidden || each.failure->diagnostic == failure.diagnostic);
+    });
+    if (!told) {
+      step.emit(Notice{Notice::Kind::trouble, failure.diagnostic});
+    }
+    own.failure = failure;
+  }
+
+  /// Requests of this kind work.
+  void worked(Step& step, Source source) {
+    slot(source).worked_at = step.now();
+    forget(step, source);
+  }
+
+  /// Requests of this kind are no longer needed, so whether they work has ceased to matter.
+  void forget(Step& step, Source source) {
+    if (!slot(source).failure) {
+      return;
+    }
+    slot(source).failure.reset();
+    if (std::ranges::none_of(slots_, [](const Slot& each) { return each.failure.has_value(); })) {
+      step.emit(Notice{Notice::Kind::recovered, "the trouble has cleared"});
+    }
+  }
+
+ private:
+  struct Slot {
+    std::optional<Failure> failure;
+    Instant worked_at = long_ago;
+  };
+
+  Slot& slot(Source source) { return slots_.at(static_cast<std::size_t>(source)); }
+
+  std::array<Slot, 3> slots_;
+};
+
+}  // namespace leasehold::core::detail

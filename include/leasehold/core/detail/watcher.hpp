@@ -1,0 +1,141 @@
+#pragma once
+
+#include <leasehold/core/actions.hpp>
+#include <leasehold/core/detail/pacer.hpp>
+#include <leasehold/core/detail/requests.hpp>
+#include <leasehold/core/detail/step.hpp>
+#include <leasehold/core/record.hpp>
+#include <leasehold/core/settings.hpp>
+#include <leasehold/core/text.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace leasehold::core::detail {
+
+/// Keeps one watch open, and says when reads must check it or stand in for it (rules 7 and 10).
+class Watcher {
+ public:
+  Watcher(const Timings& timings, std::uint64_t seed)
+      : timings_{timings}, pacer_{timings.retry_period, seed}, forbidden_pause_{timings.retry_period} {}
+
+  [[nodiscard]] bool is(RequestId id) const { return open_ && open_->id == id; }
+  [[nodiscard]] bool is_open() const { return open_.has_value(); }
+
+  /// Whether the watch has delivered its first snapshot, and so stands for polling.
+  [[nodiscard]] bool is_live() const { return open_ && open_->told; }
+
+  /// Whether what the watch delivers next is a read sent at this revision of the view.
+  [[nodiscard]] bool asked_at(std::uint64_t revision) const {
+    return open_ && !open_->told && open_->revision == revision;
+  }
+
+  void keep_open(Step& step, Requests& requests, std::uint64_t revision) {
+    if (open_ || !step.reached(std::max(pacer_.due(never), forbidden_until_))) {
+      return;
+    }
+    open_ = Open{requests.next_id(), revision, step.now(), step.now()};
+    if (!failing_) {
+      checked_ = step.now();
+    }
+    step.emit(Watch{open_->id, {timings_.renew_deadline}});
+  }
+
+  /// When a read should check the watch or stand in for it. A live one may be silent for `silence`.
+  [[nodiscard]] Instant read_due(Duration silence) const {
+    return checked_ == long_ago ? long_ago : checked_ + (is_live() ? silence : timings_.retry_period);
+  }
+
+  void heard(Step& step, Version version) {
+    if (!open_) {
+      return;
+    }
+    if (open_->told) {
+      proved(step);
+    }
+    open_->told = version;
+    open_->heard = step.now();
+    checked_ = step.now();
+  }
+
+  /// A read has found the Lease at `version`. Returns true if the watch has missed that and must be replaced.
+  bool read_found(Step& step, const Request& read, Version version) {
+    const bool silent = open_ && read.kind == Request::Kind::probe && open_->heard <= read.sent;
+    if (silent || !is_live()) {
+      checked_ = step.now();
+    }
+    if (refusal_ && !said_polling_) {
+      // Said only now: with no permission at all, the read's own refusal is the one message that matters.
+      said_polling_ = true;
+      step.emit(Notice{Notice::Kind::polling, "polling every " + format_duration(timings_.retry_period) +
+                                                  ", which slows a hand-over, because " + *refusal_});
+    }
+    return silent && open_->told != version;
+  }
+
+  void ended(Step& step, const Failure& failure, bool view_known) {
+    if (!open_) {
+      return;
+    }
+    const bool lasted = open_->told && step.now() - open_->opened >= timings_.retry_period;
+    failing_ = !lasted || failure.code != Errc::watch_ended;
+    if (lasted) {
+      pacer_.succeeded();
+    }
+    if (failing_) {
+      pacer_.failed(step.now(), open_->id, failure);
+    }
+    if (failure.code == Errc::forbidden) {
+      refusal_ = failure.diagnostic;
+      forbidden_until_ = step.now() + forbidden_pause_;
+      forbidden_pause_ = std::min(forbidden_pause_ * 2, timings_.retry_period * most_periods_forbidden);
+    }
+    if (!view_known) {
+      checked_ = long_ago;
+    }
+    open_.reset();
+  }
+
+  void replace(Step& step) {
+    if (open_) {
+      step.emit(Cancel{open_->id});
+      open_.reset();
+    }
+  }
+
+ private:
+  static constexpr int most_periods_forbidden = 16;
+
+  struct Open {
+    RequestId id = 0;
+    std::uint64_t revision = 0;
+    Instant opened{};
+    Instant heard{};
+    /// The version that it last delivered, 0 for a missing Lease.
+    std::optional<Version> told{};
+  };
+
+  /// A change has come through, which a mere list cannot do.
+  void proved(Step& step) {
+    if (said_polling_) {
+      step.emit(Notice{Notice::Kind::watching, "watching is permitted now, so polling has stopped"});
+    }
+    said_polling_ = false;
+    refusal_.reset();
+    forbidden_pause_ = timings_.retry_period;
+  }
+
+  Timings timings_;
+  Pacer pacer_;
+  std::optional<Open> open_;
+  Instant checked_ = long_ago;
+  bool failing_ = false;
+  std::optional<std::string> refusal_;
+  bool said_polling_ = false;
+  Duration forbidden_pause_;
+  Instant forbidden_until_ = long_ago;
+};
+
+}  // namespace leasehold::core::detail

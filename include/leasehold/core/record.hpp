@@ -1,0 +1,83 @@
+#pragma once
+
+#include <leasehold/core/error.hpp>
+#include <leasehold/core/time.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+
+namespace leasehold::core {
+
+/// A store's version of a record. It rises with every change; 0 stands for none.
+using Version = std::uint64_t;
+
+/// The spec of a coordination.k8s.io/v1 Lease.
+struct Spec {
+  /// Empty when nobody holds it.
+  std::string holder{};
+  std::optional<std::chrono::seconds> duration{};
+  std::optional<WallTime> acquire_time{};
+  std::optional<WallTime> renew_time{};
+  std::optional<std::int32_t> transitions{};
+  std::optional<std::string> strategy{};
+  std::optional<std::string> preferred_holder{};
+
+  bool operator==(const Spec&) const = default;
+};
+
+/// What a leasehold holder adds to a Lease, to tell itself from a twin and its release from a stranger's edit.
+struct Mark {
+  /// Random, and different for each elector.
+  std::uint64_t instance = 0;
+  /// The holder's own duration, which an edit of the spec cannot shorten.
+  std::chrono::seconds duration{};
+  /// The acquisition that this mark belongs to.
+  WallTime acquire_time{};
+
+  bool operator==(const Mark&) const = default;
+};
+
+/// A Lease as the election sees it, in any store.
+struct Record {
+  /// Changes when the Lease is deleted and created again. With `version`, the precondition of a write; a record with
+  /// neither is written only if the Lease is missing.
+  std::string uid{};
+  Version version = 0;
+  Spec spec{};
+  std::optional<Mark> mark{};
+  /// All else that the store holds, in the store's own encoding. It is carried from a read into the next write.
+  std::string rest{};
+
+  bool operator==(const Record&) const = default;
+};
+
+/// client-go carries annotations over to the next holder, so a mark counts only under its own acquireTime.
+inline bool has_live_mark(const Record& record) {
+  return record.mark && record.spec.acquire_time == record.mark->acquire_time;
+}
+
+/// The state of a Lease at one moment.
+struct Snapshot {
+  /// Empty if the Lease is missing.
+  std::optional<Record> record{};
+  /// For a missing Lease, a version at which it was missing, if the store tells.
+  Version missing_at = 0;
+};
+
+/// A request that told nothing about the Lease.
+struct Failure {
+  Errc code = Errc::unreachable;
+  /// The cause and the cure.
+  std::string diagnostic{};
+  /// How long the server asked to be left alone.
+  Duration retry_after{};
+  /// False only if a write is certain to have had no effect.
+  bool maybe_applied = true;
+};
+
+using Reply = std::variant<Snapshot, Failure>;
+
+}  // namespace leasehold::core

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <leasehold/core/error.hpp>
+#include <leasehold/core/text.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace leasehold {
+
+/// The pace of an election: 1 ms <= retry_period < renew_deadline < lease_duration <= 24 h.
+struct Timings {
+  /// How long followers wait for a silent holder.
+  std::chrono::nanoseconds lease_duration = std::chrono::seconds{15};
+  /// How long a term outlives the sending of its last acknowledged write.
+  std::chrono::nanoseconds renew_deadline = std::chrono::seconds{10};
+  /// How often the leader renews.
+  std::chrono::nanoseconds retry_period = std::chrono::seconds{2};
+
+  /// Rides out a 74 s outage of the API server, at the price of 137 s without a leader after a crash.
+  static constexpr Timings tolerant() {
+    return {std::chrono::seconds{137}, std::chrono::seconds{107}, std::chrono::seconds{26}};
+  }
+};
+
+/// What an elector does when it loses a term that it did not give up.
+enum class AfterLoss : std::uint8_t { campaign_again, end_run };
+
+inline constexpr std::chrono::seconds default_drain_timeout{20};
+
+namespace core {
+
+struct Settings {
+  /// The name written as holder: 1 to 253 bytes of printable ASCII.
+  std::string identity{};
+  Timings timings{};
+  /// How long a stop waits for work in flight before it ends the term and leaves the Lease to expire.
+  std::chrono::nanoseconds drain_timeout = default_drain_timeout;
+  AfterLoss after_loss = AfterLoss::campaign_again;
+  /// Feeds the jitter and the instance mark. No two elections may share one: draw it from the system's entropy.
+  std::uint64_t seed = 0;
+};
+
+/// Throws Error with Errc::invalid_options unless an election can run on these settings.
+inline void validate(const Settings& settings) {
+  constexpr std::size_t longest_identity = 253;
+  constexpr std::chrono::hours longest_wait{24};
+  const auto require = [](bool holds, const std::string& diagnostic) {
+    if (!holds) {
+      throw Error{Errc::invalid_options, diagnostic};
+    }
+  };
+
+  const auto& identity = settings.identity;
+  require(!identity.empty() && identity.size() <= longest_identity &&
+              std::ranges::all_of(identity, [](char letter) { return letter >= ' ' && letter <= '~'; }),
+          "the identity " + quote(identity) + " is not 1 to 253 printable ASCII characters. Use the pod's name.");
+
+  const auto& timings = settings.timings;
+  const auto lease = "lease_duration (" + format_duration(timings.lease_duration) + ")";
+  const auto renew = "renew_deadline (" + format_duration(timings.renew_deadline) + ")";
+  const auto retry = "retry_period (" + format_duration(timings.retry_period) + ")";
+  require(timings.retry_period >= std::chrono::milliseconds{1},
+          retry + " is under 1ms, which would flood the server. Raise it; the default is 2s.");
+  require(timings.renew_deadline < timings.lease_duration,
+          renew + " is not shorter than " + lease +
+              ", so a successor could start while this replica still leads. Lower renew_deadline or raise "
+              "lease_duration; the defaults are 10s and 15s.");
+  require(timings.retry_period < timings.renew_deadline,
+          retry + " is not shorter than " + renew +
+              ", so every term would end before its first renewal. Lower retry_period or raise renew_deadline; the "
+              "defaults are 2s and 10s.");
+  require(timings.lease_duration <= longest_wait, lease + " is over the limit of 24h. Lower it; the default is 15s.");
+  require(settings.drain_timeout.count() > 0 && settings.drain_timeout <= longest_wait,
+          "drain_timeout (" + format_duration(settings.drain_timeout) +
+              ") must be above zero and at most 24h. The default is 20s.");
+}
+
+}  // namespace core
+}  // namespace leasehold
