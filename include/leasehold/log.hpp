@@ -1,0 +1,43 @@
+#pragma once
+
+#include <leasehold/detail/export.hpp>
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace leasehold {
+
+enum class LogLevel : std::uint8_t { debug, info, warning, error, off };
+
+LEASEHOLD_API std::string_view to_string(LogLevel level);
+
+struct LogField {
+  std::string_view key;
+  std::string_view value;
+};
+
+/// One line for the log. Its views last until the hook returns. It holds no credential and no control character.
+struct LogEntry {
+  LogLevel level = LogLevel::info;
+  std::string_view message;
+  std::span<const LogField> fields;
+};
+
+/// The message, then the fields as `key=value`.
+LEASEHOLD_API std::string to_string(const LogEntry& entry);
+
+/// The hook that is used unless another is given.
+LEASEHOLD_API void log_to_stderr(const LogEntry& entry);
+
+/// Where an object logs. Changes are logged, not attempts: a healthy leader is silent.
+struct Logger {
+  /// Entries below this level are dropped.
+  LogLevel level = LogLevel::warning;
+  /// Runs on the object's executor, or in its constructor, and must not block.
+  std::function<void(const LogEntry&)> hook = log_to_stderr;
+};
+
+}  // namespace leasehold

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "http/resolver.hpp"
+#include "http/route.hpp"
+#include "http/stream.hpp"
+#include "http/tls.hpp"
+#include "support/async.hpp"
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+
+namespace leasehold::detail::http {
+
+/// Opens connections along one route: DNS, TCP, the proxy and TLS. It must outlive its operations.
+class Dialer {
+ public:
+  using Handler = std::function<void(std::variant<std::unique_ptr<Stream>, core::Failure>)>;
+
+  Dialer(const Executor& executor, Route route, const TlsMaterial& tls);
+
+  [[nodiscard]] const Route& route() const { return route_; }
+
+  /// For the connections dialled from now on.
+  void set_tls(const TlsMaterial& tls);
+
+  /// Races the host's addresses, each a moment after the last, beginning with the one that last worked or, with
+  /// `elsewhere`, the one after it. Calls `handler` once, never inline. It sets no time-out.
+  Operation dial(bool elsewhere, Handler handler);
+
+ private:
+  class Attempt;
+  class Race;
+
+  Executor executor_;
+  Route route_;
+  Resolver resolver_;
+  std::optional<TlsContext> server_tls_;
+  std::optional<TlsContext> proxy_tls_;
+  std::string last_good_address_;
+};
+
+}  // namespace leasehold::detail::http

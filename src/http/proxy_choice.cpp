@@ -1,0 +1,77 @@
+#include "http/proxy_choice.hpp"
+
+#include "support/strings.hpp"
+
+#include <algorithm>
+
+namespace leasehold::detail::http {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+bool is_in_block(std::string_view host, std::string_view network, std::string_view prefix_length) {
+  const auto address = parse_ip(host);
+  const auto base = parse_ip(network);
+  const auto bits = parse_integer<std::size_t>(prefix_length);
+  if (!address || !base || !bits || address->size() != base->size() || *bits > 8 * base->size()) {
+    return false;
+  }
+  for (std::size_t bit = 0; bit < *bits; ++bit) {
+    if ((static_cast<unsigned>((*address)[bit / 8] ^ (*base)[bit / 8]) & (0x80U >> (bit % 8))) != 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool matches(const Url& server, std::string_view entry) {
+  if (entry == "*") {
+    return true;
+  }
+  if (const auto slash = entry.find('/'); slash != npos) {
+    return is_in_block(server.host, entry.substr(0, slash), entry.substr(slash + 1));
+  }
+  if (const auto colon = entry.rfind(':'); colon != npos && !parse_ip(entry)) {
+    if (colon + 1 < entry.size() && parse_integer<std::uint16_t>(entry.substr(colon + 1)) != server.port) {
+      return false;
+    }
+    entry = entry.substr(0, colon);
+    if (entry.starts_with('[') && entry.ends_with(']')) {
+      entry = entry.substr(1, entry.size() - 2);
+    }
+  }
+  if (const auto address = parse_ip(server.host)) {
+    return address == parse_ip(entry);
+  }
+  if (entry.starts_with("*.")) {
+    entry.remove_prefix(1);
+  }
+  if (entry.starts_with('.')) {
+    return server.host.ends_with(entry);
+  }
+  return !entry.empty() && (server.host == entry || server.host.ends_with("." + std::string{entry}));
+}
+
+/// The variable's name as it is set, and its value. Upper case wins.
+std::pair<std::string, std::string> either_case(const std::string& name) {
+  const auto set_name = environment(name.c_str()).empty() ? lower_case(name) : name;
+  return {set_name, environment(set_name.c_str())};
+}
+
+}  // namespace
+
+bool is_exempt_from_proxy(const Url& server, std::string_view no_proxy) {
+  const auto list = "127.0.0.0/8,::1," + lower_case(no_proxy);
+  return server.host == "localhost" ||
+         std::ranges::any_of(split(list, ','), [&](std::string_view entry) { return matches(server, trim(entry)); });
+}
+
+std::optional<Url> proxy_from_environment(const Url& server) {
+  const auto [name, value] = either_case(server.scheme == Url::Scheme::https ? "HTTPS_PROXY" : "HTTP_PROXY");
+  if (value.empty() || is_exempt_from_proxy(server, either_case("NO_PROXY").second)) {
+    return std::nullopt;
+  }
+  return parse_url(value, name);
+}
+
+}  // namespace leasehold::detail::http

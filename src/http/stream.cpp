@@ -1,0 +1,206 @@
+#include "http/stream.hpp"
+
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/ssl/error.hpp>
+#include <boost/asio/ssl/stream.hpp>
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+#include <utility>
+
+namespace leasehold::detail::http {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+
+/// Asio's own sockets would leak into child processes.
+error_code open_socket(tcp::socket& socket, const tcp& protocol) {
+  const int descriptor = ::socket(protocol.family(), SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (descriptor < 0) {
+    return {errno, boost::system::system_category()};
+  }
+  const int on = 1;
+  const int idle_s = 30;  // Keeps a quiet watch known to a NAT or a load balancer.
+  ::setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  ::setsockopt(descriptor, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+  ::setsockopt(descriptor, IPPROTO_TCP, TCP_KEEPIDLE, &idle_s, sizeof idle_s);
+  error_code error;
+  if (socket.assign(protocol, descriptor, error)) {
+    ::close(descriptor);
+  }
+  return error;
+}
+
+core::Failure failure_of(const error_code& error) {
+  if (error.category() == asio::error::get_ssl_category()) {
+    return {Errc::tls_failed, "TLS failed (" + error.message() +
+                                  "). Check that it speaks TLS 1.2 or later, and accepts the client certificate."};
+  }
+  const bool closed = error == asio::error::eof || error == asio::ssl::error::stream_truncated;
+  return {Errc::unreachable, (closed ? "it closed the connection" : error.message()) +
+                                 ". Check the address, and that it is up and reachable from here."};
+}
+
+}  // namespace
+
+class Stream::State : public std::enable_shared_from_this<State> {
+ public:
+  explicit State(const Executor& executor) : socket_{executor} {}
+
+  void connect(const std::string& address, std::uint16_t port, Done done) {
+    done_ = std::move(done);
+    auto finish = [self = shared_from_this()](const error_code& error) {
+      self->complete(error ? std::optional{failure_of(error)} : std::nullopt);
+    };
+    error_code error;
+    const tcp::endpoint endpoint{asio::ip::make_address(address, error), port};
+    error = error ? error : open_socket(socket_, endpoint.protocol());
+    if (error) {
+      asio::post(socket_.get_executor(), [finish, error] { finish(error); });
+    } else {
+      socket_.async_connect(endpoint, finish);
+    }
+  }
+
+  void start_tls(const TlsContext& context, const std::string& name, Done done) {
+    done_ = std::move(done);
+    SSL* session = context.new_session(name);
+    auto finish = [self = shared_from_this(), session, name](const error_code& error) {
+      if (!error) {
+        self->complete(std::nullopt);
+        return;
+      }
+      const auto refusal = explain_refusal(session, name);
+      self->complete(refusal.empty() ? failure_of(error) : core::Failure{Errc::tls_failed, refusal});
+    };
+    if (tls_) {
+      nested_tls_ = std::make_unique<NestedTls>(*tls_, session);
+      nested_tls_->async_handshake(asio::ssl::stream_base::client, finish);
+    } else {
+      tls_ = std::make_unique<Tls>(socket_, session);
+      tls_->async_handshake(asio::ssl::stream_base::client, finish);
+    }
+  }
+
+  void receive(Receiver receiver) {
+    receiver_ = std::move(receiver);
+    read();
+  }
+
+  void send(std::string_view bytes) {
+    queued_.append(bytes);
+    write();
+  }
+
+  void close() {
+    done_ = nullptr;
+    receiver_ = {};
+    error_code ignored;
+    static_cast<void>(socket_.close(ignored));
+  }
+
+ private:
+  using Tls = asio::ssl::stream<tcp::socket&>;
+  using NestedTls = asio::ssl::stream<Tls&>;
+
+  template <class Use>
+  void with_top_layer(const Use& use) {
+    if (nested_tls_) {
+      use(*nested_tls_);
+    } else if (tls_) {
+      use(*tls_);
+    } else {
+      use(socket_);
+    }
+  }
+
+  void complete(std::optional<core::Failure> failure) {
+    if (const auto done = std::exchange(done_, nullptr)) {
+      done(std::move(failure));
+    }
+  }
+
+  void read() {
+    if (reading_ || !receiver_.on_bytes) {
+      return;
+    }
+    reading_ = true;
+    const std::function<void(const error_code&, std::size_t)> handler =
+        [self = shared_from_this()](const error_code& error, std::size_t count) { self->on_read(error, count); };
+    with_top_layer([&](auto& layer) { layer.async_read_some(asio::buffer(input_), handler); });
+  }
+
+  void on_read(const error_code& error, std::size_t count) {
+    // Copies are called, since a receiver may replace itself.
+    if (error) {
+      if (const auto on_close = std::exchange(receiver_, {}).on_close) {
+        on_close(failure_of(error));
+      }
+      return;
+    }
+    if (const auto on_bytes = receiver_.on_bytes) {
+      on_bytes({input_.data(), count});
+    }
+    reading_ = false;
+    read();
+  }
+
+  // Asio sends with MSG_NOSIGNAL and OpenSSL never touches the socket, so there is no SIGPIPE.
+  void write() {
+    if (writing_) {
+      return;
+    }
+    output_.append(std::exchange(queued_, {}));
+    if (output_.empty()) {
+      return;
+    }
+    writing_ = true;
+    const std::function<void(const error_code&, std::size_t)> handler =
+        [self = shared_from_this()](const error_code& error, std::size_t count) {
+          if (!error) {
+            self->writing_ = false;
+            self->output_.erase(0, count);
+            self->write();
+          }
+        };
+    with_top_layer([&](auto& layer) { layer.async_write_some(asio::buffer(output_), handler); });
+  }
+
+  tcp::socket socket_;
+  std::unique_ptr<Tls> tls_;
+  std::unique_ptr<NestedTls> nested_tls_;
+  Done done_;
+  Receiver receiver_;
+  std::array<char, 8192> input_{};
+  std::string output_;
+  std::string queued_;
+  bool reading_ = false;
+  bool writing_ = false;
+};
+
+Stream::Stream(const Executor& executor) : state_{std::make_shared<State>(executor)} {}
+
+Stream::~Stream() { state_->close(); }
+
+void Stream::connect(const std::string& address, std::uint16_t port, Done done) {
+  state_->connect(address, port, std::move(done));
+}
+
+void Stream::start_tls(const TlsContext& context, const std::string& name, Done done) {
+  state_->start_tls(context, name, std::move(done));
+}
+
+void Stream::receive(Receiver receiver) { state_->receive(std::move(receiver)); }
+
+void Stream::stop_receiving() { state_->receive({}); }
+
+void Stream::send(std::string_view bytes) { state_->send(bytes); }
+
+}  // namespace leasehold::detail::http

@@ -1,0 +1,160 @@
+#include "http/tls.hpp"
+
+#include <leasehold/core/error.hpp>
+#include <leasehold/core/text.hpp>
+
+#include "http/url.hpp"
+
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+#include <new>
+#include <vector>
+
+namespace leasehold::detail::http {
+namespace {
+
+using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
+using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
+using Input = std::unique_ptr<BIO, decltype(&BIO_free)>;
+
+/// Without this, OpenSSL would prompt on the terminal.
+int no_password(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*context*/) { return -1; }
+
+Input input_of(std::string_view pem) { return {BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free}; }
+
+/// Block by block, since one damaged block would fail a bundle that is read whole.
+std::vector<Certificate> certificates_in(std::string_view pem) {
+  constexpr std::string_view opening = "-----BEGIN CERTIFICATE-----";
+  std::vector<Certificate> certificates;
+  for (auto start = pem.find(opening); start != std::string_view::npos;) {
+    const auto next = pem.find(opening, start + 1);
+    const auto block = input_of(pem.substr(start, next - start));
+    if (X509* certificate = PEM_read_bio_X509(block.get(), nullptr, no_password, nullptr)) {
+      certificates.emplace_back(certificate, X509_free);
+    }
+    start = next;
+  }
+  ERR_clear_error();
+  return certificates;
+}
+
+Key key_in(std::string_view pem) {
+  Key key{PEM_read_bio_PrivateKey(input_of(pem).get(), nullptr, no_password, nullptr), EVP_PKEY_free};
+  ERR_clear_error();
+  return key;
+}
+
+std::shared_ptr<SSL_CTX> new_context() {
+  std::shared_ptr<SSL_CTX> context{SSL_CTX_new(TLS_client_method()), SSL_CTX_free};
+  if (!context) {
+    throw std::bad_alloc{};
+  }
+  return context;
+}
+
+[[noreturn]] void refuse(std::string_view role, const std::string& cause) {
+  ERR_clear_error();
+  throw Error{Errc::invalid_config, std::string{role} + " " + cause};
+}
+
+void present(SSL_CTX* context, std::string_view certificate_pem, std::string_view key_pem, std::string_view role) {
+  const auto chain = certificates_in(certificate_pem);
+  const auto key = key_in(key_pem);
+  if (chain.empty()) {
+    refuse(role, "holds no certificate. It must be PEM, beginning with -----BEGIN CERTIFICATE-----.");
+  }
+  if (!key) {
+    refuse(role, key_pem.find("ENCRYPTED") == std::string_view::npos
+                     ? "has no readable key. It must be an RSA, EC or Ed25519 private key in PEM."
+                     : "has an encrypted key. Decrypt it with `openssl pkey`.");
+  }
+  if (X509_check_private_key(chain.front().get(), key.get()) != 1) {
+    refuse(role, "does not match its key. Use the key that the certificate was issued for.");
+  }
+  bool accepted =
+      SSL_CTX_use_certificate(context, chain.front().get()) == 1 && SSL_CTX_use_PrivateKey(context, key.get()) == 1;
+  for (std::size_t link = 1; link < chain.size(); ++link) {
+    accepted = accepted && SSL_CTX_add1_chain_cert(context, chain[link].get()) == 1;
+  }
+  if (!accepted) {
+    const char* reason = ERR_reason_error_string(ERR_get_error());
+    refuse(role, "is refused by OpenSSL (" + std::string{reason == nullptr ? "no reason given" : reason} +
+                     "). Issue one with a stronger key or digest.");
+  }
+}
+
+}  // namespace
+
+void check_roots(std::string_view pem, std::string_view role) {
+  if (certificates_in(pem).empty()) {
+    refuse(role, "holds no certificate. It must be PEM, with a -----BEGIN CERTIFICATE----- block.");
+  }
+}
+
+void check_key_pair(std::string_view certificate, std::string_view key, std::string_view role) {
+  present(new_context().get(), certificate, key, role);
+}
+
+TlsContext::TlsContext(const TlsMaterial& material, Peer peer) : context_{new_context()} {
+  SSL_CTX* context = context_.get();
+  if (SSL_CTX_get_min_proto_version(context) < TLS1_2_VERSION) {
+    SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+  }
+  SSL_CTX_set_verify(context, material.verify ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);
+  if (material.verify && (material.roots.empty() || peer == Peer::proxy)) {
+    SSL_CTX_set_default_verify_paths(context);
+  }
+  X509_STORE* store = SSL_CTX_get_cert_store(context);
+  // Any certificate that the user names is an anchor, even an intermediate or the server's own.
+  X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
+  for (const auto& root : certificates_in(material.roots)) {
+    X509_STORE_add_cert(store, root.get());
+  }
+  if (peer == Peer::server && !material.certificate.empty()) {
+    present(context, material.certificate, material.key, "the client certificate");
+  }
+  ERR_clear_error();
+}
+
+SSL* TlsContext::new_session(const std::string& name) const {
+  std::unique_ptr<SSL, decltype(&SSL_free)> session{SSL_new(context_.get()), SSL_free};
+  if (!session) {
+    throw std::bad_alloc{};
+  }
+  X509_VERIFY_PARAM* checks = SSL_get0_param(session.get());
+  X509_VERIFY_PARAM_set_hostflags(checks, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+  std::string host = name.ends_with('.') ? name.substr(0, name.size() - 1) : name;
+  // OpenSSL takes an empty name, or one with a leading dot, as leave to accept other names.
+  host = host.empty() || host.starts_with('.') ? "invalid" : host;
+  const bool named = parse_ip(host) ? X509_VERIFY_PARAM_set1_ip_asc(checks, host.c_str()) == 1
+                                    : X509_VERIFY_PARAM_set1_host(checks, host.data(), host.size()) == 1 &&
+                                          SSL_ctrl(session.get(), SSL_CTRL_SET_TLSEXT_HOSTNAME,
+                                                   TLSEXT_NAMETYPE_host_name, host.data()) == 1;
+  if (!named) {
+    throw std::bad_alloc{};
+  }
+  return session.release();
+}
+
+std::string explain_refusal(const SSL* session, const std::string& name) {
+  const auto result = SSL_get_verify_result(session);
+  if (result == X509_V_OK || SSL_get_verify_mode(session) == SSL_VERIFY_NONE) {
+    return {};
+  }
+  const std::string reason = X509_verify_cert_error_string(result);
+  switch (result) {
+    case X509_V_ERR_HOSTNAME_MISMATCH:
+    case X509_V_ERR_IP_ADDRESS_MISMATCH:
+      return "its certificate is not for " + quote(name) + ". Use a name that it lists, or set tls-server-name to one.";
+    case X509_V_ERR_CERT_HAS_EXPIRED:
+    case X509_V_ERR_CERT_NOT_YET_VALID:
+      return "its certificate is out of date (" + reason + "). Check this machine's clock, or renew the certificate.";
+    default:
+      return "its certificate is not trusted (" + reason + "). Set certificate-authority to the CA that signed it.";
+  }
+}
+
+}  // namespace leasehold::detail::http

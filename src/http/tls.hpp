@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+struct ssl_ctx_st;
+struct ssl_st;
+
+namespace leasehold::detail::http {
+
+/// Whom to trust and who to be, in PEM.
+struct TlsMaterial {
+  /// If empty, the system's roots.
+  std::string roots{};
+  std::string certificate{};
+  std::string key{};
+  bool verify = true;
+
+  bool operator==(const TlsMaterial&) const = default;
+};
+
+// These throw Error with Errc::invalid_config, in which the material is called `role`.
+void check_roots(std::string_view pem, std::string_view role);
+void check_key_pair(std::string_view certificate, std::string_view key, std::string_view role);
+
+/// TLS 1.2 or later, verified as Go verifies it.
+class TlsContext {
+ public:
+  /// A proxy is trusted by the system's roots as well, and is shown no certificate.
+  enum class Peer : unsigned char { server, proxy };
+
+  /// `material` has passed the checks above.
+  TlsContext(const TlsMaterial& material, Peer peer);
+
+  /// A session that accepts only a certificate for `name`, which may be an IP address. The caller owns it.
+  [[nodiscard]] ssl_st* new_session(const std::string& name) const;
+
+ private:
+  std::shared_ptr<ssl_ctx_st> context_;
+};
+
+/// Why `session` refused its peer's certificate, and the cure; empty if it did not.
+std::string explain_refusal(const ssl_st* session, const std::string& name);
+
+}  // namespace leasehold::detail::http

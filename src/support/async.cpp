@@ -1,0 +1,91 @@
+#include "support/async.hpp"
+
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+#include <pthread.h>
+
+#include <csignal>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+namespace leasehold::detail {
+namespace {
+
+/// Lives for as long as its wait is pending, so that an execution context which is destroyed frees the handler.
+struct Wait {
+  Wait(const Executor& executor, std::function<void()> on_time) : timer{executor}, handler{std::move(on_time)} {}
+
+  boost::asio::steady_timer timer;
+  std::function<void()> handler;
+};
+
+std::weak_ptr<Wait> start_wait(const Executor& executor, std::chrono::nanoseconds delay,
+                               std::function<void()> handler) {
+  auto wait = std::make_shared<Wait>(executor, std::move(handler));
+  wait->timer.expires_after(delay);
+  wait->timer.async_wait([wait](const boost::system::error_code&) {
+    if (const auto due = std::exchange(wait->handler, nullptr)) {
+      due();
+    }
+  });
+  return wait;
+}
+
+Operation cancelling(std::weak_ptr<Wait> weak) {
+  return Operation{[weak = std::move(weak)] {
+    if (const auto wait = weak.lock()) {
+      const auto dropped = std::exchange(wait->handler, nullptr);
+      wait->timer.cancel();
+    }
+  }};
+}
+
+/// The way back from a background thread, open only while the executor's context is known to be alive.
+struct Mailbox {
+  std::mutex mutex;
+  std::optional<Executor> executor;
+  std::weak_ptr<Wait> wait;
+};
+
+}  // namespace
+
+Operation after(const Executor& executor, std::chrono::nanoseconds delay, std::function<void()> handler) {
+  return cancelling(start_wait(executor, delay, std::move(handler)));
+}
+
+std::thread start_quiet_thread(std::function<void()> body) {
+  // A thread inherits its creator's mask, which leaves no moment in which it could take a signal.
+  sigset_t all{};
+  sigset_t previous{};
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  const Operation restore{[&] { pthread_sigmask(SIG_SETMASK, &previous, nullptr); }};
+  return std::thread{std::move(body)};
+}
+
+Operation in_background(const Executor& executor, std::function<void()> work, std::function<void()> done) {
+  auto mailbox = std::make_shared<Mailbox>();
+  mailbox->executor = executor;
+  auto closer = std::make_shared<Operation>([mailbox] {
+    const std::scoped_lock lock{mailbox->mutex};
+    mailbox->executor.reset();
+  });
+  mailbox->wait = start_wait(executor, std::chrono::nanoseconds::max(), [closer, done = std::move(done)] { done(); });
+
+  start_quiet_thread([mailbox, work = std::move(work)] {
+    work();
+    const std::scoped_lock lock{mailbox->mutex};
+    if (mailbox->executor) {
+      boost::asio::post(*mailbox->executor, [weak = mailbox->wait] {
+        if (const auto wait = weak.lock()) {
+          wait->timer.cancel();
+        }
+      });
+    }
+  }).detach();
+  return cancelling(mailbox->wait);
+}
+
+}  // namespace leasehold::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <leasehold/detail/asio.hpp>
+#include <leasehold/operation.hpp>
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <thread>
+#include <utility>
+
+namespace leasehold::detail {
+
+using Executor = boost::asio::any_io_executor;
+
+/// Calls `handler` on `executor` after `delay`, never inline. The wait counts as work of the executor.
+Operation after(const Executor& executor, std::chrono::nanoseconds delay, std::function<void()> handler);
+
+/// Starts a thread that takes none of the application's signals.
+std::thread start_quiet_thread(std::function<void()> body);
+
+/// Runs `work`, which may block, on a thread of its own, and then `done` on `executor`.
+///
+/// Nobody waits for that thread, not even a context that is being destroyed, so `work` must own all that it touches.
+Operation in_background(const Executor& executor, std::function<void()> work, std::function<void()> done);
+
+/// Makes a Job, calls its start(), and returns the Operation that owns it.
+///
+/// A job is cancelled by being destroyed, along with the Operations that it owns in turn. Since its handler may do
+/// that, a job calls a copy of the handler, and touches itself no more.
+template <class Job, class... Arguments>
+Operation start_job(Arguments&&... arguments) {
+  auto job = std::make_shared<Job>(std::forward<Arguments>(arguments)...);
+  job->start();
+  return Operation{[job = std::move(job)] {}};
+}
+
+}  // namespace leasehold::detail

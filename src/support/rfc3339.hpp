@@ -1,0 +1,17 @@
+#pragma once
+
+#include <leasehold/core/time.hpp>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace leasehold::detail {
+
+/// In UTC, with the six fractional digits that the API server insists on.
+std::string format_time(core::WallTime time);
+
+/// Takes any offset, and any fraction, of which it keeps six digits. The time must fall in the years 0 to 9999.
+std::optional<core::WallTime> parse_time(std::string_view text);
+
+}  // namespace leasehold::detail
