@@ -1,0 +1,23 @@
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/leasehold)
+get_target_property(LEASEHOLD_LIBRARY_TYPE leasehold TYPE)
+
+install(TARGETS leasehold leasehold_core EXPORT leasehold-targets)
+install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+install(EXPORT leasehold-targets NAMESPACE leasehold:: DESTINATION ${package_dir})
+
+if(LEASEHOLD_CLI)
+  if(LEASEHOLD_LIBRARY_TYPE STREQUAL "SHARED_LIBRARY")
+    file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+    set_target_properties(leasehold_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+  endif()
+  install(TARGETS leasehold_cli)
+endif()
+
+configure_package_config_file(cmake/leasehold-config.cmake.in leasehold-config.cmake INSTALL_DESTINATION ${package_dir})
+# A later release keeps every earlier program working.
+write_basic_package_version_file(leasehold-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/leasehold-config.cmake ${PROJECT_BINARY_DIR}/leasehold-config-version.cmake
+  DESTINATION ${package_dir})

@@ -1,0 +1,11 @@
+#pragma once
+
+// All that a service on Asio needs to elect a leader on Kubernetes.
+
+#include <leasehold/elector.hpp>
+#include <leasehold/kubernetes/client.hpp>
+#include <leasehold/kubernetes/config.hpp>
+#include <leasehold/kubernetes/lease_lock.hpp>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/signal_set.hpp>

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <leasehold/clock.hpp>
+#include <leasehold/core/actions.hpp>
+#include <leasehold/core/record.hpp>
+#include <leasehold/detail/asio.hpp>
+#include <leasehold/detail/export.hpp>
+#include <leasehold/operation.hpp>
+
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace leasehold {
+
+/// One Lease in some store: all that an elector needs of it.
+///
+/// Call the operations on get_executor(). Their handlers run there too, and never inline. A store holds no opinion
+/// on who leads, and retries nothing.
+class LEASEHOLD_API Lock {
+ public:
+  using Handler = std::function<void(core::Reply)>;
+
+  virtual ~Lock() = default;
+
+  /// A strand. Safe from any thread.
+  [[nodiscard]] virtual boost::asio::any_io_executor get_executor() const = 0;
+
+  /// What logs call this Lease. Safe from any thread.
+  [[nodiscard]] virtual std::string name() const = 0;
+
+  /// Safe from any thread.
+  [[nodiscard]] virtual std::shared_ptr<Clock> clock() const { return Clock::system(); }
+
+  /// Answers once, with a state that is no older than this call.
+  virtual Operation read(const core::Delivery& delivery, Handler handler) = 0;
+
+  /// Stores `record` if its uid and version are the current ones, or if it has none and the Lease is missing.
+  /// Answers once, with what was stored, or Errc::conflict. A cancelled write may still take effect.
+  virtual Operation write(const core::Record& record, const core::Delivery& delivery, Handler handler) = 0;
+
+  /// Answers as read() does, then with later states in order, and last with a Failure: Errc::watch_ended if it is
+  /// only time to watch again.
+  virtual Operation watch(const core::Delivery& delivery, Handler handler) = 0;
+
+  /// Lets the store keep a connection and credentials ready for as long as the result lives. Otherwise an idle
+  /// store leaves no work on its executor.
+  virtual Operation keep_ready() { return {}; }
+
+ protected:
+  Lock() = default;
+  Lock(const Lock&) = default;
+  Lock(Lock&&) = default;
+  Lock& operator=(const Lock&) = default;
+  Lock& operator=(Lock&&) = default;
+};
+
+}  // namespace leasehold

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <leasehold/core/actions.hpp>
+#include <leasehold/core/settings.hpp>
+#include <leasehold/detail/export.hpp>
+#include <leasehold/log.hpp>
+#include <leasehold/term.hpp>
+
+#include <chrono>
+#include <functional>
+#include <string>
+
+namespace leasehold {
+
+/// The host's name in lower case, and a random suffix.
+LEASEHOLD_API std::string default_identity();
+
+/// What an elector tells the application. Calls never overlap, and started and stopped strictly alternate.
+struct Callbacks {
+  /// Start the work. It may run while the Term is valid.
+  std::function<void(Term)> on_started_leading{};
+  /// The work must have stopped when this returns, except for what holds a guard.
+  std::function<void(StopReason)> on_stopped_leading{};
+  /// The leader has changed, perhaps to this replica. Empty: there is none, as far as this replica knows.
+  std::function<void(const std::string& identity)> on_new_leader{};
+};
+
+struct Options {
+  /// The name written as holder: 1 to 253 printable ASCII characters. Safety does not depend on its being unique.
+  std::string identity = default_identity();
+  Timings timings{};
+  /// How long a stop waits for guards before it ends the term and leaves the Lease to expire.
+  std::chrono::nanoseconds drain_timeout = default_drain_timeout;
+  AfterLoss after_loss = AfterLoss::campaign_again;
+  Logger logger{};
+};
+
+/// Throws Error with Errc::invalid_options for what an elector's constructor would refuse.
+LEASEHOLD_API void validate(const Options& options);
+
+}  // namespace leasehold

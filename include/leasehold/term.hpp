@@ -1,0 +1,66 @@
+#pragma once
+
+#include <leasehold/detail/export.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <stop_token>
+#include <utility>
+
+namespace leasehold {
+
+namespace detail {
+class TermState;
+}
+
+/// A view of one spell of leadership. Cheap to copy, safe from any thread, and free to outlive its elector.
+class LEASEHOLD_API Term {
+ public:
+  /// Stands for work in flight. See keep().
+  class Guard {
+   public:
+    Guard() = default;
+
+    /// False if the guard was refused: don't start the work.
+    explicit operator bool() const noexcept { return hold_ != nullptr; }
+
+    /// Says that the work is done, as destroying the guard does.
+    void reset() noexcept { hold_.reset(); }
+
+   private:
+    friend class Term;
+    explicit Guard(std::shared_ptr<void> hold) : hold_{std::move(hold)} {}
+
+    std::shared_ptr<void> hold_;
+  };
+
+  /// A term that is already over.
+  Term() = default;
+  explicit Term(std::shared_ptr<detail::TermState> state) : state_{std::move(state)} {}
+
+  /// Whether this replica leads at this instant. Once false, it stays false.
+  ///
+  /// Reads the clock, so it is right after a pause even if no callback has run yet. Takes no lock.
+  [[nodiscard]] bool valid() const noexcept;
+
+  /// How long the term is certain to last, barring an operator; zero once it is over. Use it as the work's time-out.
+  [[nodiscard]] std::chrono::nanoseconds remaining() const noexcept;
+
+  /// A fencing token, higher than that of every earlier term on this Lease. Pass it to what the work writes to.
+  [[nodiscard]] std::uint64_t token() const noexcept;
+
+  /// Signalled when a stop begins or the term is lost.
+  [[nodiscard]] std::stop_token stop_token() const noexcept;
+
+  /// Delays a voluntary release, and this replica's next term, until the guard and its copies are destroyed.
+  ///
+  /// Hold one around work that should finish before a successor starts. It cannot save a term that is lost, so check
+  /// valid() before each side effect. The guard is empty once a stop has begun or the term is over.
+  [[nodiscard]] Guard keep() const;
+
+ private:
+  std::shared_ptr<detail::TermState> state_;
+};
+
+}  // namespace leasehold

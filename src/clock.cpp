@@ -1,0 +1,38 @@
+#include <leasehold/clock.hpp>
+
+#include "support/async.hpp"
+
+#include <ctime>
+
+namespace leasehold {
+namespace {
+
+class SystemClock final : public Clock {
+ public:
+  [[nodiscard]] core::Instant elapsed() const noexcept override {
+    timespec time{};
+    ::clock_gettime(CLOCK_BOOTTIME, &time);
+    return core::Instant{std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec}};
+  }
+
+  [[nodiscard]] core::WallTime wall() const noexcept override {
+    return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
+  }
+
+  // Asio's timers stand still while the machine is suspended, so this can be late. A leader never waits longer than
+  // its retry period, and Term::valid() reads the clock itself.
+  Operation alarm(const boost::asio::any_io_executor& executor, core::Instant moment,
+                  std::function<void()> handler) override {
+    const auto now = elapsed();
+    return detail::after(executor, std::max(moment, now) - now, std::move(handler));
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<Clock> Clock::system() {
+  static const auto clock = std::make_shared<SystemClock>();
+  return clock;
+}
+
+}  // namespace leasehold

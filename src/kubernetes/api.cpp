@@ -1,0 +1,149 @@
+#include "kubernetes/api.hpp"
+
+#include <leasehold/version.hpp>
+
+#include "http/proxy_choice.hpp"
+#include "kubernetes/config_check.hpp"
+#include "support/logging.hpp"
+
+#include <utility>
+
+namespace leasehold::detail {
+namespace {
+
+http::Route route_of(const Config& config) {
+  http::Route route{.server = http::parse_url(config.server, "server")};
+  route.proxy = config.proxy_url.empty() ? http::proxy_from_environment(route.server)
+                                         : http::parse_url(config.proxy_url, "proxy-url");
+  route.tls_name = config.tls_server_name.empty() ? route.server.host : config.tls_server_name;
+  return route;
+}
+
+http::Headers common_headers_of(const Config& config) {
+  // The server names the field manager after the agent, and Flux undoes the fields of managers called kubectl.
+  http::Headers headers{{"User-Agent", "leasehold/" LEASEHOLD_VERSION}, {"Accept", "application/json"}};
+  const Impersonation& as = config.impersonate;
+  if (!as.user.empty()) {
+    headers.emplace_back("Impersonate-User", as.user);
+  }
+  if (!as.uid.empty()) {
+    headers.emplace_back("Impersonate-Uid", as.uid);
+  }
+  for (const auto& group : as.groups) {
+    headers.emplace_back("Impersonate-Group", group);
+  }
+  for (const auto& [key, values] : as.extra) {
+    for (const auto& value : values) {
+      headers.emplace_back("Impersonate-Extra-" + http::percent_encode(key), value);
+    }
+  }
+  return headers;
+}
+
+/// A server that echoes the credential must not get it into a log.
+void redact(std::string& text, const std::string& authorization) {
+  const auto secret = authorization.substr(authorization.find(' ') + 1);
+  constexpr std::size_t shortest_secret = 8;  // A shorter one would match innocent text.
+  for (auto at = text.find(secret); secret.size() >= shortest_secret && at != std::string::npos;
+       at = text.find(secret, at + secret.size())) {
+    text.replace(at, secret.size(), secret.size(), '*');
+  }
+}
+
+}  // namespace
+
+/// One request, which may have to wait for a plugin's first credential.
+class Api::Call {
+ public:
+  Call(std::shared_ptr<Api> api, http::Request request, http::Handlers handlers)
+      : api_{std::move(api)}, request_{std::move(request)}, handlers_{std::move(handlers)} {}
+
+  void start() {
+    if (!api_->plugin_ || api_->plugin_->has_credential()) {
+      send();
+      return;
+    }
+    step_ = api_->plugin_->await_first(request_.timeout, [this](std::optional<core::Failure> failure) {
+      if (failure) {
+        std::exchange(handlers_.on_end, nullptr)(std::move(*failure));
+      } else {
+        send();
+      }
+    });
+  }
+
+ private:
+  void send() {
+    const Credential& credential = api_->current_credential();
+    authorization_ = credential.authorization;
+    plugin_run_ = api_->plugin_ ? api_->plugin_->runs() : 0;
+    request_.headers = api_->common_headers_;
+    if (!authorization_.empty()) {
+      request_.headers.emplace_back("Authorization", authorization_);
+    }
+    step_ = api_->transport_.send(std::move(request_), {[this](http::Outcome outcome) { finish(std::move(outcome)); },
+                                                        std::move(handlers_.on_line)});
+  }
+
+  void finish(http::Outcome outcome) {
+    auto* response = std::get_if<http::Response>(&outcome);
+    const bool refused =
+        response != nullptr ? response->status == 401 : std::get<core::Failure>(outcome).code == Errc::tls_failed;
+    if (refused) {
+      api_->stored_.doubt();
+    }
+    if (api_->plugin_ && (refused || response != nullptr)) {
+      api_->plugin_->judged(plugin_run_, !refused);
+    }
+    if (response != nullptr && response->status / 100 != 2) {
+      redact(response->body, authorization_);
+    }
+    std::exchange(handlers_.on_end, nullptr)(std::move(outcome));
+  }
+
+  std::shared_ptr<Api> api_;
+  http::Request request_;
+  http::Handlers handlers_;
+  std::string authorization_;
+  std::uint64_t plugin_run_ = 0;
+  Operation step_;
+};
+
+Api::Api(Executor strand, Config config, Logger logger)
+    : executor_{std::move(strand)},
+      config_{checked(std::move(config), logger)},
+      logger_{std::move(logger)},
+      common_headers_{common_headers_of(config_)},
+      stored_{config_, logger_},
+      plugin_{config_.exec ? std::make_unique<PluginCredentials>(executor_, config_, *config_.exec, stored_, logger_)
+                           : nullptr},
+      tls_{stored_.roots(), stored_.credential().certificate, stored_.credential().key,
+           !config_.insecure_skip_tls_verify},
+      transport_{executor_, route_of(config_), tls_} {}
+
+Operation Api::send(http::Request request, http::Handlers handlers) {
+  return start_job<Call>(shared_from_this(), std::move(request), std::move(handlers));
+}
+
+Operation Api::keep_ready() {
+  struct Readiness {
+    std::shared_ptr<Api> api;
+    Operation connections;
+    Operation credentials;
+  };
+  return Operation{
+      [readiness = std::make_shared<Readiness>(
+           Readiness{shared_from_this(), transport_.keep_ready(), plugin_ ? plugin_->keep_fresh() : Operation{}})] {}};
+}
+
+const Credential& Api::current_credential() {
+  stored_.refresh();
+  const Credential& credential = plugin_ ? plugin_->credential() : stored_.credential();
+  if (tls_.roots != stored_.roots() || tls_.certificate != credential.certificate || tls_.key != credential.key) {
+    tls_ = {stored_.roots(), credential.certificate, credential.key, tls_.verify};
+    transport_.set_tls(tls_);
+  }
+  return credential;
+}
+
+}  // namespace leasehold::detail

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string_view>
+
+namespace leasehold::detail {
+
+// These throw Error with Errc::invalid_name for what the API server would refuse. What passes is safe in a URL.
+void check_lease_name(std::string_view name);
+void check_namespace_name(std::string_view name);
+
+}  // namespace leasehold::detail

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <leasehold/core/settings.hpp>
+#include <leasehold/options.hpp>
+
+#include <cstdint>
+
+namespace leasehold::detail {
+
+inline core::Settings settings_from(const Options& options, std::uint64_t seed) {
+  return {.identity = options.identity,
+          .timings = options.timings,
+          .drain_timeout = options.drain_timeout,
+          .after_loss = options.after_loss,
+          .seed = seed};
+}
+
+}  // namespace leasehold::detail

@@ -1,0 +1,95 @@
+#include <leasehold/term.hpp>
+
+#include "term_state.hpp"
+
+#include <utility>
+
+namespace leasehold {
+namespace detail {
+
+static_assert(std::atomic<core::Instant>::is_always_lock_free);
+
+TermState::TermState(std::shared_ptr<const Clock> clock, std::uint64_t token, core::Instant deadline,
+                     std::function<void()> on_idle)
+    : clock_{std::move(clock)}, token_{token}, deadline_{deadline}, on_idle_{std::move(on_idle)} {}
+
+core::Duration TermState::remaining() noexcept {
+  auto deadline = deadline_.load();
+  const auto now = clock_->elapsed();
+  // Whoever sees the deadline pass records it, so that a renewal racing with this cannot revive the term.
+  while (deadline != core::long_ago && now >= deadline) {
+    if (deadline_.compare_exchange_weak(deadline, core::long_ago)) {
+      break;
+    }
+  }
+  return now < deadline ? deadline - now : core::Duration::zero();
+}
+
+bool TermState::extend(core::Instant deadline) noexcept {
+  auto current = deadline_.load();
+  return current != core::long_ago && deadline_.compare_exchange_strong(current, deadline);
+}
+
+std::shared_ptr<void> TermState::keep() {
+  {
+    const std::scoped_lock lock{mutex_};
+    if (stopping_ || remaining() == core::Duration::zero()) {
+      return nullptr;
+    }
+    ++guards_;
+  }
+  return {this, [self = shared_from_this()](void*) { self->release_guard(); }};
+}
+
+void TermState::release_guard() {
+  const std::scoped_lock lock{mutex_};
+  if (--guards_ == 0 && stopping_ && on_idle_) {
+    on_idle_();
+  }
+}
+
+bool TermState::idle() const {
+  const std::scoped_lock lock{mutex_};
+  return guards_ == 0;
+}
+
+void TermState::begin_stop() {
+  {
+    const std::scoped_lock lock{mutex_};
+    stopping_ = true;
+  }
+  stop_.request_stop();
+}
+
+void TermState::end() {
+  deadline_ = core::long_ago;
+  begin_stop();
+}
+
+void TermState::detach() {
+  const std::scoped_lock lock{mutex_};
+  on_idle_ = nullptr;
+}
+
+}  // namespace detail
+
+bool Term::valid() const noexcept { return remaining() > core::Duration::zero(); }
+
+std::chrono::nanoseconds Term::remaining() const noexcept {
+  return state_ ? state_->remaining() : core::Duration::zero();
+}
+
+std::uint64_t Term::token() const noexcept { return state_ ? state_->token() : 0; }
+
+std::stop_token Term::stop_token() const noexcept {
+  if (state_) {
+    return state_->stop_token();
+  }
+  std::stop_source stopped;
+  stopped.request_stop();
+  return stopped.get_token();
+}
+
+Term::Guard Term::keep() const { return state_ ? Guard{state_->keep()} : Guard{}; }
+
+}  // namespace leasehold

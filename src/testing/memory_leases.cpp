@@ -1,0 +1,94 @@
+#include "testing/memory_leases.hpp"
+
+#include <limits>
+#include <utility>
+
+namespace leasehold::testing::detail {
+namespace {
+
+std::optional<std::string> fault_in(const core::Spec& spec) {
+  if (spec.duration &&
+      (spec.duration->count() <= 0 || spec.duration->count() > std::numeric_limits<std::int32_t>::max())) {
+    return "leaseDurationSeconds must be above 0 and fit 32 bits";
+  }
+  if (spec.transitions.value_or(0) < 0) {
+    return "leaseTransitions must not be negative";
+  }
+  if (spec.strategy && *spec.strategy != "OldestEmulationVersion" && spec.strategy->find('/') == std::string::npos) {
+    return "strategy must be OldestEmulationVersion, or a name like example.com/x";
+  }
+  if (!spec.preferred_holder.value_or("").empty() && !spec.strategy) {
+    return "preferredHolder needs a strategy";
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+core::Snapshot MemoryLeases::read(const std::string& name) const {
+  const std::scoped_lock lock{mutex_};
+  const auto found = entries_.find(name);
+  return {found == entries_.end() ? std::nullopt : found->second.record, version_};
+}
+
+core::Reply MemoryLeases::compare_and_swap(const std::string& name, core::Record record) {
+  const std::scoped_lock lock{mutex_};
+  Entry& entry = entries_[name];
+  const core::Record missing;
+  const core::Record& current = entry.record ? *entry.record : missing;
+  if (record.uid != current.uid || record.version != current.version) {
+    return core::Failure{Errc::conflict, "the Lease has changed since it was read"};
+  }
+  return store(entry, std::move(record));
+}
+
+core::Reply MemoryLeases::overwrite(const std::string& name, core::Record record) {
+  const std::scoped_lock lock{mutex_};
+  return store(entries_[name], std::move(record));
+}
+
+void MemoryLeases::erase(const std::string& name) {
+  const std::scoped_lock lock{mutex_};
+  if (Entry& entry = entries_[name]; entry.record) {
+    entry.record.reset();
+    ++version_;
+    publish(entry);
+  }
+}
+
+std::uint64_t MemoryLeases::watch(const std::string& name, Watcher watcher) {
+  const std::scoped_lock lock{mutex_};
+  Entry& entry = entries_[name];
+  watcher({entry.record, version_});
+  entry.watchers.emplace(++last_watch_, std::move(watcher));
+  return last_watch_;
+}
+
+void MemoryLeases::unwatch(const std::string& name, std::uint64_t id) {
+  const std::scoped_lock lock{mutex_};
+  entries_[name].watchers.erase(id);
+}
+
+core::Reply MemoryLeases::store(Entry& entry, core::Record record) {
+  if (const auto fault = fault_in(record.spec)) {
+    return core::Failure{
+        .code = Errc::rejected, .diagnostic = "the Lease is invalid: " + *fault, .maybe_applied = false};
+  }
+  record.uid = entry.record ? entry.record->uid : "memory-" + std::to_string(version_);
+  record.version = entry.record ? entry.record->version : 0;
+  // As on the real server, a write that changes nothing gets no new version.
+  if (entry.record != record) {
+    record.version = ++version_;
+    entry.record = std::move(record);
+    publish(entry);
+  }
+  return core::Snapshot{entry.record};
+}
+
+void MemoryLeases::publish(const Entry& entry) const {
+  for (const auto& [id, watcher] : entry.watchers) {
+    watcher({entry.record, version_});
+  }
+}
+
+}  // namespace leasehold::testing::detail
