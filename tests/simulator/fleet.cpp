@@ -1,0 +1,103 @@
+#include "fleet.hpp"
+
+#include <leasehold/core/text.hpp>
+
+#include "replica.hpp"
+
+#include <algorithm>
+
+namespace simulator {
+namespace {
+
+leasehold::Timings draw_timings(World& world, Time typical_period, bool for_client_go) {
+  leasehold::Timings timings;
+  const auto in_ms = [](Time time) { return std::chrono::floor<std::chrono::milliseconds>(time); };
+  timings.retry_period = in_ms(world.between(typical_period * 2 / 3, typical_period * 3 / 2));
+  timings.renew_deadline = in_ms(world.between(timings.retry_period * 3 / 2, timings.retry_period * 6));
+  // client-go works on for a retry period more than we do, and rounds its duration down.
+  const Time least = timings.renew_deadline + (for_client_go ? timings.retry_period + 1s : 10ms);
+  timings.lease_duration = in_ms(world.between(least, least * 2));
+  return timings;
+}
+
+/// In thousandths: the largest ratio of two clocks' rates that docs/guarantees.md allows.
+std::int64_t largest_rate_ratio(const std::vector<Machine>& machines) {
+  const bool beside_client_go = std::ranges::any_of(machines, &Machine::runs_client_go);
+  std::int64_t ratio = 2000;
+  for (const Machine& machine : machines) {
+    const Time margin = machine.runs_client_go ? machine.timings.retry_period : Time{beside_client_go ? 1s : 0s};
+    const Time lease = beside_client_go ? written_duration(machine) : machine.timings.lease_duration;
+    ratio = std::min(ratio, lease * 1000 / (machine.timings.renew_deadline + margin));
+  }
+  return ratio;
+}
+
+}  // namespace
+
+std::chrono::seconds written_duration(const Machine& machine) {
+  const leasehold::Timings& timings = machine.timings;
+  return machine.runs_client_go
+             ? std::chrono::floor<std::chrono::seconds>(timings.lease_duration)
+             : std::chrono::ceil<std::chrono::seconds>(std::max(timings.lease_duration, timings.renew_deadline + 1s));
+}
+
+std::vector<Machine> draw_machines(World& world) {
+  const Time typical_period = 250ms * (1 << world.below(4));
+  const bool alike = world.percent(30);
+  std::vector<Machine> machines(2 + world.below(1 + world.below(6)));
+  machines.back().runs_client_go = world.percent(25);
+  for (std::size_t index = 0; index < machines.size(); ++index) {
+    Machine& machine = machines[index];
+    machine.name = machine.runs_client_go ? "go" : std::string(1, static_cast<char>('a' + index));
+    machine.identity = machine.name;
+    if (index > 0 && !machine.runs_client_go && world.percent(15)) {
+      machine.identity = machines[index - 1].identity;
+      world.inject(Case::twin, machine.name);
+    }
+    const bool copies = alike && index > 0 && !machine.runs_client_go;
+    machine.timings = copies ? machines[0].timings : draw_timings(world, typical_period, machine.runs_client_go);
+    machine.boot_offset = world.between(0s, 1000s);
+    machine.wall_offset = world.between(4h, 6h);
+  }
+  const std::int64_t spread = world.percent(60) ? largest_rate_ratio(machines) - 1000 : 0;
+  for (Machine& machine : machines) {
+    machine.rate += spread * static_cast<std::int64_t>(world.below(3)) / 2;
+    if (machine.rate != machines[0].rate) {
+      world.reach(Case::clock_rates);
+    }
+    world.note(machine.name, [&] {
+      using leasehold::format_duration;
+      return "is '" + machine.identity + "', " + format_duration(machine.timings.lease_duration) + "/" +
+             format_duration(machine.timings.renew_deadline) + "/" + format_duration(machine.timings.retry_period) +
+             ", clock rate " + std::to_string(machine.rate) + "/1000";
+    });
+  }
+  return machines;
+}
+
+Fleet::Fleet(Stage& stage, std::vector<Machine> machines) : stage_{stage}, machines_{std::move(machines)} {}
+
+Process* Fleet::on(const Machine& machine) const {
+  const auto found = std::ranges::find_if(
+      processes_, [&](const auto& process) { return process->alive() && &process->machine() == &machine; });
+  return found == processes_.end() ? nullptr : found->get();
+}
+
+void Fleet::start(Machine& machine) {
+  if (closed_ || on(machine) != nullptr) {
+    return;
+  }
+  if (stage_.world.now() < stage_.checker.newcomers_barred_until()) {
+    stage_.world.at(stage_.checker.newcomers_barred_until(), [this, &machine] { start(machine); });
+    return;
+  }
+  if (std::ranges::any_of(processes_, [&](const auto& process) { return &process->machine() == &machine; })) {
+    stage_.world.inject(Case::restarted, machine.name);
+  }
+  machine.link.forgotten = false;
+  processes_.push_back(machine.runs_client_go ? make_client_go(stage_, machine) : make_replica(stage_, machine));
+  stage_.checker.add(*processes_.back());
+  processes_.back()->start();
+}
+
+}  // namespace simulator

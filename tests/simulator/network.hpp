@@ -1,0 +1,78 @@
+#pragma once
+
+#include <leasehold/core/actions.hpp>
+
+#include "process.hpp"
+#include "server.hpp"
+#include "world.hpp"
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+namespace simulator {
+
+/// What befalls single messages until `calm_at`, in percent. Nothing is delayed past that time.
+struct Weather {
+  Time calm_at{};
+  std::size_t loss = 0;
+  std::size_t delay = 0;
+  std::size_t errors = 0;
+  Time longest_delay{};
+  Time longest_retry_after{};
+  /// One way, with no fault.
+  Time longest_latency{};
+};
+
+/// Carries requests and watches between the processes and the server, and mistreats them.
+class Network {
+ public:
+  using Handler = std::function<void(core::Reply)>;
+
+  struct Watch {
+    Process* process = nullptr;
+    Handler handler;
+    /// Events keep their order, so none arrives before this.
+    Time busy_until{};
+    bool open = true;
+    bool stalled = false;
+  };
+
+  Network(World& world, Server& server, Weather weather);
+
+  /// `serve` runs when the request reaches the server. `handler` gets its reply, or else a time-out.
+  void call(Process& from, const core::Delivery& delivery, std::function<core::Reply()> serve, Handler handler);
+
+  /// Setting `open` to false cancels it.
+  std::shared_ptr<Watch> watch(Process& from, const core::Delivery& delivery, Handler handler);
+
+  /// The watches that the server is feeding.
+  [[nodiscard]] const std::vector<std::shared_ptr<Watch>>& watches() const { return watches_; }
+
+  void push(const std::shared_ptr<Watch>& watch, core::Reply reply);
+
+  void begin_trouble(Machine& machine, Link::Trouble trouble, Time until);
+  void forget_connections(Machine& machine);
+
+ private:
+  /// What will become of one request. An empty time means never.
+  struct Fate {
+    std::optional<Time> served;
+    std::optional<Time> answered;
+    std::optional<core::Failure> failure;
+  };
+
+  Fate fate_of(Process& from, const core::Delivery& delivery);
+  void apply_link(Link& link, const core::Delivery& delivery, Fate& fate);
+  void apply_weather(const Process& from, Fate& fate);
+  void carry(Process& from, const core::Delivery& delivery, const Fate& fate, std::function<core::Reply()> serve,
+             Handler handler);
+  Time latency() { return world_.between(weather_.longest_latency / 8, weather_.longest_latency); }
+
+  World& world_;
+  Server& server_;
+  Weather weather_;
+  std::vector<std::shared_ptr<Watch>> watches_;
+};
+
+}  // namespace simulator

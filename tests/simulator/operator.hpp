@@ -1,0 +1,13 @@
+#pragma once
+
+#include "stage.hpp"
+
+namespace simulator {
+
+/// Changes only the Lease's metadata, which is harmless at any time.
+void annotate(Stage& stage);
+
+/// Edits, empties, replaces, deletes or re-creates the Lease, unless no client could survive that right now.
+void tamper(Stage& stage);
+
+}  // namespace simulator
