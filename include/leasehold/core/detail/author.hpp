@@ -118,10 +118,12 @@ class Author {
   }
 
  private:
+  /// Taking over from a twin counts. Otherwise, if the twins' clocks happen to show the same second, client-go sees
+  /// no change at all, and takes the Lease from under the new term.
   [[nodiscard]] std::int32_t next_transitions(const Spec& spec) const {
     const std::int32_t count = spec.transitions.value_or(0);
     const bool never_held = spec.holder.empty() && !spec.transitions;
-    const bool rises = !never_held && spec.holder != identity_ && count < std::numeric_limits<std::int32_t>::max();
+    const bool rises = !never_held && !owns() && count < std::numeric_limits<std::int32_t>::max();
     return rises ? count + 1 : count;
   }
 
