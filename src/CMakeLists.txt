@@ -20,6 +20,7 @@ add_library(leasehold
   kubernetes/api.cpp
   kubernetes/client.cpp
   kubernetes/config_check.cpp
+  kubernetes/doctor.cpp
   kubernetes/exec_protocol.cpp
   kubernetes/lease_codec.cpp
   kubernetes/lease_lock.cpp

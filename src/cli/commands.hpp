@@ -1,5 +1,7 @@
 #pragma once
 
+#include <leasehold/kubernetes/doctor.hpp>
+
 #include "flags.hpp"
 
 namespace leasehold::cli {
@@ -7,5 +9,6 @@ namespace leasehold::cli {
 // A command throws Error for what is wrong before it starts.
 
 Exit elect(const CommonFlags& common, const ElectFlags& flags);
+Exit doctor(const CommonFlags& common, const DiagnosisOptions& options);
 
 }  // namespace leasehold::cli

@@ -81,6 +81,7 @@ void add_election(CLI::App& command, ElectFlags& flags) {
 Exit run(int count, char** words) {
   CommonFlags common;
   ElectFlags election;
+  DiagnosisOptions diagnosis;
 
   CLI::App app{"Leader election on Kubernetes Leases.", "leasehold"};
   app.set_version_flag("--version", "leasehold " LEASEHOLD_VERSION);
@@ -94,6 +95,13 @@ Exit run(int count, char** words) {
   add_election(*elect_command, election);
   add_common(*elect_command, common);
 
+  auto* doctor_command =
+      app.add_subcommand("doctor", "Check the connection, credentials, permissions and API versions");
+  doctor_command->add_option("--name", diagnosis.lease_name, "The Lease to check permissions for. Default: any")
+      ->type_name("NAME");
+  add_duration(*doctor_command, "--request-timeout", diagnosis.timeout, "How long to wait for each answer");
+  add_common(*doctor_command, common);
+
   try {
     app.parse(count, words);
   } catch (const CLI::ParseError& error) {
@@ -101,6 +109,9 @@ Exit run(int count, char** words) {
   }
   if (elect_command->parsed()) {
     return elect(common, election);
+  }
+  if (doctor_command->parsed()) {
+    return doctor(common, diagnosis);
   }
   std::cerr << app.help();
   return Exit::bad_usage;

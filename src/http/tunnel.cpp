@@ -42,7 +42,8 @@ class ConnectTunnel final : public Tunnel {
     if (status / 100 == 2) {
       return {.open = true};
     }
-    return status == 407 ? login_refused() : connection_refused(std::to_string(status));
+    // tinyproxy answers a wrong password with 401.
+    return status == 407 || status == 401 ? login_refused() : connection_refused(std::to_string(status));
   }
 
  private:

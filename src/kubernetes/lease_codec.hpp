@@ -8,6 +8,10 @@
 
 namespace leasehold::detail {
 
+inline std::string lease_collection(const std::string& namespace_name) {
+  return "/apis/coordination.k8s.io/v1/namespaces/" + namespace_name + "/leases";
+}
+
 // The decoders throw Error with Errc::bad_reply, Errc::limit_exceeded or Errc::unsupported_server. Its message
 // completes "the server sent ...". A Lease that is not called `name` is a bad reply.
 

@@ -16,10 +16,6 @@ using detail::Access;
 using detail::Api;
 namespace http = detail::http;
 
-std::string collection(const std::string& namespace_name) {
-  return "/apis/coordination.k8s.io/v1/namespaces/" + namespace_name + "/leases";
-}
-
 http::Request request_for(std::string target, const core::Delivery& delivery) {
   return {.target = std::move(target), .timeout = delivery.timeout, .fresh_connection = delivery.fresh_connection};
 }
@@ -82,7 +78,7 @@ class LeaseWatch {
  private:
   /// The selector is also what lets a Role that is limited by resourceNames list and watch.
   [[nodiscard]] std::string target() const {
-    return collection(namespace_name_) + "?fieldSelector=metadata.name%3D" + name_;
+    return detail::lease_collection(namespace_name_) + "?fieldSelector=metadata.name%3D" + name_;
   }
 
   [[nodiscard]] Access access(std::string verb) const { return {std::move(verb), "leases", namespace_name_}; }
@@ -154,13 +150,13 @@ boost::asio::any_io_executor LeaseLock::get_executor() const { return api_->exec
 std::string LeaseLock::name() const { return options_.namespace_name + "/" + name_; }
 
 Operation LeaseLock::read(const core::Delivery& delivery, Handler handler) {
-  return exchange_lease(*api_, request_for(collection(options_.namespace_name) + "/" + name_, delivery),
+  return exchange_lease(*api_, request_for(detail::lease_collection(options_.namespace_name) + "/" + name_, delivery),
                         {"get", "leases", options_.namespace_name}, name_, std::move(handler));
 }
 
 // Creating by PUT, not POST, is what a Role that is limited by resourceNames allows.
 Operation LeaseLock::write(const core::Record& record, const core::Delivery& delivery, Handler handler) {
-  auto request = request_for(collection(options_.namespace_name) + "/" + name_, delivery);
+  auto request = request_for(detail::lease_collection(options_.namespace_name) + "/" + name_, delivery);
   request.method = http::Method::put;
   request.body = detail::encode_lease(record, name_);
   return exchange_lease(*api_, std::move(request), {"update", "leases", options_.namespace_name}, name_,
