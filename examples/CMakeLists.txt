@@ -1,0 +1,7 @@
+foreach(name in_memory minimal worker)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE leasehold::leasehold)
+endforeach()
+
+add_executable(own_loop own_loop.cpp)
+target_link_libraries(own_loop PRIVATE leasehold::core)

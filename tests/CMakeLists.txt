@@ -1,1 +1,96 @@
+if(NOT LEASEHOLD_CLI OR NOT LEASEHOLD_KUBECONFIG)
+  message(FATAL_ERROR "The tests need LEASEHOLD_CLI and LEASEHOLD_KUBECONFIG. Turn those on, or pass -DBUILD_TESTING=OFF.")
+endif()
+find_package(Catch2 CONFIG REQUIRED)
+
 add_subdirectory(simulator)
+
+# Tests mostly wait, so optimising them would only slow the build.
+add_compile_options(-O0)
+
+# Tests reach into the library's internals, which a shared build hides.
+if(BUILD_SHARED_LIBS)
+  add_library(leasehold_static STATIC $<TARGET_OBJECTS:leasehold>)
+  target_include_directories(leasehold_static PUBLIC $<TARGET_PROPERTY:leasehold,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(leasehold_static PUBLIC $<TARGET_PROPERTY:leasehold,LINK_LIBRARIES>)
+else()
+  add_library(leasehold_static ALIAS leasehold)
+endif()
+add_library(test_internals INTERFACE)
+target_include_directories(test_internals INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(test_internals INTERFACE leasehold_static nlohmann_json::nlohmann_json OpenSSL::SSL)
+
+add_library(test_support STATIC
+  fuzz/targets.cpp
+  support/basics.cpp
+  support/conformance.cpp
+  support/lifetimes.cpp
+  support/lock_driver.cpp
+  support/pki.cpp
+  support/process.cpp
+  support/sockets.cpp)
+target_include_directories(test_support PUBLIC support)
+target_compile_definitions(test_support PUBLIC LEASEHOLD_COMMAND="$<TARGET_FILE:leasehold_cli>")
+target_link_libraries(test_support PUBLIC test_internals Catch2::Catch2)
+add_dependencies(test_support leasehold_cli)
+
+add_executable(core_tests core/following.cpp core/leading.cpp core/trouble.cpp)
+target_include_directories(core_tests PRIVATE support)
+target_link_libraries(core_tests PRIVATE leasehold::core Catch2::Catch2WithMain)
+add_test(NAME core COMMAND core_tests)
+
+add_executable(unit_tests
+  unit/command.cpp
+  unit/credentials.cpp
+  unit/elector.cpp
+  unit/kubeconfig.cpp
+  unit/parsers.cpp
+  unit/transport.cpp)
+target_link_libraries(unit_tests PRIVATE test_support Catch2::Catch2WithMain)
+add_test(NAME unit COMMAND unit_tests)
+
+add_library(control_plane STATIC cluster/control_plane.cpp)
+target_link_libraries(control_plane PUBLIC test_support)
+
+add_executable(in_process_tests cluster/in_process.cpp)
+target_link_libraries(in_process_tests PRIVATE control_plane Catch2::Catch2WithMain)
+
+add_library(preload MODULE cluster/preload.cpp)
+target_link_libraries(preload PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(cluster_tests
+  cluster/access.cpp
+  cluster/contest.cpp
+  cluster/credentials.cpp
+  cluster/election.cpp
+  cluster/faults.cpp
+  cluster/kubectl_agreement.cpp
+  cluster/soak.cpp)
+target_link_libraries(cluster_tests PRIVATE control_plane Catch2::Catch2WithMain)
+target_compile_definitions(cluster_tests PRIVATE
+  LEASEHOLD_PRELOAD="$<TARGET_FILE:preload>" LEASEHOLD_EXAMPLES="$<TARGET_FILE_DIR:minimal>")
+add_dependencies(cluster_tests preload minimal worker)
+
+# Each group starts a control plane of its own, so that they can run side by side.
+function(add_cluster_test name)
+  add_test(NAME cluster-${name} COMMAND ${ARGN})
+  set_tests_properties(cluster-${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()
+foreach(group credentials election faults access restarts)
+  add_cluster_test(${group} cluster_tests "[${group}]")
+endforeach()
+add_cluster_test(in-process in_process_tests)
+
+add_test(NAME demo-in-memory COMMAND ${PROJECT_SOURCE_DIR}/examples/demo.sh ${PROJECT_BINARY_DIR} memory)
+add_test(NAME docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/docs.sh ${PROJECT_SOURCE_DIR})
+foreach(how installed fetched)
+  add_test(NAME package-${how}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${how} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+  set_tests_properties(package-${how} PROPERTIES RUN_SERIAL ON)
+endforeach()
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp fuzz/targets.cpp)
+  target_link_libraries(fuzzer PRIVATE test_internals)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()

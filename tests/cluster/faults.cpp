@@ -1,0 +1,210 @@
+#include "catch.hpp"
+#include "contest.hpp"
+#include "relay.hpp"
+
+#include <csignal>
+
+namespace test {
+namespace {
+
+using Mode = Relay::Mode;
+
+TEST_CASE("a leader that is cut off stops before its successor starts, and leads again later", "[faults]") {
+  Relay relay;
+  Contest contest;
+  auto& first = contest.join_as_leader({relay.port()});
+  auto& second = contest.join_as_follower();
+  relay.set(Mode::partitioned);
+  SECTION("with the Lease left alone") {}
+  SECTION("with the Lease deleted under it") { contest.delete_lease(); }
+  second.await_leading();
+  CHECK(first.terms().at(0).reason == "deadline_passed");
+
+  relay.set(Mode::passing);
+  REQUIRE(eventually([&] { return first.leader() == second.identity(); }));
+  second.process().stop(SIGTERM);
+  first.await_leading();
+  CHECK(contest.checked_terms() == 3);
+}
+
+TEST_CASE("connections that go silent cost neither the term nor the succession", "[faults]") {
+  Relay relay;
+  Contest contest;
+  auto& first = contest.join_as_leader({relay.port()});
+  auto& second = contest.join_as_follower({relay.port()});
+  relay.silence_open_connections();
+  contest.await_renewals();
+  CHECK(contest.checked_terms() == 1);
+
+  relay.silence_open_connections();
+  CHECK(first.process().stop(SIGTERM) == 0);
+  second.await_leading();
+  CHECK_THAT(first.log(), !contains("without a release"));
+  CHECK(contest.checked_terms() == 2);
+}
+
+TEST_CASE("a paused leader knows on waking, with no help from the network", "[faults]") {
+  Relay relay;
+  Contest contest;
+  auto& first = contest.join_as_leader({relay.port()});
+  auto& second = contest.join_as_follower();
+  first.freeze(SIGSTOP);
+  relay.set(Mode::partitioned);
+  second.await_leading();
+  first.process().signal(SIGCONT);
+  first.await_log("stopped leading: deadline_passed");
+  CHECK(first.process().stop(SIGTERM) == 0);
+  CHECK(contest.holder() == second.identity());
+  CHECK(contest.checked_terms() == 2);
+}
+
+TEST_CASE("wall clocks that step by an hour change nothing", "[faults]") {
+  Contest contest;
+  const Scratch other_clock;
+  contest.join_as_leader({.environment = preloading(contest.files())});
+  contest.join_as_follower({.environment = preloading(other_clock)});
+  const auto renew_time = [&] { return text_of(contest.lease()["spec"], "renewTime"); };
+  const auto hour_of = [](const std::string& time) { return time.substr(0, 13); };
+  const auto before = renew_time();
+
+  contest.files().write("wall-offset", "3600");
+  other_clock.write("wall-offset", "-3600");
+  contest.await_renewals(4);
+  const auto ahead = renew_time();
+  CHECK(hour_of(ahead) != hour_of(before));
+
+  contest.files().write("wall-offset", "0");
+  other_clock.write("wall-offset", "3600");
+  contest.await_renewals();
+  CHECK(renew_time().substr(0, 19) > ahead.substr(0, 19));
+  CHECK(contest.checked_terms() == 1);
+}
+
+TEST_CASE("a watch that has expired is replaced", "[faults]") {
+  std::atomic<int> watches = 0;
+  Relay relay{[&](std::string& request) {
+    // The real server then answers 410.
+    if (const auto at = request.find("resourceVersion="); at != std::string::npos && ++watches == 1) {
+      request.replace(at, request.find('&', at) - at, "resourceVersion=1");
+    }
+    return "";
+  }};
+  relay.set(Mode::intercepting);
+  Contest contest;
+  // With so long a Lease, only a working watch can tell the follower of the release.
+  auto& first = contest.join_as_leader({.flags = {"--lease-duration=1h"}});
+  auto& second = contest.join_as_follower({relay.port()});
+  REQUIRE(eventually([&] { return watches == 2; }));
+  first.process().stop(SIGTERM);
+  second.await_leading();
+  CHECK(second.log().empty());
+}
+
+TEST_CASE("a gateway's nonsense says nothing about the Lease", "[faults]") {
+  const std::array answers{http_response(404, "<html>Not Found</html>"),
+                           http_response(200, "<html>Log in</html>"),
+                           http_response(502, "<html>Bad Gateway</html>"),
+                           http_response(200, "{}"),
+                           http_response(200, R"({"kind":"Lease","metadata":{"name":"x"},"spec":{"holderId)"),
+                           http_response(200, std::string(100, ' ')).substr(0, 50)};
+  std::atomic<std::size_t> asked = 0;
+  Relay relay{[&](std::string&) { return answers.at(asked++ % answers.size()); }};
+  Contest contest;
+  const Setup patient{.port = relay.port(), .flags = {"--lease-duration=40s", "--renew-deadline=30s"}};
+  auto& leader = contest.join_as_leader(patient);
+  auto& follower = contest.join_as_follower(patient);
+  relay.set(Mode::intercepting);
+  REQUIRE(eventually([&] { return asked > 6 * answers.size(); }));
+  relay.set(Mode::passing);
+  leader.await_log("the trouble has cleared");
+  follower.await_log("the trouble has cleared");
+  CHECK_THAT(leader.log() + follower.log(), contains("gateway") && !contains("<html>"));
+  CHECK(contest.checked_terms() == 1);
+  CHECK(leader.leading());
+}
+
+TEST_CASE("a leader that is throttled keeps its term", "[faults]") {
+  Contest contest;
+  contest.grant_user("app");
+  auto& leader =
+      contest.join_as_leader({.user = "token: app-token", .flags = {"--lease-duration=40s", "--renew-deadline=30s"}});
+  // Writes whose bodies never come fill the server's seats.
+  std::vector<std::unique_ptr<Peer>> hogs;
+  for (int count = 0; count < 2 * ControlPlane::most_writes_in_flight; ++count) {
+    hogs.push_back(Peer::dial(ControlPlane::shared().port()));
+    REQUIRE(hogs.back()->connect_tls());
+    hogs.back()->write("PUT " + contest.leases() +
+                       "/y HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer app-token\r\n"
+                       "Content-Type: application/json\r\nContent-Length: 9\r\n\r\n{");
+  }
+  leader.await_log("throttling requests (429)");
+  hogs.clear();
+  leader.await_log("the trouble has cleared");
+  CHECK(contest.checked_terms() == 1);
+  CHECK(leader.leading());
+}
+
+TEST_CASE("in a terminating namespace the term goes on until the Lease is gone", "[faults]") {
+  Contest contest;
+  auto& leader = contest.join_as_leader();
+  ControlPlane::shared().must("DELETE", "/api/v1/namespaces/" + contest.name());
+  contest.await_renewals(3);
+  CHECK(leader.leading());
+  contest.delete_lease();
+  leader.await_log("is being deleted");
+  CHECK_FALSE(leader.leading());
+  CHECK(leader.process().stop(SIGTERM) == 0);
+}
+
+TEST_CASE("a restart of the API server or of etcd costs no term", "[restarts]") {
+  auto& plane = ControlPlane::shared();
+  Contest contest;
+  const Setup patient{.flags = {"--lease-duration=3m", "--renew-deadline=2m"}};
+  auto& first = contest.join_as_leader(patient);
+  auto& second = contest.join_as_follower(patient);
+  SECTION("the API server") {
+    plane.kill_api_server();
+    first.await_log("cannot connect");
+    plane.start_api_server();
+  }
+  SECTION("etcd") {
+    plane.kill_etcd();
+    plane.start_etcd();
+  }
+  contest.await_renewals(4);
+  CHECK(contest.checked_terms() == 1);
+  first.process().stop(SIGTERM);
+  REQUIRE(eventually([&] { return second.leading(); }, 90s));
+  CHECK(contest.checked_terms() == 2);
+}
+
+TEST_CASE("after etcd is restored from an older snapshot, the election goes on", "[restarts]") {
+  auto& plane = ControlPlane::shared();
+  Contest contest;
+  contest.join_as_leader().process().stop(SIGTERM);
+  plane.save_snapshot();
+  for (int count = 0; count < 200; ++count) {
+    contest.patch_lease(R"({"metadata":{"labels":{"count":")" + std::to_string(count) + "\"}}}");
+  }
+  auto& first = contest.join_as_leader();
+  auto& second = contest.join_as_follower();
+
+  plane.kill_api_server();
+  plane.kill_etcd();
+  first.await_log("deadline_passed");
+  plane.restore_snapshot();
+  plane.start_etcd();
+  plane.start_api_server();
+
+  REQUIRE(eventually([&] { return first.leading() || second.leading(); }));
+  auto& leader = first.leading() ? first : second;
+  auto& follower = first.leading() ? second : first;
+  CHECK(leader.terms().back().token < first.terms().front().token);
+  contest.await_renewals();
+  leader.process().stop(SIGTERM);
+  follower.await_leading();
+  CHECK(contest.checked_terms(false) == 4);
+}
+
+}  // namespace
+}  // namespace test

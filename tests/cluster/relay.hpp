@@ -1,0 +1,93 @@
+#pragma once
+
+#include "control_plane.hpp"
+#include "sockets.hpp"
+
+#include <atomic>
+#include <functional>
+#include <thread>
+
+namespace test {
+
+/// Stands between one replica and the API server, and breaks the network on demand.
+class Relay {
+ public:
+  enum class Mode : std::uint8_t {
+    passing,
+    /// Bytes are delivered late, when the partition ends.
+    partitioned,
+    refusing,
+    /// New connections end at a gateway, which passes each request through `gateway`.
+    intercepting,
+  };
+
+  /// May rewrite the request, and returns what to answer in the server's place, or nothing.
+  using Gateway = std::function<std::string(std::string& request)>;
+
+  explicit Relay(Gateway gateway = {}, const std::string& address = "127.0.0.1", std::uint16_t port = 0)
+      : gateway_{std::move(gateway)}, listener_{[this](Peer& client) { serve(client); }, address, port} {}
+  Relay(const Relay&) = delete;
+  Relay& operator=(const Relay&) = delete;
+  ~Relay() { mode_ = Mode::refusing; }
+
+  [[nodiscard]] std::uint16_t port() const { return listener_.port(); }
+  [[nodiscard]] int accepted() const { return listener_.accepted(); }
+
+  void set(Mode mode) {
+    const Mode previous = mode_.exchange(mode);
+    if (mode == Mode::refusing || mode == Mode::intercepting || previous == Mode::intercepting) {
+      listener_.close_connections();
+    }
+  }
+
+  /// As a NAT does when it forgets its flows: no reset, and new connections work.
+  void silence_open_connections() { ++generation_; }
+
+ private:
+  void serve(Peer& client) {
+    const int generation = generation_;
+    const auto server = Peer::dial(server_port_);
+    if (mode_ == Mode::refusing || !server->is_open()) {
+      return;
+    }
+    if (mode_ == Mode::intercepting) {
+      intercept(client, *server);
+      return;
+    }
+    const auto pump = [&](Peer& from, Peer& to) {
+      for (auto bytes = from.read_some(); !bytes.empty(); bytes = from.read_some()) {
+        while (mode_ == Mode::partitioned) {
+          std::this_thread::sleep_for(std::chrono::milliseconds{2});
+        }
+        if (generation == generation_) {
+          to.write(bytes);
+        }
+      }
+      to.shut_down();
+    };
+    const std::jthread replies{[&] { pump(*server, client); }};
+    pump(client, *server);
+  }
+
+  /// One request to a connection, so that the gateway sees them all.
+  void intercept(Peer& client, Peer& server) {
+    auto request = client.accept_tls(identity_) ? client.read_request() : "";
+    if (request.empty()) {
+      return;
+    }
+    if (const auto answer = gateway_(request); !answer.empty()) {
+      client.write(answer);
+    } else if (server.connect_tls() && server.write(request.insert(request.find("\r\n"), "\r\nConnection: close"))) {
+      client.splice(server);
+    }
+  }
+
+  std::uint16_t server_port_ = ControlPlane::shared().port();
+  KeyPair identity_ = ControlPlane::shared().server_identity();
+  Gateway gateway_;
+  std::atomic<Mode> mode_ = Mode::passing;
+  std::atomic<int> generation_ = 0;
+  Listener listener_;
+};
+
+}  // namespace test

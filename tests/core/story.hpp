@@ -1,0 +1,153 @@
+#pragma once
+
+#include <leasehold/core/election.hpp>
+
+#include "catch.hpp"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+namespace test {
+
+namespace core = leasehold::core;
+using leasehold::Errc;
+using leasehold::StopReason;
+using Time = std::chrono::nanoseconds;
+
+/// A Lease that somebody else holds, as client-go writes it.
+inline core::Record held_by(const std::string& holder, core::Version version, std::chrono::seconds duration = 15s) {
+  return {.uid = "uid",
+          .version = version,
+          .spec = {holder, duration, core::WallTime{1s}, core::WallTime{std::chrono::seconds{version}}, 3}};
+}
+
+/// The same, as leasehold writes it.
+inline core::Record marked(core::Record record, std::uint64_t instance = 77) {
+  record.mark = {instance, record.spec.duration.value_or(0s), record.spec.acquire_time.value_or(core::WallTime{})};
+  return record;
+}
+
+inline core::Record released(core::Version version) { return held_by("", version, 1s); }
+
+/// What a write becomes in the store.
+inline core::Record stored(const core::Write& write, core::Version version) {
+  auto record = write.record;
+  record.uid = record.uid.empty() ? "uid" : record.uid;
+  record.version = version;
+  return record;
+}
+
+/// One replica, "me", on a clock that the test owns. The timings are 15/10/2 s unless given.
+class Story {
+ public:
+  explicit Story(leasehold::Timings timings = {}, leasehold::AfterLoss after_loss = {})
+      : election_{{.identity = "me", .timings = timings, .after_loss = after_loss, .seed = 1}} {
+    at(0s);
+  }
+
+  /// Lets time pass, with a tick whenever one is due.
+  Story& at(Time time) {
+    while (election_.wake_at() <= core::Instant{time}) {
+      now_ = std::max(core::Instant{now_}, election_.wake_at()).time_since_epoch();
+      record(election_.tick(now()));
+    }
+    return wakes_at(time);
+  }
+
+  /// Lets time pass as it does for a paused process.
+  Story& wakes_at(Time time) {
+    now_ = time;
+    return *this;
+  }
+
+  void step_wall_clock(Time by) { wall_offset_ += by; }
+
+  Story& hears(core::RequestId id, core::Reply reply) {
+    return record(election_.on_reply(now(), id, std::move(reply)));
+  }
+  Story& hears(core::RequestId id, const core::Record& lease) { return hears(id, core::Snapshot{lease}); }
+  Story& hears(core::RequestId id, Errc code) { return hears(id, core::Failure{code, "it failed"}); }
+
+  /// Through the newest watch.
+  Story& sees(const core::Record& lease) { return hears(last<core::Watch>().id, lease); }
+  Story& sees_no_lease(core::Version at) { return hears(last<core::Watch>().id, core::Snapshot{.missing_at = at}); }
+
+  /// Accepts the newest write, and returns what is stored. The watch delivers it too.
+  core::Record accepts(core::Version version) {
+    auto lease = stored(last<core::Write>(), version);
+    hears(last<core::Write>().id, lease).sees(lease);
+    return lease;
+  }
+
+  /// Creates the Lease at this moment, as version 10.
+  core::Record leads() { return sees_no_lease(1).accepts(10); }
+
+  Story& stops() { return record(election_.stop(now())); }
+  Story& drains() { return record(election_.on_drained(now())); }
+  Story& closes() { return record(election_.on_term_closed(now())); }
+
+  template <class Action>
+  [[nodiscard]] std::vector<Time> times() const {
+    std::vector<Time> found;
+    for (const auto& [time, action] : log_) {
+      if (std::holds_alternative<Action>(action)) {
+        found.push_back(time);
+      }
+    }
+    return found;
+  }
+
+  template <class Action>
+  [[nodiscard]] std::size_t count() const {
+    return times<Action>().size();
+  }
+
+  template <class Action>
+  [[nodiscard]] std::vector<Action> all() const {
+    std::vector<Action> found;
+    for (const auto& [time, action] : log_) {
+      if (const auto* wanted = std::get_if<Action>(&action)) {
+        found.push_back(*wanted);
+      }
+    }
+    return found;
+  }
+
+  template <class Action>
+  [[nodiscard]] Action last() const {
+    return all<Action>().at(count<Action>() - 1);
+  }
+
+  [[nodiscard]] bool leading() const { return count<core::StartTerm>() > count<core::EndTerm>(); }
+
+  /// When it next writes, if nothing more is heard.
+  Time next_write() {
+    const auto before = count<core::Write>();
+    while (count<core::Write>() == before && election_.wake_at() < core::Instant{24h}) {
+      at(election_.wake_at().time_since_epoch());
+    }
+    return count<core::Write>() == before ? Time::max() : now_;
+  }
+
+ private:
+  [[nodiscard]] core::Now now() const {
+    return {core::Instant{now_}, core::WallTime{std::chrono::floor<std::chrono::microseconds>(wall_offset_ + now_)}};
+  }
+
+  Story& record(const core::Actions& actions) {
+    for (const auto& action : actions) {
+      log_.emplace_back(now_, action);
+    }
+    return *this;
+  }
+
+  core::Election election_;
+  Time now_{};
+  Time wall_offset_ = 1000h;
+  std::vector<std::pair<Time, core::Action>> log_;
+};
+
+using Times = std::vector<Time>;
+
+}  // namespace test

@@ -1,0 +1,89 @@
+#!/usr/bin/env bash
+# Builds the README's program outside the checkout, as a user would.
+# Usage: check.sh installed|fetched SOURCE_FOLDER BUILD_FOLDER
+set -euo pipefail
+
+source_folder=$2 build_folder=$3
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+fail() {
+  echo "FAILED: $*" >&2
+  exit 1
+}
+
+# Usage: write_project HOW_TO_GET_LEASEHOLD
+write_project() {
+  mkdir app
+  awk '/^```cpp/ { inside = 1; next } inside && /^```/ { exit } inside' "$source_folder/README.md" >app/main.cpp
+  cp "$source_folder/examples/own_loop.cpp" app/
+  cat >app/CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.25)
+project(app CXX)
+$1
+add_executable(app main.cpp)
+target_link_libraries(app PRIVATE leasehold::leasehold)
+add_executable(own_loop own_loop.cpp)
+target_link_libraries(own_loop PRIVATE leasehold::core)
+END
+}
+
+without_tools=(-G Ninja -DCMAKE_DISABLE_FIND_PACKAGE_Catch2=ON --no-warn-unused-cli)
+
+build_app() {
+  cmake -S app -B out "${without_tools[@]}" -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON "$@"
+  cmake --build out --parallel "$(nproc)"
+}
+
+# Usage: app_says TEXT VARIABLE=VALUE... The cluster tests run the same program against a server.
+app_says() {
+  local said
+  said=$(env -i HOME="$scratch" "${@:2}" out/app 2>&1) && fail "the program ran with no cluster"
+  [[ $said == *"$1"* ]] || fail "expected '$1', but the program said: $said"
+}
+
+check_installed() {
+  cmake --install "$build_folder" --prefix "$scratch/first"
+  mv first moved
+  moved/bin/leasehold --version
+  if grep -rIl -e "$source_folder" -e "$scratch/first" moved; then fail "the install is not relocatable"; fi
+
+  write_project "find_package(leasehold REQUIRED)"
+  build_app -DCMAKE_PREFIX_PATH="$scratch/moved" -DCMAKE_DISABLE_FIND_PACKAGE_nlohmann_json=ON
+  app_says "no cluster is configured"
+  [[ $(out/own_loop) == *"stopped: released" ]] || fail "the core example did not lead and release"
+
+  mkdir -p other/boost
+  printf '#define BOOST_VERSION 199900\n#define BOOST_LIB_VERSION "1_999"\n' >other/boost/version.hpp
+  if c++ -std=c++20 -fsyntax-only -Iother -Imoved/include app/main.cpp 2>errors; then fail "another Boost was accepted"; fi
+  grep -q "but this file is compiled with Boost 1_999" errors || fail "another Boost gave no clear error"
+
+  cmake -S "$source_folder" -B plain "${without_tools[@]}" -DBUILD_TESTING=OFF
+  [[ ! -e plain/tests && ! -e plain/examples ]] || fail "BUILD_TESTING=OFF still builds tests"
+}
+
+check_fetched() {
+  # A repository of the files as they are now, committed or not.
+  mkdir origin
+  cp -r "$source_folder"/{CMakeLists.txt,LICENSE,cmake,examples,include,src,tests} origin/
+  git -C origin init -q -b main
+  git -C origin add .
+  git -C origin -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -q -m snapshot
+
+  write_project "include(FetchContent)
+FetchContent_Declare(leasehold GIT_REPOSITORY file://$scratch/origin GIT_TAG main)
+FetchContent_MakeAvailable(leasehold)"
+  build_app -DBUILD_TESTING=ON
+  app_says "no cluster is configured"
+  for extra in tests examples src/cli; do
+    [[ ! -e out/_deps/leasehold-build/$extra ]] || fail "FetchContent built $extra"
+  done
+
+  build_app -DLEASEHOLD_KUBECONFIG=OFF -DCMAKE_DISABLE_FIND_PACKAGE_yaml-cpp=ON
+  app_says "LEASEHOLD_KUBECONFIG=OFF" KUBECONFIG=app/CMakeLists.txt
+  app_says "automountServiceAccountToken" KUBERNETES_SERVICE_HOST=127.0.0.1 KUBERNETES_SERVICE_PORT=1
+  [[ $(ldd out/app) != *yaml* ]] || fail "yaml-cpp is still linked"
+}
+
+"check_$1"
