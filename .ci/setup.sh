@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# Finds or installs what ./dev needs.
+
+tools_cache=${XDG_CACHE_HOME:-$HOME/.cache}/leasehold
+
+say() { echo "dev: $*" >&2; }
+
+# Usage: agreed QUESTION. Without a terminal the answer is yes.
+agreed() {
+  local answer
+  [[ -t 0 ]] || return 0
+  read -r -p "dev: $1 [Y/n] " answer
+  [[ ${answer:-y} == [yY]* ]]
+}
+
+is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+install_packages() {
+  local package missing=() as_root=()
+  if ! command -v apt-get >/dev/null; then
+    say "this is not Debian, so install the equivalents of these yourself: $*"
+    return
+  fi
+  for package in "$@"; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  say "these packages are missing, and will be installed: ${missing[*]}"
+  if [[ ${missing[*]} == *libboost1.81-dev* ]] && is_installed libboost1.74-dev; then
+    say "that removes libboost1.74-dev, which conflicts with Boost 1.81"
+  fi
+  if ! agreed "Go ahead?"; then
+    say "nothing was installed. Install them, then try again."
+    exit 1
+  fi
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+install_build_packages() {
+  local boost=libboost1.81-dev
+  if [[ $(sed -n 's/^#define BOOST_VERSION //p' /usr/include/boost/version.hpp 2>/dev/null) -ge 108100 ]]; then
+    boost=
+  fi
+  install_packages g++ cmake ninja-build git openssl libssl-dev nlohmann-json3-dev libyaml-cpp-dev libcli11-dev catch2 \
+    ${boost:+"$boost"} "$@"
+}
+
+# Usage: from_conda_forge NAME PACKAGE... Puts the packages' programs first on PATH.
+from_conda_forge() {
+  local prefix=$tools_cache/$1
+  if [[ ! -e $prefix/installed ]]; then
+    command -v micromamba >/dev/null || return 1
+    say "installing ${*:2} from conda-forge into $prefix"
+    agreed "Go ahead?" || return 1
+    micromamba create -y -q -p "$prefix" -c conda-forge "${@:2}" >&2 || return 1
+    touch "$prefix/installed"
+  fi
+  # The programs alone: the folder also holds an openssl and more, which would shadow the system's.
+  mkdir -p "$prefix/programs"
+  find "$prefix/bin" \( -name 'kube*' -o -name 'etcd*' \) -exec ln -sf -t "$prefix/programs" {} +
+  PATH=$prefix/programs:$PATH
+}
+
+# Puts etcd and kube-apiserver on PATH, or fails. KUBERNETES_VERSION asks for one release.
+find_control_plane() {
+  if [[ -z ${KUBERNETES_VERSION:-} ]]; then
+    PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH
+    if command -v etcd >/dev/null && command -v kube-apiserver >/dev/null; then return 0; fi
+  fi
+  local version=${KUBERNETES_VERSION:-1.34.3}
+  unset KUBEBUILDER_ASSETS
+  from_conda_forge "kubernetes-$version" "kubernetes-server=$version" etcd
+}
+
+find_kubectl() { command -v kubectl >/dev/null || from_conda_forge kubectl kubernetes-client=1.34.3; }
