@@ -18,14 +18,19 @@ add_library(leasehold
   http/tunnel.cpp
   http/url.cpp
   kubernetes/api.cpp
+  kubernetes/candidate_store.cpp
   kubernetes/client.cpp
   kubernetes/config_check.cpp
+  kubernetes/discovery.cpp
   kubernetes/doctor.cpp
   kubernetes/exec_protocol.cpp
+  kubernetes/lease_candidate.cpp
   kubernetes/lease_codec.cpp
   kubernetes/lease_lock.cpp
   kubernetes/load_config.cpp
   kubernetes/names.cpp
+  kubernetes/object_client.cpp
+  kubernetes/object_codec.cpp
   kubernetes/plugin_credentials.cpp
   kubernetes/status.cpp
   kubernetes/stored_credentials.cpp

@@ -31,7 +31,8 @@ Campaign::Campaign(std::unique_ptr<Lock> lock, Callbacks callbacks, Options opti
       lease_name_{lock_->name()},
       callbacks_{std::move(callbacks)},
       options_{std::move(options)},
-      election_{settings_from(options_, random_seed())} {}
+      candidate_{lock_->make_candidate_store(options_.identity)},
+      election_{settings_from(options_, candidate_ != nullptr, random_seed())} {}
 
 void Campaign::run(std::function<void(const Outcome&)> on_finish) {
   const std::scoped_lock lock{gate_};
@@ -43,6 +44,9 @@ void Campaign::run(std::function<void(const Outcome&)> on_finish) {
     on_finish_ = std::move(on_finish);
     readiness_ = lock_->keep_ready();
     feed([&](core::Now now) { return stop_due_ ? core::Actions{} : election_.tick(now); });
+    for (const auto& input : std::exchange(early_inputs_, {})) {
+      feed([&](core::Now now) { return input(election_, now); });
+    }
   }
 }
 
@@ -59,6 +63,16 @@ void Campaign::stop(Stop how) {
   });
 }
 
+void Campaign::tell(Input input) {
+  boost::asio::post(executor_, [self = shared_from_this(), input = std::move(input)] {
+    if (self->has_run_) {
+      self->feed([&](core::Now now) { return input(self->election_, now); });
+    } else {
+      self->early_inputs_.push_back(input);
+    }
+  });
+}
+
 void Campaign::abandon() {
   {
     const std::scoped_lock lock{gate_};
@@ -71,6 +85,7 @@ void Campaign::abandon() {
   boost::asio::post(executor_, [self = shared_from_this()] {
     self->outcome_.aborted = true;
     self->finish();
+    self->candidate_.reset();
     self->lock_.reset();
   });
 }
@@ -133,28 +148,52 @@ void Campaign::finish() {
   }
 }
 
-Lock::Handler Campaign::reply_handler(core::RequestId id, bool streams) {
-  return [this, id, streams](core::Reply reply) {
+template <class Object>
+std::function<void(core::BasicReply<Object>)> Campaign::reply_handler(core::RequestId id, bool streams) {
+  return [this, id, streams](core::BasicReply<Object> reply) {
     if (!streams || std::holds_alternative<core::Failure>(reply)) {
       requests_.erase(id);
     }
-    feed([&](core::Now now) { return election_.on_reply(now, id, std::move(reply)); });
+    feed([&](core::Now now) {
+      if constexpr (std::is_same_v<Object, core::Record>) {
+        return election_.on_reply(now, id, std::move(reply));
+      } else {
+        return election_.on_candidate_reply(now, id, std::move(reply));
+      }
+    });
   };
 }
 
 void Campaign::perform(const core::Read& read) {
-  requests_[read.id] = lock_->read(read.delivery, reply_handler(read.id, false));
+  requests_[read.id] = lock_->read(read.delivery, reply_handler<core::Record>(read.id, false));
 }
 
 void Campaign::perform(const core::Write& write) {
   // A write that was decided before a callback threw would renew the Lease for work that has died.
   if (forfeit_ != StopReason::callback_failed) {
-    requests_[write.id] = lock_->write(write.record, write.delivery, reply_handler(write.id, false));
+    requests_[write.id] = lock_->write(write.record, write.delivery, reply_handler<core::Record>(write.id, false));
   }
 }
 
 void Campaign::perform(const core::Watch& watch) {
-  requests_[watch.id] = lock_->watch(watch.delivery, reply_handler(watch.id, true));
+  requests_[watch.id] = lock_->watch(watch.delivery, reply_handler<core::Record>(watch.id, true));
+}
+
+void Campaign::perform(const core::ReadCandidate& read) {
+  requests_[read.id] = candidate_->read(read.delivery, reply_handler<core::CandidateRecord>(read.id, false));
+}
+
+void Campaign::perform(const core::WriteCandidate& write) {
+  requests_[write.id] =
+      candidate_->write(write.record, write.delivery, reply_handler<core::CandidateRecord>(write.id, false));
+}
+
+void Campaign::perform(const core::WatchCandidate& watch) {
+  requests_[watch.id] = candidate_->watch(watch.delivery, reply_handler<core::CandidateRecord>(watch.id, true));
+}
+
+void Campaign::perform(const core::DeleteCandidate& erase) {
+  requests_[erase.id] = candidate_->erase(erase.delivery, reply_handler<core::CandidateRecord>(erase.id, false));
 }
 
 void Campaign::perform(const core::Cancel& cancel) { requests_.erase(cancel.id); }
@@ -193,7 +232,7 @@ void Campaign::perform(const core::EndTerm& end) {
   term_->end();
   const bool stopped = !std::exchange(told_started_, false) || !callbacks_.on_stopped_leading ||
                        call([&] { callbacks_.on_stopped_leading(end.reason); });
-  log(end.reason == StopReason::released ? LogLevel::info : LogLevel::warning,
+  log(end.reason == StopReason::released || end.reason == StopReason::yielded ? LogLevel::info : LogLevel::warning,
       "stopped leading: " + std::string{to_string(end.reason)});
   if (!stopped) {
     finish();  // The work may still be running, so the Lease is left to expire.

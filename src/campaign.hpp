@@ -15,6 +15,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace leasehold::detail {
 
@@ -32,6 +33,8 @@ class Campaign : public std::enable_shared_from_this<Campaign> {
     bool aborted = false;
   };
 
+  using Input = std::function<core::Actions(core::Election&, core::Now)>;
+
   Campaign(std::unique_ptr<Lock> lock, Callbacks callbacks, Options options);
 
   /// Calls `on_finish` once, perhaps inline.
@@ -42,6 +45,8 @@ class Campaign : public std::enable_shared_from_this<Campaign> {
   [[nodiscard]] const std::string& identity() const { return options_.identity; }
   [[nodiscard]] std::string diagnostic() const;
   void stop(Stop how);
+  /// Gives the election an input, as soon as it runs.
+  void tell(Input input);
   /// Ends the term and the run. No callback is running on another thread when it returns, and none starts.
   void abandon();
 
@@ -58,6 +63,10 @@ class Campaign : public std::enable_shared_from_this<Campaign> {
   void perform(const core::Read& read);
   void perform(const core::Write& write);
   void perform(const core::Watch& watch);
+  void perform(const core::ReadCandidate& read);
+  void perform(const core::WriteCandidate& write);
+  void perform(const core::WatchCandidate& watch);
+  void perform(const core::DeleteCandidate& erase);
   void perform(const core::Cancel& cancel);
   void perform(const core::StartTerm& start);
   void perform(const core::ExtendTerm& extend);
@@ -67,7 +76,8 @@ class Campaign : public std::enable_shared_from_this<Campaign> {
   void perform(const core::Notice& notice);
   void perform(const core::Finish& finish);
 
-  Lock::Handler reply_handler(core::RequestId id, bool streams);
+  template <class Object>
+  std::function<void(core::BasicReply<Object>)> reply_handler(core::RequestId id, bool streams);
   /// Runs the application's code. Returns false if that threw.
   bool call(const std::function<void()>& code);
   void log(LogLevel level, const std::string& message);
@@ -78,6 +88,7 @@ class Campaign : public std::enable_shared_from_this<Campaign> {
   const std::string lease_name_;
   const Callbacks callbacks_;
   const Options options_;
+  std::unique_ptr<CandidateStore> candidate_;
   core::Election election_;
 
   /// Held while the application's code may run, so that abandon() can wait for it, or be called from it.
@@ -90,6 +101,8 @@ class Campaign : public std::enable_shared_from_this<Campaign> {
   Operation readiness_;
   Operation alarm_;
   core::Instant alarm_at_ = core::never;
+  /// What tell() was given before the run.
+  std::vector<Input> early_inputs_;
   Outcome outcome_;
   Owed owed_ = Owed::nothing;
   std::optional<StopReason> forfeit_;

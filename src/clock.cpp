@@ -11,7 +11,7 @@ class SystemClock final : public Clock {
  public:
   [[nodiscard]] core::Instant elapsed() const noexcept override {
     timespec time{};
-    ::clock_gettime(CLOCK_BOOTTIME, &time);
+    static_cast<void>(::clock_gettime(CLOCK_BOOTTIME, &time));  // It cannot fail for this clock.
     return core::Instant{std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec}};
   }
 

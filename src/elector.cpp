@@ -24,9 +24,23 @@ boost::system::error_code code_of(const Campaign::Outcome& outcome) {
 Elector::Elector(std::unique_ptr<Lock> lock, Callbacks callbacks, Options options)
     : campaign_{std::make_shared<Campaign>(std::move(lock), std::move(callbacks), std::move(options))} {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.
 Elector::~Elector() { campaign_->abandon(); }
 
 void Elector::stop() { campaign_->stop(Campaign::Stop::asked); }
+
+void Elector::step_down(std::string heir) {
+  if (!heir.empty()) {
+    core::validate_identity(heir);
+  }
+  campaign_->tell(
+      [heir = std::move(heir)](core::Election& election, core::Now now) { return election.step_down(now, heir); });
+}
+
+void Elector::set_priority(std::int32_t priority) {
+  core::validate_priority(priority);
+  campaign_->tell([priority](core::Election& election, core::Now now) { return election.set_priority(now, priority); });
+}
 
 std::string Elector::diagnostic() const { return campaign_->diagnostic(); }
 

@@ -11,6 +11,7 @@
 #include <boost/system/error_code.hpp>
 
 #include <concepts>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <utility>
@@ -27,7 +28,7 @@ class Campaign;
 /// Like any Asio object, it must not outlive its execution context.
 class LEASEHOLD_API Elector {
  public:
-  /// Sends nothing yet. Throws Error with Errc::invalid_options.
+  /// Sends nothing yet. Throws Error with Errc::invalid_options, or Errc::invalid_name for a candidate's identity.
   Elector(std::unique_ptr<Lock> lock, Callbacks callbacks, Options options = {});
 
   template <std::derived_from<Lock> SomeLock>
@@ -58,6 +59,15 @@ class LEASEHOLD_API Elector {
 
   /// Begins to leave: drains the work, ends the term and releases the Lease. Returns at once.
   void stop();
+
+  /// Drains and releases as stop() does, but campaigns on. Returns at once, and does nothing outside a term.
+  ///
+  /// The others leave the Lease to `heir`, if that is given, for a retry period, and this replica leaves it to them
+  /// for two. In a coordinated election the server chooses again. Throws Error with Errc::invalid_options.
+  void step_down(std::string heir = {});
+
+  /// Replaces Options::priority. Returns at once. Throws Error with Errc::invalid_options.
+  void set_priority(std::int32_t priority);
 
   /// The sentence that goes with the error that the run ended in, or empty.
   [[nodiscard]] std::string diagnostic() const;

@@ -13,6 +13,25 @@
 
 namespace leasehold {
 
+/// One replica's LeaseCandidate, with the contract of Lock. It must outlive its operations.
+///
+/// While the server holds no coordinated elections, every operation fails with Errc::coordination_unavailable.
+class LEASEHOLD_API CandidateStore {
+ public:
+  using Handler = std::function<void(core::CandidateReply)>;
+
+  CandidateStore() = default;
+  CandidateStore(const CandidateStore&) = delete;
+  CandidateStore& operator=(const CandidateStore&) = delete;
+  virtual ~CandidateStore() = default;
+
+  virtual Operation read(const core::Delivery& delivery, Handler handler) = 0;
+  virtual Operation write(const core::CandidateRecord& record, const core::Delivery& delivery, Handler handler) = 0;
+  virtual Operation watch(const core::Delivery& delivery, Handler handler) = 0;
+  /// Answers that the candidate is missing, also if it was before.
+  virtual Operation erase(const core::Delivery& delivery, Handler handler) = 0;
+};
+
 /// One Lease in some store: all that an elector needs of it.
 ///
 /// Call the operations on get_executor(). Their handlers run there too, and never inline. A store holds no opinion
@@ -46,6 +65,12 @@ class LEASEHOLD_API Lock {
   /// Lets the store keep a connection and credentials ready for as long as the result lives. Otherwise an idle
   /// store leaves no work on its executor.
   virtual Operation keep_ready() { return {}; }
+
+  /// Null unless the store is to choose the leader among candidates. Sends nothing, and is safe from any thread.
+  /// Throws Error if `identity` cannot stand.
+  [[nodiscard]] virtual std::unique_ptr<CandidateStore> make_candidate_store(const std::string& /*identity*/) const {
+    return nullptr;
+  }
 
  protected:
   Lock() = default;

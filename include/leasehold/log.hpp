@@ -36,7 +36,7 @@ LEASEHOLD_API void log_to_stderr(const LogEntry& entry);
 struct Logger {
   /// Entries below this level are dropped.
   LogLevel level = LogLevel::warning;
-  /// Runs on the object's executor, or in its constructor, and must not block.
+  /// Runs on the object's executor, or in its constructor, and must not block. A Client's must not throw.
   std::function<void(const LogEntry&)> hook = log_to_stderr;
 };
 

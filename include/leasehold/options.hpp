@@ -7,6 +7,7 @@
 #include <leasehold/term.hpp>
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <string>
 
@@ -32,6 +33,10 @@ struct Options {
   /// How long a stop waits for guards before it ends the term and leaves the Lease to expire.
   std::chrono::nanoseconds drain_timeout = default_drain_timeout;
   AfterLoss after_loss = AfterLoss::campaign_again;
+  /// 0 or more. The holder makes way for a strictly higher one. It has no effect in a coordinated election.
+  std::int32_t priority = 0;
+  /// For a Lock with a candidate.
+  WithoutCoordination without_coordination = WithoutCoordination::wait;
   Logger logger{};
 };
 

@@ -12,6 +12,12 @@ Exit elect(const CommonFlags& common, const ElectFlags& flags) {
   // Bad usage is reported even where there is no cluster to be found.
   validate(flags.options);
   LeaseLock::validate_name(flags.name);
+  LeaseOptions lease_options;
+  if (flags.coordinated) {
+    lease_options.candidate = flags.candidate;
+    lease_options.candidate->name = flags.options.identity;
+    validate(*lease_options.candidate);
+  }
 
   boost::asio::io_context io{1};
   boost::asio::signal_set signals{io, SIGINT, SIGTERM};
@@ -23,7 +29,7 @@ Exit elect(const CommonFlags& common, const ElectFlags& flags) {
   Options options = flags.options;
   options.logger = common.logger;
   Elector elector{
-      LeaseLock{client, flags.name},
+      LeaseLock{client, flags.name, lease_options},
       {.on_started_leading = [&](const Term& term) { check_printed(printer.started_leading(term.token())); },
        .on_stopped_leading = [&](StopReason reason) { check_printed(printer.stopped_leading(reason)); },
        .on_new_leader = [&](const std::string& leader) { check_printed(printer.new_leader(leader)); }},

@@ -17,7 +17,7 @@ std::string time_of_day() {
   const auto now = system_clock::now();
   const std::time_t seconds = system_clock::to_time_t(now);
   std::tm local{};
-  ::localtime_r(&seconds, &local);
+  static_cast<void>(::localtime_r(&seconds, &local));
   std::array<char, 32> text{};
   const auto length = std::strftime(text.data(), text.size(), "%F %T.", &local);
   const auto milliseconds = std::chrono::floor<std::chrono::milliseconds>(now.time_since_epoch()).count() % 1000;
@@ -34,6 +34,7 @@ bool print(Output output, nlohmann::ordered_json event, const std::string& sente
 std::string explain(StopReason reason) {
   switch (reason) {
     case StopReason::released: return "asked to stop";
+    case StopReason::yielded: return "making way for another replica";
     case StopReason::deadline_passed: return "no renewal got through in time";
     case StopReason::lease_changed: return "somebody else changed the Lease";
     case StopReason::lease_deleted: return "the Lease was deleted";

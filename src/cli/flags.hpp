@@ -1,9 +1,11 @@
 #pragma once
 
 #include <leasehold/kubernetes/config.hpp>
+#include <leasehold/kubernetes/lease_candidate.hpp>
 #include <leasehold/log.hpp>
 #include <leasehold/options.hpp>
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 
@@ -24,6 +26,14 @@ struct CommonFlags {
 struct ElectFlags {
   std::string name{};
   Options options{};
+  bool coordinated = false;
+  LeaseCandidate candidate{};
+};
+
+struct StepDownFlags {
+  std::string name{};
+  std::string heir{};
+  std::chrono::nanoseconds timeout = std::chrono::minutes{1};
 };
 
 }  // namespace leasehold::cli

@@ -76,11 +76,31 @@ void add_election(CLI::App& command, ElectFlags& flags) {
   add_duration(command, "--lease-duration", timings.lease_duration, "How long followers wait for a silent leader");
   add_duration(command, "--renew-deadline", timings.renew_deadline, "How long a leader leads on without a renewal");
   add_duration(command, "--retry-period", timings.retry_period, "How often the leader renews");
+  command.add_option("--priority", flags.options.priority, "The leader makes way for a higher one")
+      ->type_name("N")
+      ->default_str("0");
+
+  auto* coordinated =
+      command.add_flag("--coordinated", flags.coordinated, "Stand as a LeaseCandidate, and let the API server choose");
+  auto* binary =
+      command.add_option("--binary-version", flags.candidate.binary_version, "This replica's version, such as 1.2.0");
+  coordinated->needs(binary->type_name("VERSION")->needs(coordinated));
+  command
+      .add_option("--emulation-version", flags.candidate.emulation_version,
+                  "The lowest leads. Default: the binary version")
+      ->type_name("VERSION")
+      ->needs(coordinated);
+  command
+      .add_flag_callback(
+          "--fall-back", [&flags] { flags.options.without_coordination = WithoutCoordination::fall_back; },
+          "Hold an ordinary election while the server holds none")
+      ->needs(coordinated);
 }
 
 Exit run(int count, char** words) {
   CommonFlags common;
   ElectFlags election;
+  StepDownFlags hand_over;
   DiagnosisOptions diagnosis;
 
   CLI::App app{"Leader election on Kubernetes Leases.", "leasehold"};
@@ -95,10 +115,18 @@ Exit run(int count, char** words) {
   add_election(*elect_command, election);
   add_common(*elect_command, common);
 
+  auto* step_down_command = app.add_subcommand("step-down", "Ask the leader to hand over, and report who leads next");
+  step_down_command->add_option("--name", hand_over.name, "The Lease")->type_name("NAME")->required();
+  step_down_command->add_option("--to", hand_over.heir, "The replica that is to lead. Default: any other")
+      ->type_name("ID");
+  add_duration(*step_down_command, "--timeout", hand_over.timeout, "How long to wait for the next leader");
+  add_common(*step_down_command, common);
+
   auto* doctor_command =
       app.add_subcommand("doctor", "Check the connection, credentials, permissions and API versions");
   doctor_command->add_option("--name", diagnosis.lease_name, "The Lease to check permissions for. Default: any")
       ->type_name("NAME");
+  doctor_command->add_flag("--coordinated", diagnosis.coordinated, "Also check what a coordinated election needs");
   add_duration(*doctor_command, "--request-timeout", diagnosis.timeout, "How long to wait for each answer");
   add_common(*doctor_command, common);
 
@@ -109,6 +137,9 @@ Exit run(int count, char** words) {
   }
   if (elect_command->parsed()) {
     return elect(common, election);
+  }
+  if (step_down_command->parsed()) {
+    return step_down(common, hand_over);
   }
   if (doctor_command->parsed()) {
     return doctor(common, diagnosis);

@@ -19,7 +19,7 @@ inline constexpr std::size_t largest_body_bytes = std::size_t{4} << 20U;
 inline constexpr std::size_t longest_line_bytes = largest_body_bytes;
 inline constexpr std::size_t largest_head_bytes = std::size_t{32} << 10U;
 
-enum class Method : std::uint8_t { get, put, post };
+enum class Method : std::uint8_t { get, put, post, erase };
 
 using Headers = std::vector<std::pair<std::string, std::string>>;
 

@@ -7,8 +7,6 @@
 namespace leasehold::detail::http {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 bool is_in_block(std::string_view host, std::string_view network, std::string_view prefix_length) {
   const auto address = parse_ip(host);
   const auto base = parse_ip(network);
@@ -28,10 +26,10 @@ bool matches(const Url& server, std::string_view entry) {
   if (entry == "*") {
     return true;
   }
-  if (const auto slash = entry.find('/'); slash != npos) {
+  if (const auto slash = entry.find('/'); slash != std::string_view::npos) {
     return is_in_block(server.host, entry.substr(0, slash), entry.substr(slash + 1));
   }
-  if (const auto colon = entry.rfind(':'); colon != npos && !parse_ip(entry)) {
+  if (const auto colon = entry.rfind(':'); colon != std::string_view::npos && !parse_ip(entry)) {
     if (colon + 1 < entry.size() && parse_integer<std::uint16_t>(entry.substr(colon + 1)) != server.port) {
       return false;
     }

@@ -128,7 +128,8 @@ std::optional<std::string> ReplyParser::take_line() {
   return line;
 }
 
-bool ReplyParser::has_partial_line() const { return state_->searched > 0 || !state_->unparsed.empty(); }
+// Unparsed bytes do not count: the line end that closes a chunk stays there until the next chunk begins.
+bool ReplyParser::has_partial_line() const { return state_->searched > 0; }
 
 Response ReplyParser::take_response() {
   auto& message = state_->parser->get();

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <mutex>
 #include <utility>
 
@@ -41,7 +42,6 @@ struct Resolver::Shared {
       ::freeaddrinfo(list);
     }
     const std::scoped_lock lock{mutex};
-    --lookups;
     error = status == 0 ? "no address" : ::gai_strerror(status);
     if (!found.empty()) {
       addresses = std::move(found);
@@ -52,7 +52,7 @@ struct Resolver::Shared {
   std::mutex mutex;
   Addresses addresses;
   std::string error;
-  int lookups = 0;
+  std::atomic<int> lookups = 0;
 };
 
 class Resolver::Lookup {
@@ -68,10 +68,11 @@ class Resolver::Lookup {
     std::unique_lock lock{shared_->mutex};
     const bool has_answer = !shared_->addresses.empty();
     const bool may_look = shared_->lookups < most_lookups;
-    shared_->lookups += may_look ? 1 : 0;
     lock.unlock();
     if (may_look) {
-      thread_ = in_background(executor_, [shared = shared_] { shared->look_up(); }, [this] { finish(); });
+      ++shared_->lookups;
+      const auto slot = std::make_shared<Operation>([shared = shared_] { --shared->lookups; });
+      thread_ = in_background(executor_, [shared = shared_, slot] { shared->look_up(); }, [this] { finish(); });
     }
     if (has_answer) {
       timer_ = after(executor_, may_look ? patience : std::chrono::milliseconds{0}, [this] { finish(); });

@@ -103,7 +103,7 @@ class Stream::State : public std::enable_shared_from_this<State> {
     done_ = nullptr;
     receiver_ = {};
     error_code ignored;
-    static_cast<void>(socket_.close(ignored));
+    socket_.close(ignored);  // NOLINT(bugprone-unused-return-value,cert-err33-c): it returns `ignored`.
   }
 
  private:

@@ -55,7 +55,7 @@ std::shared_ptr<SSL_CTX> new_context() {
   return context;
 }
 
-[[noreturn]] void refuse(std::string_view role, const std::string& cause) {
+[[noreturn]] void refuse_material(std::string_view role, const std::string& cause) {
   ERR_clear_error();
   throw Error{Errc::invalid_config, std::string{role} + " " + cause};
 }
@@ -64,15 +64,15 @@ void present(SSL_CTX* context, std::string_view certificate_pem, std::string_vie
   const auto chain = certificates_in(certificate_pem);
   const auto key = key_in(key_pem);
   if (chain.empty()) {
-    refuse(role, "holds no certificate. It must be PEM, beginning with -----BEGIN CERTIFICATE-----.");
+    refuse_material(role, "holds no certificate. It must be PEM, beginning with -----BEGIN CERTIFICATE-----.");
   }
   if (!key) {
-    refuse(role, key_pem.find("ENCRYPTED") == std::string_view::npos
-                     ? "has no readable key. It must be an RSA, EC or Ed25519 private key in PEM."
-                     : "has an encrypted key. Decrypt it with `openssl pkey`.");
+    refuse_material(role, key_pem.find("ENCRYPTED") == std::string_view::npos
+                              ? "has no readable key. It must be an RSA, EC or Ed25519 private key in PEM."
+                              : "has an encrypted key. Decrypt it with `openssl pkey`.");
   }
   if (X509_check_private_key(chain.front().get(), key.get()) != 1) {
-    refuse(role, "does not match its key. Use the key that the certificate was issued for.");
+    refuse_material(role, "does not match its key. Use the key that the certificate was issued for.");
   }
   bool accepted =
       SSL_CTX_use_certificate(context, chain.front().get()) == 1 && SSL_CTX_use_PrivateKey(context, key.get()) == 1;
@@ -81,8 +81,8 @@ void present(SSL_CTX* context, std::string_view certificate_pem, std::string_vie
   }
   if (!accepted) {
     const char* reason = ERR_reason_error_string(ERR_get_error());
-    refuse(role, "is refused by OpenSSL (" + std::string{reason == nullptr ? "no reason given" : reason} +
-                     "). Issue one with a stronger key or digest.");
+    refuse_material(role, "is refused by OpenSSL (" + std::string{reason == nullptr ? "no reason given" : reason} +
+                              "). Issue one with a stronger key or digest.");
   }
 }
 
@@ -90,7 +90,7 @@ void present(SSL_CTX* context, std::string_view certificate_pem, std::string_vie
 
 void check_roots(std::string_view pem, std::string_view role) {
   if (certificates_in(pem).empty()) {
-    refuse(role, "holds no certificate. It must be PEM, with a -----BEGIN CERTIFICATE----- block.");
+    refuse_material(role, "holds no certificate. It must be PEM, with a -----BEGIN CERTIFICATE----- block.");
   }
 }
 

@@ -13,6 +13,7 @@ std::string name_of(Method method) {
   switch (method) {
     case Method::get: return "GET";
     case Method::put: return "PUT";
+    case Method::erase: return "DELETE";
     case Method::post: break;
   }
   return "POST";

@@ -52,18 +52,18 @@ void redact(std::string& text, const std::string& authorization) {
 
 }  // namespace
 
-/// One request, which may have to wait for a plugin's first credential.
+/// One request, which may have to wait for a plugin's credential.
 class Api::Call {
  public:
   Call(std::shared_ptr<Api> api, http::Request request, http::Handlers handlers)
       : api_{std::move(api)}, request_{std::move(request)}, handlers_{std::move(handlers)} {}
 
   void start() {
-    if (!api_->plugin_ || api_->plugin_->has_credential()) {
+    if (!api_->plugin_ || api_->plugin_->is_usable()) {
       send();
       return;
     }
-    step_ = api_->plugin_->await_first(request_.timeout, [this](std::optional<core::Failure> failure) {
+    step_ = api_->plugin_->await(request_.timeout, [this](std::optional<core::Failure> failure) {
       if (failure) {
         std::exchange(handlers_.on_end, nullptr)(std::move(*failure));
       } else {

@@ -2,6 +2,7 @@
 #include <leasehold/kubernetes/doctor.hpp>
 
 #include "kubernetes/api.hpp"
+#include "kubernetes/discovery.hpp"
 #include "kubernetes/lease_codec.hpp"
 #include "kubernetes/names.hpp"
 #include "kubernetes/status.hpp"
@@ -47,7 +48,8 @@ std::string subject_of(const std::string& user) {
          "}";
 }
 
-std::string role_for(const std::string& namespace_name, const std::string& lease_name, const std::string& user) {
+std::string role_for(const std::string& namespace_name, const DiagnosisOptions& options, const std::string& user) {
+  const auto& lease_name = options.lease_name;
   const auto name = yaml_text(lease_name.empty() ? "leasehold" : "leasehold-" + lease_name);
   const auto head = [&](const std::string& kind) {
     return "apiVersion: rbac.authorization.k8s.io/v1\nkind: " + kind + "\nmetadata: {name: " + name +
@@ -55,9 +57,12 @@ std::string role_for(const std::string& namespace_name, const std::string& lease
   };
   return head("Role") + "rules:\n- apiGroups: [coordination.k8s.io]\n  resources: [leases]\n" +
          (lease_name.empty() ? "" : "  resourceNames: [" + yaml_text(lease_name) + "]\n") +
-         "  verbs: [get, create, update, list, watch]\n---\n" + head("RoleBinding") +
-         "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: " + name + "}\nsubjects:\n- " +
-         subject_of(user) + "\n";
+         "  verbs: [get, create, update, list, watch]\n" +
+         (options.coordinated ? "- apiGroups: [coordination.k8s.io]\n  resources: [leasecandidates]\n  verbs: [get, "
+                                "create, update, list, watch, delete]\n"
+                              : "") +
+         "---\n" + head("RoleBinding") + "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: " + name +
+         "}\nsubjects:\n- " + subject_of(user) + "\n";
 }
 
 class Doctor {
@@ -67,7 +72,8 @@ class Doctor {
 
   Diagnosis examine(const ConfigSource& source) {
     diagnosis_.healthy = check_configuration(source) && check_connection() && check_identity() &&
-                         check_api_versions() && check_permissions() && check_namespace();
+                         check_api_versions() && check_permissions() && check_namespace() &&
+                         (!options_.coordinated || check_coordination());
     return diagnosis_;
   }
 
@@ -86,17 +92,24 @@ class Doctor {
 
   [[nodiscard]] const std::string& namespace_name() const { return api_->config().namespace_name; }
 
-  Answer ask(http::Method method, const std::string& target, const Access& access, const std::string& body = {}) {
-    std::optional<http::Outcome> outcome;
-    const auto request = api_->send({.method = method, .target = target, .body = body, .timeout = options_.timeout},
-                                    {[&](http::Outcome result) { outcome = std::move(result); }});
-    while (!outcome) {
+  template <class Result, class Start>
+  Result await(const Start& start) {
+    std::optional<Result> result;
+    const Operation operation = start([&](Result answer) { result.emplace(std::move(answer)); });
+    while (!result) {
       io_.run_one();
     }
-    if (const auto* failure = std::get_if<core::Failure>(&*outcome)) {
+    return std::move(*result);
+  }
+
+  Answer ask(http::Method method, const std::string& target, const Access& access, const std::string& body = {}) {
+    const auto outcome = await<http::Outcome>([&](const auto& handler) {
+      return api_->send({.method = method, .target = target, .body = body, .timeout = options_.timeout}, {handler});
+    });
+    if (const auto* failure = std::get_if<core::Failure>(&outcome)) {
       return {.failure = *failure};
     }
-    const auto& response = std::get<http::Response>(*outcome);
+    const auto& response = std::get<http::Response>(outcome);
     try {
       return response.status / 100 == 2 ? Answer{response.status, parse_json(response.body)}
                                         : Answer{response.status, {}, failure_of(response, access)};
@@ -181,42 +194,64 @@ class Doctor {
 
   bool check_permissions() {
     bool enough = true;
-    for (const std::string verb : {"get", "create", "update", "list", "watch"}) {
-      const Json wanted{{"group", "coordination.k8s.io"},
-                        {"resource", "leases"},
-                        {"namespace", namespace_name()},
-                        {"name", options_.lease_name},
-                        {"verb", verb}};
-      const auto answer =
-          review("authorization.k8s.io/v1", "SelfSubjectAccessReview", {{"resourceAttributes", wanted}});
-      if (answer.failure) {
-        return note(Verdict::failed, "permission", answer.failure->diagnostic);
-      }
-      const auto what = verb + " " +
-                        (options_.lease_name.empty() ? "leases" : "the Lease " + quote(options_.lease_name)) +
-                        " in namespace " + quote(namespace_name());
-      if (member(member(answer.body, "status"), "allowed") == true) {
-        note(Verdict::ok, "permission", "may " + what);
-        continue;
-      }
-      diagnosis_.missing_role = role_for(namespace_name(), options_.lease_name, user_);
-      const bool optional = verb == "list" || verb == "watch";
-      note(optional ? Verdict::warning : Verdict::failed, "permission",
-           "may not " + what + (optional ? ", so followers poll and take over later" : ""));
-      enough = enough && optional;
+    for (const char* verb : {"get", "create", "update", "list", "watch"}) {
+      enough = check_permission(verb, "leases", options_.lease_name) && enough;
+    }
+    for (const char* verb : {"get", "create", "update", "list", "watch", "delete"}) {
+      enough = (!options_.coordinated || check_permission(verb, "leasecandidates", "")) && enough;
     }
     return enough;
   }
 
+  bool check_permission(const std::string& verb, const std::string& resource, const std::string& name) {
+    const Json wanted{{"group", "coordination.k8s.io"},
+                      {"resource", resource},
+                      {"namespace", namespace_name()},
+                      {"name", name},
+                      {"verb", verb}};
+    const auto answer = review("authorization.k8s.io/v1", "SelfSubjectAccessReview", {{"resourceAttributes", wanted}});
+    const auto what = verb + " " + (name.empty() ? resource : "the Lease " + quote(name)) + " in namespace " +
+                      quote(namespace_name());
+    if (answer.failure) {
+      return note(Verdict::failed, "permission",
+                  "cannot ask whether we may " + what + ": " + answer.failure->diagnostic);
+    }
+    if (member(member(answer.body, "status"), "allowed") == true) {
+      return note(Verdict::ok, "permission", "may " + what);
+    }
+    diagnosis_.missing_role = role_for(namespace_name(), options_, user_);
+    const bool optional = verb == "list" || verb == "watch";
+    return note(optional ? Verdict::warning : Verdict::failed, "permission",
+                "may not " + what + (optional ? ", so replicas poll and take over later" : ""));
+  }
+
+  [[nodiscard]] ObjectClient lease() const {
+    return {api_,
+            "v1",
+            namespace_name(),
+            {"Lease", options_.lease_name.empty() ? "leasehold-doctor" : options_.lease_name}};
+  }
+
   /// A dry run needs no right to read namespaces, and meets the admission policies too.
   bool check_namespace() {
-    const auto name = options_.lease_name.empty() ? "leasehold-doctor" : options_.lease_name;
-    const auto answer = ask(http::Method::put, lease_collection(namespace_name()) + "/" + name + "?dryRun=All",
-                            {"update", "leases", namespace_name()}, encode_lease({}, name));
-    if (answer.failure && answer.failure->code != Errc::conflict) {
-      return note(Verdict::failed, "namespace", answer.failure->diagnostic);
+    const auto reply = await<JsonReply>([&](const auto& handler) {
+      return lease().rehearse(encode_lease({}, lease().expected.name), {options_.timeout}, handler);
+    });
+    if (const auto* failure = std::get_if<core::Failure>(&reply);
+        failure != nullptr && failure->code != Errc::conflict) {
+      return note(Verdict::failed, "namespace", failure->diagnostic);
     }
     return note(Verdict::ok, "namespace", quote(namespace_name()) + " accepts Leases");
+  }
+
+  bool check_coordination() {
+    const auto found = await<std::variant<std::string, core::Failure>>(
+        [&](const auto& handler) { return discover_coordination(lease(), {options_.timeout}, handler); });
+    if (const auto* failure = std::get_if<core::Failure>(&found)) {
+      return note(Verdict::failed, "coordination", failure->diagnostic);
+    }
+    return note(Verdict::ok, "coordination",
+                "the server elects among LeaseCandidates of " + std::get<std::string>(found));
   }
 
   const DiagnosisOptions& options_;

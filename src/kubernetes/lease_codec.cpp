@@ -1,9 +1,7 @@
 #include "kubernetes/lease_codec.hpp"
 
 #include <leasehold/core/error.hpp>
-#include <leasehold/core/text.hpp>
 
-#include "support/json.hpp"
 #include "support/rfc3339.hpp"
 #include "support/strings.hpp"
 
@@ -13,174 +11,122 @@
 namespace leasehold::detail {
 namespace {
 
+// docs/protocol.md describes these.
 constexpr const char* mark_key = "leasehold/holder";
+constexpr const char* successor_key = "leasehold/successor";
+constexpr const char* step_down_key = "leasehold/step-down";
 
-[[noreturn]] void refuse_field(std::string_view field) {
-  throw Error{Errc::bad_reply, "a Lease with a malformed " + std::string{field}};
-}
-
-bool is_int32(const Json& value) {
-  return value.is_number_unsigned() && value.get<std::uint64_t>() <= std::numeric_limits<std::int32_t>::max();
-}
-
-std::optional<std::string> string_field(const Json& spec, std::string_view key) {
-  const Json& value = member(spec, key);
-  if (!value.is_null() && !value.is_string()) {
-    refuse_field(key);
-  }
-  return value.is_null() ? std::nullopt : std::optional{value.get<std::string>()};
+std::optional<std::int32_t> count_in(const Json& value) {
+  const bool fits =
+      value.is_number_unsigned() && value.get<std::uint64_t>() <= std::numeric_limits<std::int32_t>::max();
+  return fits ? std::optional{value.get<std::int32_t>()} : std::nullopt;
 }
 
 std::optional<std::int32_t> count_field(const Json& spec, std::string_view key) {
   const Json& value = member(spec, key);
-  if (!value.is_null() && !is_int32(value)) {
+  if (!value.is_null() && !count_in(value)) {
     refuse_field(key);
   }
-  return value.is_null() ? std::nullopt : std::optional{value.get<std::int32_t>()};
+  return count_in(value);
 }
 
-std::optional<core::WallTime> time_field(const Json& spec, std::string_view key) {
-  const auto text = string_field(spec, key);
-  const auto time = text ? parse_time(*text) : std::nullopt;
-  if (text && !time) {
-    refuse_field(key);
-  }
-  return time;
-}
-
-core::Version version_of(const Json& object) {
-  const auto text = text_of(member(object, "metadata"), "resourceVersion");
-  if (text.empty()) {
-    refuse_field("resourceVersion");
-  }
-  const auto version = parse_integer<core::Version>(text).value_or(0);
-  if (version == 0) {
-    throw Error{Errc::unsupported_server, "the resourceVersion " + quote(text) +
-                                              ", which is not a 64-bit number and so cannot be a fencing token"};
-  }
-  return version;
-}
-
-/// A mark that cannot be read is there, but is nobody's.
-core::Mark decode_mark(const std::string& text) {
+/// Null if the annotation is missing or is not JSON.
+Json annotation(const Json& annotations, const char* key) {
   try {
-    const Json mark = parse_json(text);
-    const auto instance = parse_integer<std::uint64_t>(text_of(mark, "instance"), 16);
-    const auto acquire_time = parse_time(text_of(mark, "acquireTime"));
-    const Json& duration = member(mark, "leaseDurationSeconds");
-    if (instance && acquire_time && is_int32(duration)) {
-      return {*instance, std::chrono::seconds{duration.get<std::int32_t>()}, *acquire_time};
-    }
-    return {};
+    return annotations.contains(key) ? parse_json(text_of(annotations, key)) : Json{};
   } catch (const Error&) {
     return {};
   }
 }
 
+/// As text, since many JSON readers round 64-bit numbers.
+std::string encode_instance(std::uint64_t instance) {
+  std::array<char, 16> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), instance, 16).ptr};
+}
+
+std::optional<std::uint64_t> instance_in(const Json& object) {
+  return parse_integer<std::uint64_t>(text_of(object, "instance"), 16);
+}
+
+/// A mark that cannot be read is there, but is nobody's.
+std::optional<core::Mark> mark_in(const Json& annotations) {
+  const Json mark = annotation(annotations, mark_key);
+  const auto instance = instance_in(mark);
+  const auto acquire_time = parse_time(text_of(mark, "acquireTime"));
+  const auto seconds = count_in(member(mark, "leaseDurationSeconds"));
+  if (instance && acquire_time && seconds) {
+    return core::Mark{*instance, std::chrono::seconds{*seconds}, *acquire_time,
+                      count_in(member(mark, "priority")).value_or(0), member(mark, "coordinated") == true};
+  }
+  return annotations.contains(mark_key) ? std::optional{core::Mark{}} : std::nullopt;
+}
+
 std::string encode_mark(const core::Mark& mark) {
-  // As text, since many JSON readers round 64-bit numbers.
-  std::array<char, 16> instance{};
-  auto* const end = std::to_chars(instance.data(), instance.data() + instance.size(), mark.instance, 16).ptr;
-  return to_text({{"instance", std::string{instance.data(), end}},
+  return to_text({{"instance", encode_instance(mark.instance)},
                   {"leaseDurationSeconds", mark.duration.count()},
-                  {"acquireTime", format_time(mark.acquire_time)}});
+                  {"acquireTime", format_time(mark.acquire_time)},
+                  {"priority", mark.priority},
+                  {"coordinated", mark.coordinated}});
 }
 
-void expect_kind(const Json& object, const std::string& kind) {
-  if (text_of(object, "kind") != kind) {
-    throw Error{Errc::bad_reply, "JSON that is not a " + kind};
-  }
+std::optional<core::Successor> successor_in(const Json& annotations) {
+  const Json entry = annotation(annotations, successor_key);
+  core::Successor successor{text_of(entry, "identity"), count_in(member(entry, "priority")).value_or(0),
+                            instance_in(entry).value_or(0)};
+  return successor.identity.empty() ? std::nullopt : std::optional{std::move(successor)};
 }
 
-core::Record record_of(Json lease, std::string_view name) {
-  const Json& metadata = member(lease, "metadata");
-  const Json& annotations = member(metadata, "annotations");
-  const Json& spec = member(lease, "spec");
-  if (text_of(metadata, "name") != name) {
-    refuse_field("name");
-  }
-  if (text_of(metadata, "uid").empty()) {
-    refuse_field("uid");
-  }
-  if (!(spec.is_object() || spec.is_null()) || !(annotations.is_object() || annotations.is_null())) {
-    refuse_field("spec or annotations");
-  }
-
-  core::Record record{.uid = text_of(metadata, "uid"), .version = version_of(lease)};
-  record.spec = {.holder = string_field(spec, "holderIdentity").value_or(""),
-                 .acquire_time = time_field(spec, "acquireTime"),
-                 .renew_time = time_field(spec, "renewTime"),
-                 .transitions = count_field(spec, "leaseTransitions"),
-                 .strategy = string_field(spec, "strategy"),
-                 .preferred_holder = string_field(spec, "preferredHolder")};
-  if (const auto seconds = count_field(spec, "leaseDurationSeconds").value_or(0); seconds > 0) {
-    record.spec.duration = std::chrono::seconds{seconds};
-  }
-  if (annotations.contains(mark_key)) {
-    record.mark = decode_mark(text_of(annotations, mark_key));
-  }
-  // The server keeps these for a write that leaves them out, and they are most of the object.
-  lease["metadata"].erase("managedFields");
-  record.rest = to_text(lease);
-  return record;
+std::string encode_successor(const core::Successor& successor) {
+  return to_text({{"identity", successor.identity},
+                  {"priority", successor.priority},
+                  {"instance", encode_instance(successor.instance)}});
 }
 
-template <class Value, class Encode = std::identity>
-void set_or_erase(Json& object, const char* key, const std::optional<Value>& value, Encode encode = {}) {
-  if (value) {
-    object[key] = encode(*value);
-  } else if (object.is_object()) {
-    object.erase(key);
+std::optional<core::WallTime> step_down_in(const Json& annotations) {
+  return parse_time(text_of(annotation(annotations, step_down_key), "acquireTime"));
+}
+
+std::string encode_step_down(core::WallTime time) { return to_text({{"acquireTime", format_time(time)}}); }
+
+/// One that we do not change keeps its text, and with it the fields that a later release has added.
+template <class Value, class Decode, class Encode>
+void update_annotation(Json& annotations, const char* key, const std::optional<Value>& value, Decode decode,
+                       Encode encode) {
+  if (decode(annotations) != value) {
+    set_or_erase(annotations, key, value, encode);
   }
 }
 
 }  // namespace
 
-core::Record decode_lease(std::string_view text, std::string_view name) {
-  Json lease = parse_json(text);
-  expect_kind(lease, "Lease");
-  return record_of(std::move(lease), name);
+core::Record decode_lease(Json lease) {
+  const Json& annotations = member(member(lease, "metadata"), "annotations");
+  const Json& spec = member(lease, "spec");
+  const auto holder = string_field(spec, "holderIdentity");
+  core::Record record{.spec = {.holder = holder.value_or(""),
+                               .acquire_time = time_field(spec, "acquireTime"),
+                               .renew_time = time_field(spec, "renewTime"),
+                               .transitions = count_field(spec, "leaseTransitions"),
+                               .strategy = string_field(spec, "strategy"),
+                               .preferred_holder = string_field(spec, "preferredHolder")},
+                      .mark = mark_in(annotations),
+                      .successor = successor_in(annotations),
+                      .step_down = step_down_in(annotations),
+                      .lacks_holder_field = !holder};
+  if (const auto seconds = count_field(spec, "leaseDurationSeconds").value_or(0); seconds > 0) {
+    record.spec.duration = std::chrono::seconds{seconds};
+  }
+  keep_object(record, std::move(lease));
+  return record;
 }
 
-core::Snapshot decode_lease_list(std::string_view text, std::string_view name) {
-  const Json list = parse_json(text);
-  expect_kind(list, "LeaseList");
-  core::Snapshot snapshot{.missing_at = version_of(list)};
-  const Json& items = member(list, "items");
-  if (!items.is_null() && (!items.is_array() || items.size() > 1)) {
-    throw Error{Errc::bad_reply, "a list that ignores the field selector"};
-  }
-  for (const Json& item : items) {
-    snapshot.record = record_of(item, name);
-  }
-  return snapshot;
-}
-
-WatchEvent decode_watch_event(std::string_view line, std::string_view name) {
-  const Json event = parse_json(line);
-  const auto type = text_of(event, "type");
-  if (type == "BOOKMARK" || type == "ERROR") {
-    return {.is_error = type == "ERROR"};
-  }
-  if (type != "ADDED" && type != "MODIFIED" && type != "DELETED") {
-    throw Error{Errc::bad_reply, "JSON that is not a watch event"};
-  }
-  expect_kind(member(event, "object"), "Lease");
-  auto record = record_of(member(event, "object"), name);
-  return {type == "DELETED" ? core::Snapshot{.missing_at = record.version} : core::Snapshot{std::move(record)}};
-}
-
-std::string encode_lease(const core::Record& record, std::string_view name) {
-  Json lease = record.rest.empty() ? Json::object() : parse_json(record.rest);
-  lease["apiVersion"] = "coordination.k8s.io/v1";
-  lease["kind"] = "Lease";
-
-  Json& metadata = lease["metadata"];
-  metadata["name"] = name;
-  set_or_erase(metadata, "uid", record.uid.empty() ? std::nullopt : std::optional{record.uid});
-  set_or_erase(metadata, "resourceVersion",
-               record.version == 0 ? std::nullopt : std::optional{std::to_string(record.version)});
-  set_or_erase(metadata["annotations"], mark_key, record.mark, encode_mark);
+std::string encode_lease(const core::Record& record, const std::string& name) {
+  Json lease = restore_object(record, "v1", {"Lease", name});
+  Json& annotations = lease["metadata"]["annotations"];
+  update_annotation(annotations, mark_key, record.mark, mark_in, encode_mark);
+  update_annotation(annotations, successor_key, record.successor, successor_in, encode_successor);
+  update_annotation(annotations, step_down_key, record.step_down, step_down_in, encode_step_down);
 
   Json& spec = lease["spec"];
   // Present even when empty: the server's election controller crashes on a Lease without it.

@@ -27,12 +27,17 @@ struct Search {
 };
 
 Search find_kubeconfigs(const ConfigSource& source) {
+  const auto given = source.kubeconfig.empty() ? environment("KUBECONFIG") : source.kubeconfig.string();
+  if (given.find('\n') != std::string::npos || given.starts_with('{')) {
+    // Not quoted, since they hold credentials.
+    throw Error{Errc::invalid_config,
+                "a kubeconfig's contents were given where its path belongs. Save them, and name that file."};
+  }
   if (!source.kubeconfig.empty()) {
     return {{source.kubeconfig}, ""};
   }
   Search search;
-  const auto list = environment("KUBECONFIG");
-  if (list.empty()) {
+  if (given.empty()) {
     const auto home = fs::path{environment("HOME")} / ".kube/config";
     search.why_none = "KUBECONFIG is not set, and there is no " + quote(home.string()) + ". Name a kubeconfig.";
     if (may_exist(home)) {
@@ -40,8 +45,8 @@ Search find_kubeconfigs(const ConfigSource& source) {
     }
     return search;
   }
-  search.why_none = "no file in KUBECONFIG, " + quote(list) + ", exists. Correct or unset it.";
-  for (const fs::path file : detail::split(list, ':')) {
+  search.why_none = "no file in KUBECONFIG, " + quote(given) + ", exists. Correct or unset it.";
+  for (const fs::path file : detail::split(given, ':')) {
     if (!file.empty() && may_exist(file) && std::ranges::find(search.files, file) == search.files.end()) {
       search.files.push_back(file);
     }

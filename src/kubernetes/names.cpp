@@ -15,10 +15,19 @@ bool is_dns_label(std::string_view label) {
          label.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
 }
 
+bool is_dns_name(std::string_view name) {
+  return name.size() <= 253 && std::ranges::all_of(split(name, '.'), is_dns_label);
+}
+
+bool is_key(std::string_view name, std::size_t longest) {
+  return !name.empty() && name.size() <= longest &&
+         lower_case(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") == std::string::npos;
+}
+
 }  // namespace
 
 void check_lease_name(std::string_view name) {
-  if (name.size() > 253 || !std::ranges::all_of(split(name, '.'), is_dns_label)) {
+  if (!is_dns_name(name)) {
     throw Error{Errc::invalid_name,
                 quote(name) +
                     " is not a valid Lease name. Use 1 to 253 of a-z, 0-9, '-' and '.', with a "
@@ -32,6 +41,23 @@ void check_namespace_name(std::string_view name) {
                                         " is not a valid namespace. Use 1 to 63 of a-z, 0-9 and '-', with a letter or "
                                         "digit at both ends, such as \"default\"."};
   }
+}
+
+void check_candidate_name(std::string_view name) {
+  if (!is_key(name, 253) || name == "." || name.starts_with("..")) {
+    throw Error{Errc::invalid_name,
+                "the identity " + quote(name) +
+                    " cannot name a LeaseCandidate. Use 1 to 253 of A-Z, a-z, 0-9, '-', '_' and '.', "
+                    "such as the pod's name."};
+  }
+}
+
+bool is_qualified_name(std::string_view name) {
+  const auto parts = split(name, '/');
+  constexpr std::string_view punctuation = "-_.";
+  return parts.size() == 2 && is_dns_name(parts[0]) && is_key(parts[1], 63) &&
+         punctuation.find(parts[1].front()) == std::string_view::npos &&
+         punctuation.find(parts[1].back()) == std::string_view::npos;
 }
 
 }  // namespace leasehold::detail

@@ -7,5 +7,9 @@ namespace leasehold::detail {
 // These throw Error with Errc::invalid_name for what the API server would refuse. What passes is safe in a URL.
 void check_lease_name(std::string_view name);
 void check_namespace_name(std::string_view name);
+void check_candidate_name(std::string_view name);
+
+/// Whether it has the form "example.com/name".
+bool is_qualified_name(std::string_view name);
 
 }  // namespace leasehold::detail

@@ -55,7 +55,7 @@ PluginCredentials::PluginCredentials(Executor executor, const Config& config, co
   }
 }
 
-Operation PluginCredentials::await_first(std::chrono::nanoseconds timeout, Handler handler) {
+Operation PluginCredentials::await(std::chrono::nanoseconds timeout, Handler handler) {
   const auto id = ++last_waiter_;
   waiters_[id] = {std::move(handler), after(executor_, timeout, [this, id] {
                     answer(id,
@@ -125,8 +125,8 @@ void PluginCredentials::on_result(const ChildResult& result) {
     }
   }
   // Each in a turn of its own, since a handler may destroy this.
-  for (auto& [id, waiter] : waiters_) {
-    waiter.timeout = after(executor_, {}, [this, id = id, outcome = last_failure_] { answer(id, outcome); });
+  for (auto& [key, waiter] : waiters_) {
+    waiter.timeout = after(executor_, {}, [this, id = key, outcome = last_failure_] { answer(id, outcome); });
   }
   schedule();
 }

@@ -20,8 +20,8 @@ namespace leasehold::detail {
 
 /// The credential from an exec plugin, which is run again ahead of its expiry and when the server refuses it.
 ///
-/// Only the first credential is waited for. After that, requests go out with the one at hand while the plugin runs,
-/// so a slow or broken plugin costs nothing for as long as the server still accepts it.
+/// While it is kept fresh, only the first is waited for. After that, requests go out with the one at hand while the
+/// plugin runs, so a slow or broken plugin costs nothing for as long as the server still accepts it.
 class PluginCredentials {
  public:
   using Handler = std::function<void(std::optional<core::Failure>)>;
@@ -31,13 +31,17 @@ class PluginCredentials {
                     const Logger& logger);
 
   [[nodiscard]] bool has_credential() const { return runs_ > 0; }
+  /// False if a request should await() a new one. With nobody to keep it fresh, that is the only way to get one.
+  [[nodiscard]] bool is_usable() const {
+    return has_credential() && (keepers_ > 0 || std::chrono::steady_clock::now() < wanted_at_);
+  }
   [[nodiscard]] const Credential& credential() const { return credential_; }
 
   /// Counts the credentials obtained, and so names the present one.
   [[nodiscard]] std::uint64_t runs() const { return runs_; }
 
   /// Calls `handler` once, never inline.
-  Operation await_first(std::chrono::nanoseconds timeout, Handler handler);
+  Operation await(std::chrono::nanoseconds timeout, Handler handler);
 
   /// The server has accepted or refused the credential that `run` names.
   void judged(std::uint64_t run, bool accepted);

@@ -4,8 +4,6 @@
 
 #include "support/json.hpp"
 
-#include <algorithm>
-
 namespace leasehold::detail {
 namespace {
 
@@ -14,7 +12,7 @@ constexpr std::string_view check_the_path = " Check the server's URL, and any pr
 /// Null unless the body is a Status.
 Json status_in(const http::Response& response) {
   try {
-    Json status = parse_json(response.body);
+    const Json status = parse_json(response.body);
     return text_of(status, "kind") == "Status" ? status : Json{};
   } catch (const Error&) {
     return {};
@@ -22,8 +20,7 @@ Json status_in(const http::Response& response) {
 }
 
 bool has_cause(const Json& status, std::string_view key, std::string_view value) {
-  const Json& causes = member(member(status, "details"), "causes");
-  return std::any_of(causes.begin(), causes.end(), [&](const Json& cause) { return text_of(cause, key) == value; });
+  return has_item(member(member(status, "details"), "causes"), key, value);
 }
 
 bool is_missing(const http::Response& response, const Json& status, std::string_view resource) {
@@ -108,6 +105,9 @@ core::Failure failure_of(const http::Response& response, const Access& access) {
 }
 
 core::Failure failure_of(const Error& refusal) {
+  if (refusal.code() == Errc::rejected) {
+    return {Errc::rejected, refusal.what()};
+  }
   const bool unsupported = refusal.code() == Errc::unsupported_server;
   return {static_cast<Errc>(refusal.code().value()),
           "the server sent " + std::string{refusal.what()} + "." +

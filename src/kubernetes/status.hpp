@@ -23,7 +23,7 @@ bool says_missing(const http::Response& response, const Access& access);
 /// echo the request's credentials.
 core::Failure failure_of(const http::Response& response, const Access& access);
 
-/// Explains a success whose body a decoder refused.
+/// Explains a success whose body a decoder refused. With Errc::rejected, the refusal explains itself.
 core::Failure failure_of(const Error& refusal);
 
 }  // namespace leasehold::detail

@@ -112,6 +112,13 @@ std::string StoredCredentials::read(const std::string& field, const PemSource& s
     throw Error{Errc::invalid_config, config_.origin + ": " + field + " holds data, not a path. Move that to " +
                                           (field == "tokenFile" ? "token" : field + "-data, in base64") + "."};
   }
+  constexpr std::size_t shortest_token = 20;
+  if (std::error_code ignored; field == "tokenFile" && source.file.filename().string().size() >= shortest_token &&
+                               !std::filesystem::exists(source.file, ignored)) {
+    throw Error{Errc::invalid_config, config_.origin + ": tokenFile names no file in " +
+                                          quote(source.file.parent_path().string()) +
+                                          ". Check the path, or if it is the token itself, move that to token."};
+  }
   try {
     return read_text_file(source.file, field);
   } catch (const Error& error) {

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <mutex>
 #include <optional>
+#include <system_error>
 #include <utility>
 
 namespace leasehold::detail {
@@ -49,6 +50,52 @@ struct Mailbox {
   std::weak_ptr<Wait> wait;
 };
 
+class BackgroundJob {
+ public:
+  BackgroundJob(const Executor& executor, std::function<void()> work, std::function<void()> done)
+      : executor_{executor}, work_{std::move(work)} {
+    mailbox_->executor = executor;
+    auto closer = std::make_shared<Operation>([mailbox = mailbox_] {
+      const std::scoped_lock lock{mailbox->mutex};
+      mailbox->executor.reset();
+    });
+    mailbox_->wait =
+        start_wait(executor, std::chrono::nanoseconds::max(), [closer, done = std::move(done)] { done(); });
+    wait_ = cancelling(mailbox_->wait);
+  }
+
+  void start() {
+    try {
+      start_quiet_thread([mailbox = mailbox_, work = work_] {
+        work();
+        report(*mailbox);
+      }).detach();
+      work_ = nullptr;
+    } catch (const std::system_error&) {
+      // A pod at its limit of processes. The caller's time-out bounds the retries.
+      retry_ = after(executor_, std::chrono::milliseconds{100}, [this] { start(); });
+    }
+  }
+
+ private:
+  static void report(Mailbox& mailbox) {
+    const std::scoped_lock lock{mailbox.mutex};
+    if (mailbox.executor) {
+      boost::asio::post(*mailbox.executor, [weak = mailbox.wait] {
+        if (const auto wait = weak.lock()) {
+          wait->timer.cancel();
+        }
+      });
+    }
+  }
+
+  Executor executor_;
+  std::function<void()> work_;
+  std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
+  Operation wait_;
+  Operation retry_;
+};
+
 }  // namespace
 
 Operation after(const Executor& executor, std::chrono::nanoseconds delay, std::function<void()> handler) {
@@ -66,26 +113,7 @@ std::thread start_quiet_thread(std::function<void()> body) {
 }
 
 Operation in_background(const Executor& executor, std::function<void()> work, std::function<void()> done) {
-  auto mailbox = std::make_shared<Mailbox>();
-  mailbox->executor = executor;
-  auto closer = std::make_shared<Operation>([mailbox] {
-    const std::scoped_lock lock{mailbox->mutex};
-    mailbox->executor.reset();
-  });
-  mailbox->wait = start_wait(executor, std::chrono::nanoseconds::max(), [closer, done = std::move(done)] { done(); });
-
-  start_quiet_thread([mailbox, work = std::move(work)] {
-    work();
-    const std::scoped_lock lock{mailbox->mutex};
-    if (mailbox->executor) {
-      boost::asio::post(*mailbox->executor, [weak = mailbox->wait] {
-        if (const auto wait = weak.lock()) {
-          wait->timer.cancel();
-        }
-      });
-    }
-  }).detach();
-  return cancelling(mailbox->wait);
+  return start_job<BackgroundJob>(executor, std::move(work), std::move(done));
 }
 
 }  // namespace leasehold::detail

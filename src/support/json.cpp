@@ -2,6 +2,8 @@
 
 #include <leasehold/core/error.hpp>
 
+#include <algorithm>
+
 namespace leasehold::detail {
 namespace {
 
@@ -47,6 +49,11 @@ const Json& member(const Json& object, std::string_view key) {
 std::string text_of(const Json& object, std::string_view key) {
   const Json& value = member(object, key);
   return value.is_string() ? value.get<std::string>() : std::string{};
+}
+
+bool has_item(const Json& items, std::string_view key, std::string_view value) {
+  return items.is_array() && std::ranges::any_of(items.get_ref<const Json::array_t&>(),
+                                                 [&](const Json& item) { return text_of(item, key) == value; });
 }
 
 std::string to_text(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }

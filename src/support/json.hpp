@@ -21,6 +21,9 @@ const Json& member(const Json& object, std::string_view key);
 /// Empty unless the member is a string.
 std::string text_of(const Json& object, std::string_view key);
 
+/// Whether `items` holds an object whose `key` is `value`.
+bool has_item(const Json& items, std::string_view key, std::string_view value);
+
 /// Bytes that are not UTF-8 are replaced.
 std::string to_text(const Json& json);
 

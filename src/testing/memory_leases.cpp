@@ -1,5 +1,7 @@
 #include "testing/memory_leases.hpp"
 
+#include "kubernetes/names.hpp"
+
 #include <limits>
 #include <utility>
 
@@ -14,7 +16,8 @@ std::optional<std::string> fault_in(const core::Spec& spec) {
   if (spec.transitions.value_or(0) < 0) {
     return "leaseTransitions must not be negative";
   }
-  if (spec.strategy && *spec.strategy != "OldestEmulationVersion" && spec.strategy->find('/') == std::string::npos) {
+  if (spec.strategy && *spec.strategy != "OldestEmulationVersion" &&
+      !leasehold::detail::is_qualified_name(*spec.strategy)) {
     return "strategy must be OldestEmulationVersion, or a name like example.com/x";
   }
   if (!spec.preferred_holder.value_or("").empty() && !spec.strategy) {
@@ -87,7 +90,7 @@ core::Reply MemoryLeases::store(Entry& entry, core::Record record) {
 
 void MemoryLeases::publish(const Entry& entry) const {
   for (const auto& [id, watcher] : entry.watchers) {
-    watcher({entry.record, version_});
+    watcher({entry.record, version_, true});
   }
 }
 

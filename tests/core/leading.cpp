@@ -154,7 +154,7 @@ TEST_CASE("after a conflict the leader reads, and goes on only if the record is 
 }
 
 TEST_CASE("the duration written leaves client-go a second to spare", "[rule-6]") {
-  const auto written = [](leasehold::Timings timings) { return Story{timings}.leads().spec.duration; };
+  const auto written = [](leasehold::Timings timings) { return Story{{.timings = timings}}.leads().spec.duration; };
   CHECK(written({}) == 15s);
   CHECK(written({15100ms, 10s, 2s}) == 16s);
   CHECK(written({400ms, 300ms, 100ms}) == 2s);

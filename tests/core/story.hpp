@@ -41,10 +41,7 @@ inline core::Record stored(const core::Write& write, core::Version version) {
 /// One replica, "me", on a clock that the test owns. The timings are 15/10/2 s unless given.
 class Story {
  public:
-  explicit Story(leasehold::Timings timings = {}, leasehold::AfterLoss after_loss = {})
-      : election_{{.identity = "me", .timings = timings, .after_loss = after_loss, .seed = 1}} {
-    at(0s);
-  }
+  explicit Story(core::Settings settings = {}) : election_{named(std::move(settings))} { at(0s); }
 
   /// Lets time pass, with a tick whenever one is due.
   Story& at(Time time) {
@@ -83,6 +80,24 @@ class Story {
   /// Creates the Lease at this moment, as version 10.
   core::Record leads() { return sees_no_lease(1).accepts(10); }
 
+  Story& sees_candidate(const std::optional<core::CandidateRecord>& candidate, core::Version missing_at = 1) {
+    return hears_of_candidate(last<core::WatchCandidate>().id, core::CandidateSnapshot{candidate, missing_at});
+  }
+
+  Story& accepts_candidate(core::Version version) {
+    auto write = last<core::WriteCandidate>();
+    write.record.uid = "c";
+    write.record.version = version;
+    return hears_of_candidate(write.id, core::CandidateSnapshot{write.record});
+  }
+
+  Story& deletes_candidate() { return hears_of_candidate(last<core::DeleteCandidate>().id, core::CandidateSnapshot{}); }
+  Story& candidate_fails(const core::Failure& failure) {
+    return hears_of_candidate(last<core::WatchCandidate>().id, failure);
+  }
+
+  Story& steps_down(const std::string& heir) { return record(election_.step_down(now(), heir)); }
+  Story& sets_priority(std::int32_t priority) { return record(election_.set_priority(now(), priority)); }
   Story& stops() { return record(election_.stop(now())); }
   Story& drains() { return record(election_.on_drained(now())); }
   Story& closes() { return record(election_.on_term_closed(now())); }
@@ -131,6 +146,15 @@ class Story {
   }
 
  private:
+  static core::Settings named(core::Settings settings) {
+    settings.identity = "me";
+    return settings;
+  }
+
+  Story& hears_of_candidate(core::RequestId id, core::CandidateReply reply) {
+    return record(election_.on_candidate_reply(now(), id, std::move(reply)));
+  }
+
   [[nodiscard]] core::Now now() const {
     return {core::Instant{now_}, core::WallTime{std::chrono::floor<std::chrono::microseconds>(wall_offset_ + now_)}};
   }

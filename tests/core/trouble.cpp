@@ -18,7 +18,7 @@ TEST_CASE("an unanswered renewal is sent again on a fresh connection, more often
 }
 
 TEST_CASE("requests in flight are bounded, and the oldest is still heard", "[rule-11]") {
-  Story me{{15s, 10s, 100ms}};
+  Story me{{.timings = {15s, 10s, 100ms}}};
   me.leads();
   const auto oldest = me.at(100ms).last<Write>();
   me.at(4s);
@@ -46,6 +46,7 @@ TEST_CASE("a failure says nothing about the Lease", "[rule-12]") {
   Story me;
   me.leads();
   me.at(2s).hears(me.last<Write>().id, code).next_write();
+  CHECK(me.last<Write>().delivery.fresh_connection == (code == Errc::server_error));
   me.accepts(11);
   CHECK(me.count<core::EndTerm>() == 0);
 }
@@ -75,6 +76,12 @@ TEST_CASE("trouble is told when it begins, changes and clears", "[rule-12]") {
   std::vector<Notice::Kind> kinds;
   std::ranges::transform(me.all<Notice>(), std::back_inserter(kinds), &Notice::kind);
   CHECK(kinds == std::vector{Notice::Kind::trouble, Notice::Kind::trouble, Notice::Kind::recovered});
+}
+
+TEST_CASE("a stop does not pass for the end of trouble", "[rule-12]") {
+  Story me;
+  me.sees_no_lease(1).hears(me.last<Write>().id, Errc::namespace_unavailable).next_write();
+  CHECK(me.stops().hears(me.last<Write>().id, Errc::namespace_unavailable).count<Notice>() == 1);
 }
 
 TEST_CASE("a stop drains, ends the term, and only then releases", "[rule-13]") {
@@ -141,7 +148,7 @@ TEST_CASE("with no server, a stop gives up within the renew deadline", "[rule-13
 }
 
 TEST_CASE("a lost term can be made to end the run", "[rule-13]") {
-  Story me{{}, leasehold::AfterLoss::end_run};
+  Story me{{.after_loss = leasehold::AfterLoss::end_run}};
   me.leads();
   const auto error = me.sees(held_by("b", 11)).last<core::Finish>().error;
   CHECK((error && error->code() == Errc::leadership_lost));
@@ -149,11 +156,13 @@ TEST_CASE("a lost term can be made to end the run", "[rule-13]") {
 
 TEST_CASE("impossible settings are refused with their values and the cure") {
   CHECK_THROWS_WITH(
-      (Story{{15s, 20s, 2s}}),
+      (Story{{.timings = {15s, 20s, 2s}}}),
       contains("renew_deadline (20s) is not shorter than lease_duration (15s)") && contains("Lower renew_deadline"));
-  CHECK_THROWS_WITH((Story{{15s, 10s, 10s}}), contains("retry_period (10s) is not shorter than renew_deadline (10s)"));
-  CHECK_THROWS_WITH((Story{{15s, 10s, -1s}}), contains("retry_period (-1s) is under 1ms"));
-  CHECK_THROWS_WITH((Story{{25h, 10s, 2s}}), contains("lease_duration (25h0m0s) is over the limit"));
+  CHECK_THROWS_WITH((Story{{.timings = {15s, 10s, 10s}}}),
+                    contains("retry_period (10s) is not shorter than renew_deadline (10s)"));
+  CHECK_THROWS_WITH((Story{{.timings = {15s, 10s, -1s}}}), contains("retry_period (-1s) is under 1ms"));
+  CHECK_THROWS_WITH((Story{{.timings = {25h, 10s, 2s}}}), contains("lease_duration (25h0m0s) is over the limit"));
+  CHECK_THROWS_WITH((Story{{.priority = -1}}), contains("priority (-1) is negative"));
   CHECK_THROWS_WITH(core::validate({.identity = ""}), contains("identity"));
   CHECK_THROWS_WITH(core::validate({.identity = "a\nb"}), contains(R"("a\x0ab")"));
   CHECK_THROWS_WITH(core::validate({.identity = "a", .drain_timeout = 0s}), contains("drain_timeout (0s)"));

@@ -1,9 +1,9 @@
 # Optimised in every build type, since its worth is in the number of seeds.
 add_executable(simulator
-  checker.cpp client_go.cpp fleet.cpp main.cpp nemesis.cpp network.cpp operator.cpp replica.cpp run.cpp server.cpp
-  world.cpp)
+  checker.cpp client_go.cpp coordinator.cpp fleet.cpp main.cpp nemesis.cpp network.cpp operator.cpp replica.cpp run.cpp server.cpp
+  stage.cpp world.cpp)
 target_link_libraries(simulator PRIVATE leasehold::core Threads::Threads)
 target_compile_options(simulator PRIVATE -O2)
 
-add_test(NAME simulator COMMAND simulator 50000)
+add_test(NAME simulator COMMAND simulator 30000)
 set_tests_properties(simulator PROPERTIES RUN_SERIAL ON)

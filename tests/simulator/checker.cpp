@@ -22,7 +22,8 @@ void Checker::check_write(const Process& writer, const core::Record& record) con
   const auto& current = server_.record();
   const auto& last = server_.last_write();
   if (!current || current->spec.holder.empty() || last.writer == nullptr || last.writer == &writer ||
-      current->spec != last.record.spec || current->spec == record.spec) {
+      current->spec != last.record.spec || current->spec == record.spec ||
+      (!current->spec.acquire_time && current->spec.holder == writer.machine().identity)) {  // Twins share a grant.
     return;
   }
   const Time unchanged_for = (world_.now() - last.time) * writer.machine().rate / 1000;
@@ -60,7 +61,8 @@ bool Checker::all_saw(const Predicate& predicate) const {
 
 bool Checker::all_saw_the_term() const {
   const core::Record& written = server_.last_write().record;
-  return all_saw([&](const Seen& seen) { return written.spec.holder.empty() || seen.term == written.mark; });
+  // A waiting grant still bears the mark of the term that it waits for.
+  return all_saw([&](const Seen& seen) { return !written.mark || seen.term == written.mark; });
 }
 
 bool Checker::all_saw_the_latest_version() const {

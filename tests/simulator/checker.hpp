@@ -22,6 +22,7 @@ class Checker {
   void check_alone(const Process& leader) const;
 
   void check_token(std::uint64_t token);
+  [[nodiscard]] std::uint64_t last_token() const { return last_token_; }
   /// Tokens fall back with a restored store.
   void forget_tokens() { last_token_ = 0; }
 

@@ -41,6 +41,12 @@
   X(restored, "fault: store restored from a backup")                        \
   X(client_go_led, "fault: client-go leads")                                \
   X(deposed_release, "fault: deposed client-go releases")                   \
+  X(priority_changed, "fault: priority changes")                            \
+  X(step_down_called, "fault: application steps down")                      \
+  X(step_down_asked, "fault: operator asks for a step-down")                \
+  X(candidate_deleted, "fault: operator deletes a candidate")               \
+  X(server_clock_jump, "fault: the server's clock jumps ahead")             \
+  X(granted_under_leader, "fault: the server grants under a valid term")    \
   X(stale_answer, "rule 1: answer out of order")                            \
   X(create_race_lost, "rule 1: race to create lost")                        \
   X(acknowledged_by_watch, "rule 2: write acknowledged by a watch or read") \
@@ -67,7 +73,20 @@
   X(renewed_while_draining, "rule 13: renewed while draining")              \
   X(drain_timed_out, "rule 13: drain timed out")                            \
   X(claim_released_on_stop, "rule 13: claim in flight released")            \
-  X(release_given_up, "rule 13: release given up")
+  X(release_given_up, "rule 13: release given up")                          \
+  X(successor_named, "rule 15: follower names itself")                      \
+  X(successor_withdrawn, "rule 15: follower withdraws")                     \
+  X(yielded, "rules 15 and 17: holder yields")                              \
+  X(successor_led, "rule 16: named successor takes its turn")               \
+  X(successor_passed_over, "rule 16: named successor is passed over")       \
+  X(settled_by_priority, "rule 16: settles on the highest priority")        \
+  X(ping_answered, "rule 17: ping answered")                                \
+  X(expired_name_released, "rule 17: Lease in our name given back")         \
+  X(fell_back, "rule 17: fall-back, or no election")                        \
+  X(settled_by_version, "rule 17: settles on the oldest version")           \
+  X(grant_claimed, "rule 18: grant claimed")                                \
+  X(grant_kept, "rule 18: grant kept waiting")                              \
+  X(candidate_withdrawn, "rule 19: candidate withdrawn")
 
 namespace simulator {
 

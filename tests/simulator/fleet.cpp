@@ -2,6 +2,7 @@
 
 #include <leasehold/core/text.hpp>
 
+#include "coordinator.hpp"
 #include "replica.hpp"
 
 #include <algorithm>
@@ -32,6 +33,17 @@ std::int64_t largest_rate_ratio(const std::vector<Machine>& machines) {
   return ratio;
 }
 
+/// The server compares times of day, so a coordinated election makes progress only on clocks that agree.
+void make_candidates(World& world, std::vector<Machine>& machines) {
+  const std::size_t fall_back_percent = world.percent(25) ? 40 : 0;
+  for (Machine& machine : machines) {
+    const Machine& namesake = *std::ranges::find(machines, machine.identity, &Machine::identity);
+    machine.candidate_version = namesake.candidate_version.value_or(world.below(4));
+    machine.falls_back = &namesake == &machine ? world.percent(fall_back_percent) : namesake.falls_back;
+    machine.wall_offset = true_wall_offset;
+  }
+}
+
 }  // namespace
 
 std::chrono::seconds written_duration(const Machine& machine) {
@@ -45,7 +57,9 @@ std::vector<Machine> draw_machines(World& world) {
   const Time typical_period = 250ms * (1 << world.below(4));
   const bool alike = world.percent(30);
   std::vector<Machine> machines(2 + world.below(1 + world.below(6)));
-  machines.back().runs_client_go = world.percent(25);
+  const bool coordinated = world.percent(15);
+  const bool ranked = world.percent(20);
+  machines.back().runs_client_go = !coordinated && world.percent(25);
   for (std::size_t index = 0; index < machines.size(); ++index) {
     Machine& machine = machines[index];
     machine.name = machine.runs_client_go ? "go" : std::string(1, static_cast<char>('a' + index));
@@ -58,8 +72,12 @@ std::vector<Machine> draw_machines(World& world) {
     machine.timings = copies ? machines[0].timings : draw_timings(world, typical_period, machine.runs_client_go);
     machine.boot_offset = world.between(0s, 1000s);
     machine.wall_offset = world.between(4h, 6h);
+    machine.priority = ranked ? static_cast<std::int32_t>(world.below(4)) : 0;
   }
-  const std::int64_t spread = world.percent(60) ? largest_rate_ratio(machines) - 1000 : 0;
+  if (coordinated) {
+    make_candidates(world, machines);
+  }
+  const std::int64_t spread = !coordinated && world.percent(60) ? largest_rate_ratio(machines) - 1000 : 0;
   for (Machine& machine : machines) {
     machine.rate += spread * static_cast<std::int64_t>(world.below(3)) / 2;
     if (machine.rate != machines[0].rate) {
@@ -69,7 +87,9 @@ std::vector<Machine> draw_machines(World& world) {
       using leasehold::format_duration;
       return "is '" + machine.identity + "', " + format_duration(machine.timings.lease_duration) + "/" +
              format_duration(machine.timings.renew_deadline) + "/" + format_duration(machine.timings.retry_period) +
-             ", clock rate " + std::to_string(machine.rate) + "/1000";
+             ", clock rate " + std::to_string(machine.rate) + "/1000, priority " + std::to_string(machine.priority) +
+             (machine.candidate_version ? ", version " + std::to_string(*machine.candidate_version) : "") +
+             (machine.falls_back ? ", falls back" : "");
     });
   }
   return machines;

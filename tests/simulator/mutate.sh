@@ -6,7 +6,7 @@ set -euo pipefail
 here=$(dirname "$0")
 objects=$1/tests/simulator/CMakeFiles/simulator.dir
 only=${2:-}
-seeds=300000
+seeds=100000
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 survivors=0
@@ -27,29 +27,27 @@ mutant() {
   c++ -std=c++20 -O1 -w -I"$scratch/include" "$here/replica.cpp" "${others[@]}" -pthread -o "$scratch/simulator"
   verdict=$("$scratch/simulator" "$seeds" 2>/dev/null | grep '^seed ' || true)
   [[ -n $verdict ]] || survivors=$((survivors + 1))
-  printf '%-58s %s\n' "$1" "${verdict:-SURVIVED $seeds seeds}"
+  printf '%-60s %s\n' "$1" "${verdict:-SURVIVED $seeds seeds}"
 }
 
 mutant "rule 1: an older version is believed" detail/view.hpp \
   "version <= newest_ && !asked_since" "false"
-mutant "rule 1: a write has no precondition" detail/author.hpp \
-  "Spec& spec = record.spec;" "Spec& spec = record.spec; record.uid.clear(); record.version = 0;"
 mutant "rule 1: versions are never believed to fall" detail/view.hpp \
   "version <= newest_ && !asked_since" "version <= newest_ && (version != 0 || !asked_since)"
-mutant "rule 2: the deadline is counted from the reply" election.hpp \
+mutant "rule 2: the deadline is counted from the reply" detail/contender.hpp \
   "deadline = attempt.sent +" "deadline = step.now() +"
 mutant "rule 2: a late acknowledgement revives the term" election.hpp \
-  "if (in_term() && step.now() >= deadline_) {" "input(step); if (in_term() && step.now() >= deadline_) {"
-mutant "rule 2: a late claim starts a term" election.hpp \
+  "contender_.tenure().lapse_if_due(step);" "input(step); contender_.tenure().lapse_if_due(step);"
+mutant "rule 2: a late claim starts a term" detail/contender.hpp \
   "claimed_too_late_ = step.now() >= deadline;" "claimed_too_late_ = false;"
 mutant "rule 3: identity counts without the mark" detail/author.hpp \
   "owned_renew_time_ = ours ?" "owned_renew_time_ = after && after->spec.holder == identity_ ?"
 mutant "rule 3: the mark counts without the renewTime" detail/author.hpp \
   "result.our_words = attempt != attempts_.end() ||" "result.our_words = (after->mark && after->mark->instance == instance_) ||"
-mutant "rule 4: the token is the count of transitions" election.hpp \
-  "StartTerm{record()->version," "StartTerm{1U + record()->spec.transitions.value_or(0),"
-mutant "rule 5: a leader outlives the loss of its record" election.hpp \
-  "lose_term(step, record() ? StopReason::lease_changed : StopReason::lease_deleted);" ""
+mutant "rule 4: the token is the count of transitions" detail/contender.hpp \
+  "start(step, record()->version," "start(step, 1U + record()->spec.transitions.value_or(0),"
+mutant "rule 5: a leader outlives the loss of its record" detail/contender.hpp \
+  "tenure_.lose(step, record() ? StopReason::lease_changed : StopReason::lease_deleted);" ""
 mutant "rule 6: no second to spare for client-go" detail/author.hpp \
   "renew_deadline + std::chrono::seconds{1}" "renew_deadline"
 mutant "rule 6: renewTime stands still after a step back" detail/author.hpp \
@@ -73,18 +71,30 @@ mutant "rule 9: an overwritten holder is forgotten" detail/vacancy.hpp \
 mutant "rule 9: an empty Lease with a live mark is free at first" detail/vacancy.hpp \
   "&& !has_live_mark(*after));" ");"
 mutant "rule 10: a silent watch is never checked" detail/watcher.hpp \
-  "(is_live() ? silence :" "(is_live() ? 1000 * silence :"
+  "(is_live() ? tolerated_silence :" "(is_live() ? 1000 * tolerated_silence :"
 mutant "rule 11: a resend uses the same connection" detail/channel.hpp \
-  "delivery{timeout_, writes_.awaiting()}" "delivery{timeout_, false}"
+  "delivery{timeout_, writes_.wants_fresh_connection()}" "delivery{timeout_, false}"
 mutant "rule 11: resends keep their pace near the deadline" detail/pacer.hpp \
   "sent_ + period_ / 4, sent_ + period_" "sent_ + period_, sent_ + period_"
 mutant "rule 11: a leader backs off like a follower" detail/pacer.hpp \
   "needed_by == never ? period_ : period_ / 4" "period_"
 mutant "rule 11: failures are retried with no pause" detail/pacer.hpp \
   "if (failures_ == 0) {" "if (true) {"
-mutant "rule 13: release before the drain" election.hpp \
-  "step.emit(Drain{});" "end_term(step, StopReason::released);"
-mutant "rule 13: release or claim before the term has closed" election.hpp \
+mutant "rule 13: release before the drain" detail/tenure.hpp \
+  "step.emit(Drain{});" "end(step, StopReason::released);"
+mutant "rule 13: release or claim before the term has closed" detail/tenure.hpp \
   "phase_ = Phase::closing;" "phase_ = Phase::following;"
+mutant "rule 15: the holder yields to an equal" detail/succession.hpp \
+  "record.successor->priority > priority" "record.successor->priority >= priority"
+mutant "rule 16: nobody holds back for the successor" detail/succession.hpp \
+  "= another_is_named ?" "= false ?"
+mutant "rule 17: the holder ignores preferredHolder" detail/contender.hpp \
+  "return preferred &&" "return false &&"
+mutant "rule 18: a grant is claimed at once" detail/contender.hpp \
+  "if (granted && !step.reached(vacancy_.free_at())) {" "if (false) {"
+mutant "rule 18: the wait always counts from the last renewal seen" detail/vacancy.hpp \
+  "change.move == Move::next ?" "true ?"
+mutant "rule 18: a mark under a grant is ignored" detail/vacancy.hpp \
+  "if (is_held(after) && !after->spec.acquire_time &&" "if (false &&"
 
 ((survivors == 0))

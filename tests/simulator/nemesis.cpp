@@ -3,6 +3,7 @@
 #include "operator.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace simulator {
 namespace {
@@ -29,12 +30,12 @@ void trouble_link(Stage& stage, Fleet& fleet) {
   for (Machine& machine : fleet.machines()) {
     if (everyone || &machine == &chosen) {
       machine.link.slowness = stage.world.between({}, std::min(stage.longest_lease, stage.calm_at - until));
-      stage.network.begin_trouble(machine, trouble, until);
+      stage.begin_trouble(machine, trouble, until);
     }
   }
 }
 
-void forget_connections(Stage& stage, Fleet& fleet) { stage.network.forget_connections(victim(stage, fleet)); }
+void forget_connections(Stage& stage, Fleet& fleet) { stage.forget_connections(victim(stage, fleet)); }
 
 void trouble_watch(Stage& stage, Fleet& /*fleet*/) {
   World& world = stage.world;
@@ -88,6 +89,37 @@ void jump_wall_clock(Stage& stage, Fleet& fleet) {
   machine.wall_offset += stage.world.percent(50) ? size : -size;
 }
 
+void jump_server_clock(Stage& stage, Fleet& /*fleet*/) {
+  stage.world.inject(Case::server_clock_jump, "lease");
+  stage.server_clock_error = stage.world.between({}, 2 * stage.longest_lease);
+  stage.world.at(some_end(stage), [&stage] { stage.server_clock_error = {}; });
+}
+
+void delete_candidate(Stage& stage, Fleet& fleet) {
+  stage.world.inject(Case::candidate_deleted, "operator");
+  stage.booths.at(victim(stage, fleet).identity).server.overwrite(std::nullopt);
+}
+
+void change_priority(Stage& stage, Fleet& fleet) {
+  Machine& machine = victim(stage, fleet);
+  machine.priority = static_cast<std::int32_t>(stage.world.below(4));
+  stage.world.inject(Case::priority_changed, machine.name);
+  if (Process* process = fleet.on(machine)) {
+    process->update_priority();
+  }
+}
+
+void step_down(Stage& stage, Fleet& fleet) {
+  const std::array<std::string, 3> heirs{"", "absent", victim(stage, fleet).identity};
+  const auto& heir = heirs.at(stage.world.below(heirs.size()));
+  if (stage.world.percent(50)) {
+    ask_to_step_down(stage, heir);
+  } else if (Process* process = fleet.on(victim(stage, fleet))) {
+    stage.world.inject(Case::step_down_called, process->name());
+    process->step_down(heir);
+  }
+}
+
 /// The servers are down for long enough to end every term, as they are for a real restore.
 void restore(Stage& stage, Fleet& fleet) {
   const Time back_at = stage.world.now() + stage.longest_lease;
@@ -95,7 +127,7 @@ void restore(Stage& stage, Fleet& fleet) {
     return;
   }
   for (Machine& machine : fleet.machines()) {
-    stage.network.begin_trouble(machine, Link::Trouble::refusing, back_at);
+    stage.begin_trouble(machine, Link::Trouble::refusing, back_at);
   }
   stage.world.at(back_at, [&stage] {
     if (stage.world.now() - stage.server.last_write().time >= stage.longest_lease - 100ms) {
@@ -127,10 +159,19 @@ void schedule_faults(Stage& stage, Fleet& fleet) {
     repeat(fault, world.percent(45) ? 1 + world.below(most_times) : 0);
   };
 
-  for (const Fault fault :
-       {trouble_link, trouble_link, trouble_watch, forget_connections, pause, crash, stop, jump_wall_clock}) {
+  for (const Fault fault : {trouble_link, trouble_link, trouble_watch, forget_connections, pause, crash, stop}) {
     perhaps(fault, 6);
   }
+  if (stage.booths.empty()) {
+    perhaps(jump_wall_clock, 6);
+  } else {
+    perhaps(jump_server_clock, 4);
+    perhaps(delete_candidate, 4);
+  }
+  if (std::ranges::any_of(fleet.machines(), [](const Machine& machine) { return machine.priority > 0; })) {
+    perhaps(change_priority, 6);
+  }
+  repeat(step_down, world.percent(25) ? 1 + world.below(6) : 0);
   perhaps([](Stage& on, Fleet&) { annotate(on); }, 30);
   // client-go takes a deleted or emptied Lease at once.
   if (std::ranges::none_of(fleet.machines(), &Machine::runs_client_go) && world.percent(90)) {

@@ -1,7 +1,5 @@
 #include "network.hpp"
 
-#include <leasehold/core/text.hpp>
-
 #include <array>
 
 namespace simulator {
@@ -59,22 +57,15 @@ void Network::push(const std::shared_ptr<Watch>& watch, core::Reply reply) {
   }
 }
 
-void Network::begin_trouble(Machine& machine, Link::Trouble trouble, Time until) {
-  constexpr std::array cases{Case::link_refusing, Case::link_cut, Case::link_cut, Case::link_deaf, Case::link_slow};
-  world_.inject(cases.at(static_cast<std::size_t>(trouble)), machine.name);
-  world_.note(machine.name, [&] { return "  for " + leasehold::format_duration(until - world_.now()); });
+void Network::end_watches(const Machine& machine) {
   for (const auto& watch : watches_) {
-    if (trouble == Link::Trouble::refusing && &watch->process->machine() == &machine) {
+    if (&watch->process->machine() == &machine) {
       push(watch, core::Failure{Errc::watch_ended});
     }
   }
-  machine.link.trouble = trouble;
-  machine.link.trouble_until = until;
 }
 
-void Network::forget_connections(Machine& machine) {
-  world_.inject(Case::link_forgotten, machine.name);
-  machine.link.forgotten = true;
+void Network::stall_watches(const Machine& machine) {
   for (const auto& watch : watches_) {
     watch->stalled = watch->stalled || &watch->process->machine() == &machine;
   }

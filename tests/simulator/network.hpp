@@ -51,8 +51,8 @@ class Network {
 
   void push(const std::shared_ptr<Watch>& watch, core::Reply reply);
 
-  void begin_trouble(Machine& machine, Link::Trouble trouble, Time until);
-  void forget_connections(Machine& machine);
+  void end_watches(const Machine& machine);
+  void stall_watches(const Machine& machine);
 
  private:
   /// What will become of one request. An empty time means never.

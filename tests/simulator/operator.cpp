@@ -73,6 +73,15 @@ void annotate(Stage& stage) {
   }
 }
 
+void ask_to_step_down(Stage& stage, const std::string& heir) {
+  if (auto record = stage.server.record(); record && has_live_mark(*record) && !record->mark->coordinated) {
+    stage.world.inject(Case::step_down_asked, "operator");
+    record->step_down = record->spec.acquire_time;
+    record->successor = heir.empty() ? record->successor : core::Successor{heir};
+    stage.server.overwrite(record);
+  }
+}
+
 void tamper(Stage& stage) {
   const auto before = stage.server.record();
   auto lease = before;

@@ -37,6 +37,10 @@ struct Machine {
   std::string identity{};
   leasehold::Timings timings{};
   bool runs_client_go = false;
+  std::int32_t priority = 0;
+  /// In a coordinated election: its binary version, and whether its API server holds no elections.
+  std::optional<int> candidate_version{};
+  bool falls_back = false;
   /// How fast its clocks run, in thousandths of true time.
   std::int64_t rate = 1000;
   Time boot_offset{};
@@ -54,6 +58,9 @@ class Process {
 
   virtual void start() = 0;
   virtual void stop() = 0;
+  virtual void step_down(const std::string& /*heir*/) {}
+  /// Its machine's priority has changed.
+  virtual void update_priority() {}
 
   /// Whether its application may be acting as the leader at this instant.
   [[nodiscard]] virtual bool leads() const = 0;

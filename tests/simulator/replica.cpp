@@ -18,6 +18,10 @@ class Replica final : public Process {
         settings_{.identity = machine.identity,
                   .timings = machine.timings,
                   .drain_timeout = machine.timings.lease_duration,
+                  .priority = machine.priority,
+                  .coordinated = machine.candidate_version.has_value(),
+                  .without_coordination = machine.falls_back ? leasehold::WithoutCoordination::fall_back
+                                                             : leasehold::WithoutCoordination::wait,
                   .seed = stage.world.bits()},
         election_{settings_} {}
 
@@ -31,10 +35,18 @@ class Replica final : public Process {
     });
   }
 
+  void step_down(const std::string& heir) override {
+    at(world().now(), [this, heir] { carry_out(election_.step_down(clocks(), heir)); });
+  }
+
+  void update_priority() override {
+    at(world().now(), [this] { carry_out(election_.set_priority(clocks(), machine().priority)); });
+  }
+
   [[nodiscard]] bool leads() const override { return in_term_ && clocks().elapsed < deadline_; }
 
  private:
-  static constexpr std::size_t most_in_flight = 9;
+  static constexpr std::size_t most_in_flight_per_object = 9;
   static constexpr std::int64_t request_burst = 40;
   static constexpr std::int64_t requests_per_period = 24;
 
@@ -48,6 +60,9 @@ class Replica final : public Process {
     world().note(name(), describe);
   }
 
+  [[nodiscard]] std::size_t objects() const { return settings_.coordinated ? 2 : 1; }
+  Booth& booth() { return stage_.booths.at(settings_.identity); }
+
   void carry_out(const core::Actions& actions) {
     for (const auto& action : actions) {
       require(alive(), "an action follows Finish");
@@ -57,7 +72,7 @@ class Replica final : public Process {
       return;
     }
     const auto now = clocks().elapsed;
-    require(open_.size() <= most_in_flight, "too many requests are in flight");
+    require(open_.size() <= most_in_flight_per_object * objects(), "too many requests are in flight");
     require(!in_term_ || (now < deadline_ && election_.wake_at() <= deadline_), "a term is let run past its deadline");
     require(
         stop_asked_ == core::never || now < stop_asked_ + settings_.drain_timeout + settings_.timings.renew_deadline,
@@ -92,7 +107,7 @@ class Replica final : public Process {
   /// A leaky bucket. Each change of the Lease earns a little more, since it may call for an answer.
   Network::Handler open(core::RequestId id, bool is_write) {
     const auto now = clocks().elapsed;
-    const auto cost = settings_.timings.retry_period / requests_per_period;
+    const auto cost = settings_.timings.retry_period / requests_per_period / static_cast<std::int64_t>(objects());
     const auto changes = static_cast<std::int64_t>(stage_.server.history().size());
     bucket_empty_at_ = std::max(now, bucket_empty_at_ - 2 * cost * (changes - std::exchange(changes_, changes))) + cost;
     require(bucket_empty_at_ - now <= request_burst * cost, "requests are sent too fast");
@@ -115,6 +130,60 @@ class Replica final : public Process {
       close(id);
     }
     carry_out(election_.on_reply(clocks(), id, std::move(reply)));
+  }
+
+  Network::Handler open_for_candidate(core::RequestId id) {
+    open(id, false);
+    return [this, id](core::Reply reply) {
+      note([&] { return "hears of its candidate " + describe(reply); });
+      const auto* snapshot = std::get_if<core::Snapshot>(&reply);
+      if (const auto found = open_.find(id); found != open_.end() && (snapshot == nullptr || !found->second.watch)) {
+        close(id);
+      }
+      core::CandidateReply answer = snapshot == nullptr ? core::CandidateReply{std::get<core::Failure>(reply)}
+                                                        : core::CandidateSnapshot{.missing_at = snapshot->missing_at};
+      if (snapshot != nullptr && snapshot->record) {
+        const core::Record& record = *snapshot->record;
+        answer =
+            core::CandidateSnapshot{{{record.uid, record.version, record.spec.acquire_time, record.spec.renew_time}}};
+      }
+      carry_out(election_.on_candidate_reply(clocks(), id, std::move(answer)));
+    };
+  }
+
+  void call_candidate(core::RequestId id, const core::Delivery& delivery, const std::function<core::Reply()>& serve) {
+    const auto refuse = [] { return core::Failure{Errc::coordination_unavailable, "no API", 30s}; };
+    booth().network.call(*this, delivery, machine().falls_back ? refuse : serve, open_for_candidate(id));
+  }
+
+  void perform(const core::ReadCandidate& read) {
+    call_candidate(read.id, read.delivery, [this] { return booth().server.get(); });
+  }
+
+  void perform(const core::WriteCandidate& write) {
+    const core::CandidateRecord& candidate = write.record;
+    require(stop_asked_ == core::never, "a candidate stands after a stop");
+    reach_if(candidate.ping_time.has_value(), Case::ping_answered);
+    const core::Record record{
+        candidate.uid, candidate.version, {.acquire_time = candidate.ping_time, .renew_time = candidate.renew_time}};
+    call_candidate(write.id, write.delivery, [this, record] { return booth().server.compare_and_swap(*this, record); });
+  }
+
+  void perform(const core::WatchCandidate& watch) {
+    if (machine().falls_back) {
+      call_candidate(watch.id, watch.delivery, nullptr);
+      return;
+    }
+    auto handler = open_for_candidate(watch.id);
+    open_[watch.id].watch = booth().network.watch(*this, watch.delivery, std::move(handler));
+  }
+
+  void perform(const core::DeleteCandidate& erase) {
+    call_candidate(erase.id, erase.delivery, [this] {
+      world().reach(Case::candidate_withdrawn);
+      booth().server.overwrite(std::nullopt, name());
+      return booth().server.get();
+    });
   }
 
   void close(core::RequestId id) {
@@ -144,7 +213,7 @@ class Replica final : public Process {
     const auto serve = [this, record = write.record, path = path_of(write.record)] {
       if (stage_.server.would_accept(record)) {
         stage_.checker.check_write(*this, record);
-        count_accepted(path);
+        count_accepted(record, path);
       } else if (record.version == 0) {
         world().reach(Case::create_race_lost);
       }
@@ -199,9 +268,11 @@ class Replica final : public Process {
   void perform(const core::EndTerm& end) {
     note([&] { return "STOPS LEADING: " + std::string{to_string(end.reason)}; });
     require(in_term_, "a term ends that has not started");
-    require(end.reason != StopReason::released || !working_, "a term is released before it has drained");
+    const bool voluntary = end.reason == StopReason::released || end.reason == StopReason::yielded;
+    require(!voluntary || !working_, "a term is released before it has drained");
     require(world().now() < stage_.stable_from || end.reason == StopReason::released,
-            "a term is lost to a fault shorter than its deadline allows");
+            voluntary ? "leadership does not settle" : "a term is lost to a fault shorter than its deadline allows");
+    reach_if(end.reason == StopReason::yielded, Case::yielded);
     in_term_ = false;
     ended_by_ = end.reason;
     reach_if(end.reason == StopReason::deadline_passed, Case::deadline_passed);
@@ -226,6 +297,7 @@ class Replica final : public Process {
     reach_if(notice.kind == Kind::polling, Case::polling);
     reach_if(notice.kind == Kind::tampered, Case::tampering_waited_out);
     reach_if(notice.kind == Kind::recovered, Case::trouble_cleared);
+    reach_if(notice.kind == Kind::uncoordinated, Case::fell_back);
     reach_if(notice.kind == Kind::not_released, Case::release_given_up);
   }
 
@@ -273,20 +345,31 @@ class Replica final : public Process {
     if (!record.spec.holder.empty()) {
       return was_taken_away() && clocks().elapsed < deadline_ ? Case::retaken_by_leader : Case::taken_at_expiry;
     }
-    if (stop_asked_ == core::never) {
-      return Case::late_claim_released;
+    if (stop_asked_ != core::never) {
+      return ended_by_ ? Case::released : Case::claim_released_on_stop;
     }
-    return ended_by_ ? Case::released : Case::claim_released_on_stop;
+    if (ended_by_ == StopReason::yielded) {
+      return Case::released;
+    }
+    return settings_.coordinated ? Case::expired_name_released : Case::late_claim_released;
   }
 
-  void count_accepted(std::optional<Case> path) {
+  void count_accepted(const core::Record& record, std::optional<Case> path) {
     const auto& last = stage_.server.last_write();
-    const auto& current = stage_.server.record();
-    if (path != Case::taken_at_expiry) {
+    const auto current = stage_.server.record().value_or(core::Record{});
+    if (current.spec == record.spec) {
+      world().reach(record.successor ? Case::successor_named : Case::successor_withdrawn);
+    } else if (settings_.coordinated && current.spec.holder == settings_.identity && !current.spec.acquire_time &&
+               !record.spec.holder.empty()) {
+      world().reach(record.spec.acquire_time ? Case::grant_claimed : Case::grant_kept);
+    } else if (path != Case::taken_at_expiry) {
       reach_if(path.has_value(), path.value_or(Case{}));
-    } else if (current && current->spec == last.record.spec) {
+    } else if (current.successor) {
+      world().reach(current.successor->identity == settings_.identity ? Case::successor_led
+                                                                      : Case::successor_passed_over);
+    } else if (last.writer != nullptr && current.spec == last.record.spec) {
       const Case held = last.writer == this ? Case::own_record_retaken : Case::taken_at_expiry;
-      world().reach(current->spec.holder.empty() ? Case::taken_after_release : held);
+      world().reach(current.spec.holder.empty() ? Case::taken_after_release : held);
     }
   }
 

@@ -1,5 +1,6 @@
 #include "run.hpp"
 
+#include "coordinator.hpp"
 #include "fleet.hpp"
 #include "nemesis.hpp"
 #include "stage.hpp"
@@ -49,63 +50,118 @@ void check_short_fault(Stage& stage, const Process& leader, Time round_trip) {
   stage.stable_from = world.now();
   const auto kind = world.below(6);
   if (kind == 5) {
-    stage.network.forget_connections(machine);
+    stage.forget_connections(machine);
   } else if (const auto trouble = static_cast<Link::Trouble>(kind); trouble == Link::Trouble::slow) {
     // Each renewal needs the answer to the one before.
     machine.link.slowness = std::min(deadline / 2, deadline - period) - 2 * round_trip;
-    stage.network.begin_trouble(machine, trouble, world.now() + 2 * deadline);
+    stage.begin_trouble(machine, trouble, world.now() + 2 * deadline);
   } else {
-    stage.network.begin_trouble(machine, trouble, world.now() + deadline - period * 5 / 4 - 3 * round_trip);
+    stage.begin_trouble(machine, trouble, world.now() + deadline - period * 5 / 4 - 3 * round_trip);
   }
   world.run_until(world.now() + 3 * deadline);
   require(leader.leads(), "a term is lost to a fault shorter than its deadline allows");
   world.reach(Case::outage_survived);
 }
 
+/// Whether no running replica has a better right to lead.
+bool is_best(const Process& leader, const Stage& stage, Fleet& fleet) {
+  const Machine& own = leader.machine();
+  const bool chosen_by_server = own.candidate_version && !own.falls_back;
+  // Neither client-go nor a replica that has fallen back answers to the server, and only the latter to a priority.
+  return own.runs_client_go || std::ranges::none_of(fleet.machines(), [&](const Machine& other) {
+           if (fleet.on(other) == nullptr || other.runs_client_go || other.falls_back != own.falls_back) {
+             return false;
+           }
+           return chosen_by_server ? stage.booths.at(other.identity).version < own.candidate_version
+                                   : other.priority > own.priority;
+         });
+}
+
+/// Runs until `bound` after the faults have ended, which they have only when a replica runs that is not stopping.
+void await_recovery(Stage& stage, Fleet& fleet, Time bound, Time step) {
+  World& world = stage.world;
+  Machine& first = fleet.machines().front();
+  const Process* previous = fleet.on(first);
+  for (Time due = world.now() + bound; world.now() < due; world.run_until(std::min(due, world.now() + step))) {
+    if (previous == nullptr || !previous->alive()) {
+      fleet.start(first);
+      previous = fleet.on(first);
+      due = world.now() + bound;
+    }
+  }
+}
+
+/// Runs until the right replica has led for `quiet` on end.
+void await_settling(Stage& stage, Fleet& fleet, Time bound, Time quiet) {
+  World& world = stage.world;
+  const Time due = world.now() + bound;
+  std::uint64_t token = 0;
+  for (Time since = world.now(); world.now() < since + quiet; world.run_until(world.now() + quiet / 8)) {
+    const Process* leader = stage.checker.leader();
+    if (leader == nullptr || !is_best(*leader, stage, fleet) ||
+        std::exchange(token, stage.checker.last_token()) != stage.checker.last_token()) {
+      require(world.now() < due, "leadership does not settle");
+      since = world.now();
+    }
+  }
+  stage.stable_from = world.now();
+  world.reach(stage.booths.empty() ? Case::settled_by_priority : Case::settled_by_version);
+}
+
+void shut_down(Stage& stage, Fleet& fleet) {
+  fleet.close();
+  stage.stable_from = Time::max();
+  for (const Machine& machine : fleet.machines()) {
+    if (Process* process = fleet.on(machine)) {
+      process->stop();
+    }
+  }
+  stage.world.run_until(stage.world.now() + 2 * stage.longest_lease);
+  require(std::ranges::none_of(fleet.machines(), [&](const Machine& each) { return fleet.on(each) != nullptr; }),
+          "a replica never finishes stopping");
+}
+
 void play(World& world) {
   auto machines = draw_machines(world);
   const Extremes extremes = extremes_of(machines);
   const Weather weather = draw_weather(world, extremes);
-  Stage stage{world, weather, extremes.longest_lease};
+  const Time lease = extremes.longest_lease;
+  const bool coordinated = machines.front().candidate_version.has_value();
+  const bool ranked = std::ranges::any_of(machines, [](const Machine& machine) { return machine.priority > 0; });
+  Stage stage{world, weather, lease};
+  std::optional<Coordinator> coordinator;
+  if (coordinated) {
+    for (const Machine& machine : machines) {
+      stage.booths.try_emplace(machine.identity, world, machine, weather);
+    }
+    coordinator.emplace(stage);
+  }
   Fleet fleet{stage, std::move(machines)};
 
-  const Time stagger = world.percent(50) ? weather.longest_latency : extremes.longest_lease;
+  const Time stagger = world.percent(50) ? weather.longest_latency : lease;
   for (Machine& machine : fleet.machines()) {
     world.at(world.between({}, stagger), [&] { fleet.start(machine); });
   }
   schedule_faults(stage, fleet);
   world.run_until(stage.calm_at);
 
-  // The faults have ended only when a replica is running that has not been asked to stop.
   world.note("", [] { return "THE FAULTS END"; });
-  Machine& first = fleet.machines().front();
-  const Process* previous = fleet.on(first);
-  const Time bound = extremes.longest_lease * 4 / 3 + extremes.longest_period * 5;
-  Time leader_due = world.now() + bound;
-  while (world.now() < leader_due) {
-    if (previous == nullptr || !previous->alive()) {
-      fleet.start(first);
-      previous = fleet.on(first);
-      leader_due = world.now() + bound;
+  await_recovery(stage, fleet, lease * 4 / 3 + extremes.longest_period * 5, extremes.shortest_period);
+  if (coordinated) {
+    // A replica that falls back asks again only every 30 s, and the server takes its time too.
+    await_settling(stage, fleet, 70 * lease + 60s, lease + 15s);
+    world.run_until(world.now() + lease + 15s);
+  } else {
+    // A hand-over to a higher priority may be under way.
+    require(ranked || stage.checker.leader() != nullptr, "there is no leader, though the faults have ended");
+    if (ranked) {
+      await_settling(stage, fleet, 70 * lease, lease);
     }
-    world.run_until(std::min(leader_due, world.now() + extremes.shortest_period));
-  }
-  const Process* leader = stage.checker.leader();
-  require(leader != nullptr, "there is no leader, though the faults have ended");
-
-  if (!leader->machine().runs_client_go) {
-    check_short_fault(stage, *leader, 2 * weather.longest_latency);
-  }
-
-  fleet.close();
-  for (const Machine& machine : fleet.machines()) {
-    if (Process* process = fleet.on(machine)) {
-      process->stop();
+    if (const Process& leader = *stage.checker.leader(); !leader.machine().runs_client_go) {
+      check_short_fault(stage, leader, 2 * weather.longest_latency);
     }
   }
-  world.run_until(world.now() + 2 * extremes.longest_lease);
-  require(std::ranges::none_of(fleet.machines(), [&](const Machine& each) { return fleet.on(each) != nullptr; }),
-          "a replica never finishes stopping");
+  shut_down(stage, fleet);
 }
 
 }  // namespace

@@ -29,9 +29,9 @@ core::Reply Server::compare_and_swap(const Process& writer, core::Record record)
   return get();
 }
 
-void Server::overwrite(std::optional<core::Record> record) {
+void Server::overwrite(std::optional<core::Record> record, std::string_view who) {
   if (record != this->record()) {
-    commit(std::move(record), "operator");
+    commit(std::move(record), who);
   }
 }
 
@@ -39,7 +39,7 @@ void Server::restore(std::size_t index) {
   history_.push_back(history_.at(index));
   version_ = history_.back().missing_at / stride * stride + ++restores_ % stride;
   last_write_ = {};
-  world_.note("server", [&] { return "restored to " + describe(record()); });
+  world_.note(name_, [&] { return "restored to " + describe(record()); });
 }
 
 void Server::commit(std::optional<core::Record> record, std::string_view who) {
@@ -48,8 +48,8 @@ void Server::commit(std::optional<core::Record> record, std::string_view who) {
     record->version = version_;
     record->uid = this->record() && !record->uid.empty() ? record->uid : "u" + std::to_string(++created_);
   }
-  world_.note("server", [&] { return "stores " + describe(record) + " from " + std::string{who}; });
-  history_.push_back({std::move(record), version_});
+  world_.note(name_, [&] { return "stores " + describe(record) + " from " + std::string{who}; });
+  history_.push_back({std::move(record), version_, true});
   const core::Snapshot snapshot = history_.back();
   for (const auto& listener : listeners_) {
     listener(snapshot);

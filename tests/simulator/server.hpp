@@ -9,10 +9,10 @@
 
 namespace simulator {
 
-/// The API server's one Lease.
+/// One object in the API server. A LeaseCandidate is kept as a record too, with its pingTime as acquire_time.
 class Server {
  public:
-  explicit Server(World& world) : world_{world} {}
+  Server(World& world, std::string name) : world_{world}, name_{std::move(name)} {}
 
   [[nodiscard]] const std::optional<core::Record>& record() const { return history_.back().record; }
   [[nodiscard]] core::Snapshot list() const { return {record(), version_}; }
@@ -24,8 +24,8 @@ class Server {
   [[nodiscard]] bool would_accept(const core::Record& record) const;
   core::Reply compare_and_swap(const Process& writer, core::Record record);
 
-  /// An operator's write or deletion, which needs no version.
-  void overwrite(std::optional<core::Record> record);
+  /// A write or deletion that needs no version.
+  void overwrite(std::optional<core::Record> record, std::string_view who = "operator");
 
   /// Goes back to an earlier state, and to its versions.
   void restore(std::size_t index);
@@ -45,6 +45,7 @@ class Server {
   void commit(std::optional<core::Record> record, std::string_view who);
 
   World& world_;
+  std::string name_;
   core::Version version_ = 16;
   std::vector<core::Snapshot> history_{core::Snapshot{std::nullopt, version_}};
   std::size_t created_ = 0;

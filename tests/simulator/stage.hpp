@@ -5,28 +5,50 @@
 #include "server.hpp"
 #include "world.hpp"
 
+#include <map>
+#include <string>
+
 namespace simulator {
+
+/// One identity's LeaseCandidate, and the way to it.
+struct Booth {
+  Booth(World& world, const Machine& machine, const Weather& weather)
+      : version{machine.candidate_version.value_or(0)},
+        server{world, "cand. " + machine.identity},
+        network{world, server, weather} {}
+
+  int version;
+  Server server;
+  Network network;
+};
 
 /// All that the actors of one run share.
 struct Stage {
-  Stage(World& in, Weather weather, Time longest_duration)
+  Stage(World& in, const Weather& weather, Time longest_duration)
       : world{in},
-        server{in},
+        server{in, "lease"},
         network{in, server, weather},
         checker{in, server},
         calm_at{weather.calm_at},
         longest_lease{longest_duration} {}
 
+  void begin_trouble(Machine& machine, Link::Trouble trouble, Time until);
+  void forget_connections(Machine& machine);
+
   World& world;
   Server server;
   Network network;
+  /// By identity. Empty unless the election is coordinated.
+  std::map<std::string, Booth> booths;
   Checker checker;
   /// When the faults end.
   Time calm_at;
   /// The longest duration that any replica writes. No clock is slower than true time, so no term outlasts it.
   Time longest_lease;
-  /// From when no term may be lost.
+  /// From when no term may end unasked.
   Time stable_from = Time::max();
+  /// How far the server's clock is ahead of the true time of day.
+  Time server_clock_error{};
   /// The chance in percent that work is slow to drain.
   std::size_t slow_drains = 0;
   /// The chance in a thousand that any one step of a replica is followed by a stop.

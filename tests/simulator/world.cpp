@@ -56,6 +56,11 @@ std::string describe(const std::optional<core::Record>& record) {
   if (record->mark) {
     text << (has_live_mark(*record) ? " mark " : " dead mark ") << std::hex << (record->mark->instance >> 48U);
   }
+  if (record->successor) {
+    text << " next '" << record->successor->identity << "' " << std::dec << record->successor->priority;
+  }
+  text << (record->step_down ? " step-down" : "") << (spec.acquire_time ? "" : " unacquired")
+       << (spec.preferred_holder ? " prefers '" + *spec.preferred_holder + "'" : "");
   return text.str() + "}";
 }
 

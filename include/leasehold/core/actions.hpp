@@ -16,16 +16,18 @@ namespace leasehold {
 /// Why a term ended.
 enum class StopReason : std::uint8_t {
   released,         ///< It was asked to stop, and its work has drained. The release follows.
+  yielded,          ///< It made way for another replica, and its work has drained. The release follows.
   deadline_passed,  ///< No renewal was acknowledged within renew_deadline.
   lease_changed,    ///< Somebody else overwrote or emptied the Lease.
   lease_deleted,    ///< Somebody deleted the Lease.
-  drain_timed_out,  ///< It was asked to stop, but a guard outlived drain_timeout.
+  drain_timed_out,  ///< It was asked to stop or yield, but a guard outlived drain_timeout.
   callback_failed,  ///< A callback threw.
 };
 
 constexpr std::string_view to_string(StopReason reason) {
   switch (reason) {
     case StopReason::released: return "released";
+    case StopReason::yielded: return "yielded";
     case StopReason::deadline_passed: return "deadline_passed";
     case StopReason::lease_changed: return "lease_changed";
     case StopReason::lease_deleted: return "lease_deleted";
@@ -43,25 +45,43 @@ using RequestId = std::uint64_t;
 struct Delivery {
   /// When to give up on an answer; for a watch, on its first.
   Duration timeout{};
-  /// An earlier request went unanswered, so the connections already open are suspect.
+  /// An earlier request went unanswered or met a failing server, so the connections already open are suspect.
   bool fresh_connection = false;
 };
 
-/// Read the Lease, consistently, and pass the outcome to on_reply().
-struct Read {
+/// Read the object, consistently, and pass the outcome to on_reply().
+template <class Object>
+struct BasicRead {
   RequestId id = 0;
   Delivery delivery{};
 };
 
 /// Compare-and-swap `record`, and pass the stored result or Errc::conflict to on_reply().
-struct Write {
+template <class Object>
+struct BasicWrite {
   RequestId id = 0;
   Delivery delivery{};
-  Record record{};
+  Object record{};
 };
 
 /// Pass on_reply() a consistent read, then each later change in order, then the Failure that ends the watch.
-struct Watch {
+template <class Object>
+struct BasicWatch {
+  RequestId id = 0;
+  Delivery delivery{};
+};
+
+using Read = BasicRead<Record>;
+using Write = BasicWrite<Record>;
+using Watch = BasicWatch<Record>;
+
+// Only in a coordinated election. Their answers go to on_candidate_reply().
+using ReadCandidate = BasicRead<CandidateRecord>;
+using WriteCandidate = BasicWrite<CandidateRecord>;
+using WatchCandidate = BasicWatch<CandidateRecord>;
+
+/// Answer with a snapshot of a missing candidate, also if it was missing already.
+struct DeleteCandidate {
   RequestId id = 0;
   Delivery delivery{};
 };
@@ -97,7 +117,7 @@ struct NewLeader {
 
 /// Something for the log. Trouble is told when it begins, changes and clears, not at each attempt.
 struct Notice {
-  enum class Kind : std::uint8_t { trouble, recovered, polling, watching, twin, tampered, not_released };
+  enum class Kind : std::uint8_t { trouble, recovered, polling, watching, twin, tampered, not_released, uncoordinated };
 
   Kind kind = Kind::trouble;
   std::string message{};
@@ -109,8 +129,8 @@ struct Finish {
   std::optional<Error> error{};
 };
 
-using Action =
-    std::variant<Read, Write, Watch, Cancel, StartTerm, ExtendTerm, Drain, EndTerm, NewLeader, Notice, Finish>;
+using Action = std::variant<Read, Write, Watch, ReadCandidate, WriteCandidate, WatchCandidate, DeleteCandidate, Cancel,
+                            StartTerm, ExtendTerm, Drain, EndTerm, NewLeader, Notice, Finish>;
 using Actions = std::vector<Action>;
 
 }  // namespace core

@@ -27,6 +27,7 @@ enum class Errc : std::uint8_t {
   rejected,
   bad_reply,
   limit_exceeded,
+  coordination_unavailable,
   // Routine answers from a store.
   conflict,
   watch_ended,
@@ -60,6 +61,7 @@ class ErrorCategory final : public std::error_category {
       case Errc::rejected: return "request rejected";
       case Errc::bad_reply: return "unexpected reply";
       case Errc::limit_exceeded: return "limit exceeded";
+      case Errc::coordination_unavailable: return "coordinated election unavailable";
       case Errc::conflict: return "conflict";
       case Errc::watch_ended: return "watch ended";
       case Errc::unsupported_server: return "unsupported server";

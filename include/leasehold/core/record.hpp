@@ -36,8 +36,21 @@ struct Mark {
   std::chrono::seconds duration{};
   /// The acquisition that this mark belongs to.
   WallTime acquire_time{};
+  std::int32_t priority = 0;
+  /// The holder answers to the API server's choice, not to successors and step-downs.
+  bool coordinated = false;
 
   bool operator==(const Mark&) const = default;
+};
+
+/// The replica that is to lead next.
+struct Successor {
+  std::string identity{};
+  std::int32_t priority = 0;
+  /// That of the elector which named itself, or 0 if another named it.
+  std::uint64_t instance = 0;
+
+  bool operator==(const Successor&) const = default;
 };
 
 /// A Lease as the election sees it, in any store.
@@ -48,6 +61,11 @@ struct Record {
   Version version = 0;
   Spec spec{};
   std::optional<Mark> mark{};
+  std::optional<Successor> successor{};
+  /// The acquireTime of the term that is asked to end.
+  std::optional<WallTime> step_down{};
+  /// The holder is not just empty but absent, which any write mends.
+  bool lacks_holder_field = false;
   /// All else that the store holds, in the store's own encoding. It is carried from a read into the next write.
   std::string rest{};
 
@@ -59,15 +77,32 @@ inline bool has_live_mark(const Record& record) {
   return record.mark && record.spec.acquire_time == record.mark->acquire_time;
 }
 
-/// The state of a Lease at one moment.
-struct Snapshot {
-  /// Empty if the Lease is missing.
-  std::optional<Record> record{};
-  /// For a missing Lease, a version at which it was missing, if the store tells.
-  Version missing_at = 0;
+/// A replica's LeaseCandidate as the election sees it.
+struct CandidateRecord {
+  std::string uid{};
+  Version version = 0;
+  /// Written by the server, to ask whether the candidate is alive.
+  std::optional<WallTime> ping_time{};
+  std::optional<WallTime> renew_time{};
+  /// Its versions and strategy are not this replica's, which any write mends.
+  bool outdated = false;
+  std::string rest{};
+
+  bool operator==(const CandidateRecord&) const = default;
 };
 
-/// A request that told nothing about the Lease.
+/// The state of an object at one moment.
+template <class Object>
+struct BasicSnapshot {
+  /// Empty if the object is missing.
+  std::optional<Object> record{};
+  /// For a missing object, a version at which it was missing, if the store tells.
+  Version missing_at = 0;
+  /// It comes from a watch that has skipped no change since its previous snapshot.
+  bool consecutive = false;
+};
+
+/// A request that told nothing about its object.
 struct Failure {
   Errc code = Errc::unreachable;
   /// The cause and the cure.
@@ -78,6 +113,12 @@ struct Failure {
   bool maybe_applied = true;
 };
 
-using Reply = std::variant<Snapshot, Failure>;
+template <class Object>
+using BasicReply = std::variant<BasicSnapshot<Object>, Failure>;
+
+using Snapshot = BasicSnapshot<Record>;
+using Reply = BasicReply<Record>;
+using CandidateSnapshot = BasicSnapshot<CandidateRecord>;
+using CandidateReply = BasicReply<CandidateRecord>;
 
 }  // namespace leasehold::core

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace leasehold {
 
@@ -29,6 +30,13 @@ struct Timings {
 /// What an elector does when it loses a term that it did not give up.
 enum class AfterLoss : std::uint8_t { campaign_again, end_run };
 
+/// What a candidate does while the API server holds no coordinated election.
+enum class WithoutCoordination : std::uint8_t {
+  wait,
+  /// Campaigns as an ordinary replica meanwhile.
+  fall_back,
+};
+
 inline constexpr std::chrono::seconds default_drain_timeout{20};
 
 namespace core {
@@ -40,24 +48,43 @@ struct Settings {
   /// How long a stop waits for work in flight before it ends the term and leaves the Lease to expire.
   std::chrono::nanoseconds drain_timeout = default_drain_timeout;
   AfterLoss after_loss = AfterLoss::campaign_again;
+  /// 0 or more. A holder yields to a strictly higher one.
+  std::int32_t priority = 0;
+  /// Stand as a LeaseCandidate, and let the API server choose.
+  bool coordinated = false;
+  WithoutCoordination without_coordination = WithoutCoordination::wait;
   /// Feeds the jitter and the instance mark. No two elections may share one: draw it from the system's entropy.
   std::uint64_t seed = 0;
 };
 
-/// Throws Error with Errc::invalid_options unless an election can run on these settings.
+// These throw Error with Errc::invalid_options for what an election cannot run on.
+
+inline void validate_identity(std::string_view identity) {
+  constexpr std::size_t longest = 253;
+  if (identity.empty() || identity.size() > longest ||
+      !std::ranges::all_of(identity, [](char letter) { return letter >= ' ' && letter <= '~'; })) {
+    throw Error{Errc::invalid_options,
+                "the identity " + quote(identity) + " is not 1 to 253 printable ASCII characters. Use the pod's name."};
+  }
+}
+
+inline void validate_priority(std::int32_t priority) {
+  if (priority < 0) {
+    throw Error{Errc::invalid_options,
+                "priority (" + std::to_string(priority) +
+                    ") is negative. Leave it at 0, and raise those of the replicas that are preferred."};
+  }
+}
+
 inline void validate(const Settings& settings) {
-  constexpr std::size_t longest_identity = 253;
   constexpr std::chrono::hours longest_wait{24};
   const auto require = [](bool holds, const std::string& diagnostic) {
     if (!holds) {
       throw Error{Errc::invalid_options, diagnostic};
     }
   };
-
-  const auto& identity = settings.identity;
-  require(!identity.empty() && identity.size() <= longest_identity &&
-              std::ranges::all_of(identity, [](char letter) { return letter >= ' ' && letter <= '~'; }),
-          "the identity " + quote(identity) + " is not 1 to 253 printable ASCII characters. Use the pod's name.");
+  validate_identity(settings.identity);
+  validate_priority(settings.priority);
 
   const auto& timings = settings.timings;
   const auto lease = "lease_duration (" + format_duration(timings.lease_duration) + ")";

@@ -23,6 +23,8 @@ struct Finding {
 struct DiagnosisOptions {
   /// The Lease to check the permissions for. If empty, they must cover the whole namespace.
   std::string lease_name{};
+  /// Also check all that a coordinated election needs.
+  bool coordinated = false;
   /// For each request.
   std::chrono::nanoseconds timeout = std::chrono::seconds{10};
 };

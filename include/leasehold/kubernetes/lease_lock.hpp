@@ -2,23 +2,36 @@
 
 #include <leasehold/detail/export.hpp>
 #include <leasehold/kubernetes/client.hpp>
+#include <leasehold/kubernetes/lease_candidate.hpp>
 #include <leasehold/lock.hpp>
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
+#include <vector>
 
 namespace leasehold {
+
+namespace detail {
+struct ObjectClient;
+}
 
 struct LeaseOptions {
   /// If empty, the Client's.
   std::string namespace_name{};
+  /// If set, the elector stands as this candidate, and the API server chooses the leader.
+  std::optional<LeaseCandidate> candidate{};
 };
 
 /// A coordination.k8s.io/v1 Lease, created if it is missing. What others put in the object is kept through a write.
 class LEASEHOLD_API LeaseLock final : public Lock {
  public:
-  /// Sends nothing. Throws Error with Errc::invalid_name if the server would refuse the name or the namespace.
+  using CandidatesHandler = std::function<void(std::variant<std::vector<LeaseCandidate>, core::Failure>)>;
+
+  /// Sends nothing. Throws Error if the server would refuse the name, the namespace or the candidate.
   LeaseLock(const Client& client, std::string name, LeaseOptions options = {});
 
   /// Throws Error with Errc::invalid_name if the server would refuse `name`.
@@ -32,11 +45,14 @@ class LEASEHOLD_API LeaseLock final : public Lock {
   Operation write(const core::Record& record, const core::Delivery& delivery, Handler handler) override;
   Operation watch(const core::Delivery& delivery, Handler handler) override;
   Operation keep_ready() override;
+  [[nodiscard]] std::unique_ptr<CandidateStore> make_candidate_store(const std::string& identity) const override;
+
+  /// Answers once, as read() does, with all who stand for this Lease.
+  Operation list_candidates(const core::Delivery& delivery, CandidatesHandler handler);
 
  private:
-  std::shared_ptr<detail::Api> api_;
-  std::string name_;
-  LeaseOptions options_;
+  std::shared_ptr<const detail::ObjectClient> lease_;
+  std::optional<LeaseCandidate> candidate_;
 };
 
 }  // namespace leasehold

@@ -18,7 +18,16 @@
 
 namespace leasehold::core::detail {
 
-enum class Purpose : std::uint8_t { claim, renewal, release };
+/// What a write to the Lease is for.
+enum class Purpose : std::uint8_t {
+  claim,
+  renewal,
+  release,
+  /// Keeps a grant from expiring while the previous holder is waited out.
+  keep_grant,
+  /// Changes the annotations alone, or nothing but the form.
+  annotation,
+};
 
 /// One write that names us as holder, known by its renewTime.
 struct Attempt {
@@ -53,43 +62,51 @@ class Author {
   /// Whether the newest record seen is ours.
   [[nodiscard]] bool owns() const { return owned_renew_time_.has_value(); }
 
+  [[nodiscard]] std::uint64_t instance() const { return instance_; }
+
   [[nodiscard]] bool is_twin(const Record& record) const {
-    return record.spec.holder == identity_ && !(record.mark && record.mark->instance == instance_);
+    return record.spec.holder == identity_ && (!record.mark || record.mark->instance != instance_);
   }
 
   /// When the newest claim that may yet land was sent.
   [[nodiscard]] std::optional<Instant> unsettled_claim() const {
-    const auto found = std::find_if(attempts_.rbegin(), attempts_.rend(), [](const Attempt& attempt) {
-      return attempt.purpose == Purpose::claim && !attempt.refused;
-    });
-    return found == attempts_.rend() ? std::nullopt : std::optional{found->sent};
+    std::optional<Instant> sent;
+    for (const Attempt& attempt : attempts_) {
+      sent = attempt.purpose == Purpose::claim && !attempt.refused ? attempt.sent : sent;
+    }
+    return sent;
   }
 
-  Record compose(const Step& step, RequestId id, Purpose purpose, const std::optional<Record>& base) {
+  /// Writes the spec and the mark of `record`, which is the Lease as last seen. `role` is what the mark says of us.
+  void compose(const Step& step, RequestId id, Purpose purpose, Mark role, Record& record) {
+    if (purpose == Purpose::annotation) {
+      return;
+    }
     const WallTime time = stamp(step);
-    Record record = base.value_or(Record{});
     Spec& spec = record.spec;
     spec.renew_time = time;
+    spec.duration = purpose == Purpose::release ? std::chrono::seconds{1} : duration_;
     if (purpose == Purpose::release) {
       spec.holder.clear();
-      spec.duration = std::chrono::seconds{1};
       spec.acquire_time = time;
       record.mark.reset();
-      return record;
+    }
+    if (purpose == Purpose::release || purpose == Purpose::keep_grant) {
+      return;
     }
     if (purpose == Purpose::claim) {
       spec.transitions = next_transitions(spec);
       spec.holder = identity_;
       spec.acquire_time = time;
+      record.successor.reset();
+      record.step_down.reset();
     }
-    spec.duration = duration_;
-    record.mark = Mark{instance_, duration_, spec.acquire_time.value_or(time)};
+    record.mark = Mark{instance_, duration_, spec.acquire_time.value_or(time), role.priority, role.coordinated};
     if (attempts_.size() == most_attempts) {
       // The first is the likeliest to have landed unheard.
       attempts_.erase(attempts_.begin() + 1);
     }
     attempts_.push_back({id, purpose, time, step.now()});
-    return record;
   }
 
   void refused(RequestId id) {
@@ -105,8 +122,7 @@ class Author {
     if (after && after->spec.holder == identity_ && after->spec.renew_time) {
       const auto attempt = std::ranges::find(attempts_, *after->spec.renew_time, &Attempt::renew_time);
       result.our_words = attempt != attempts_.end() || after->spec.renew_time == owned_renew_time_;
-      const bool same_lease =
-          !change.before || (change.before->uid == after->uid && change.kind != Change::Kind::rewound);
+      const bool same_lease = !change.before || (change.before->uid == after->uid && change.move != Move::rewound);
       ours = result.our_words && same_lease && has_live_mark(*after) && after->mark->instance == instance_;
       if (ours && attempt != attempts_.end()) {
         result.acknowledged = *attempt;
@@ -122,7 +138,9 @@ class Author {
   /// no change at all, and takes the Lease from under the new term.
   [[nodiscard]] std::int32_t next_transitions(const Spec& spec) const {
     const std::int32_t count = spec.transitions.value_or(0);
-    const bool never_held = spec.holder.empty() && !spec.transitions;
+    // A grant names a holder that has not held yet.
+    const bool unheld = spec.holder.empty() || (spec.holder == identity_ && !spec.acquire_time);
+    const bool never_held = unheld && !spec.transitions;
     const bool rises = !never_held && !owns() && count < std::numeric_limits<std::int32_t>::max();
     return rises ? count + 1 : count;
   }

@@ -16,16 +16,32 @@
 
 namespace leasehold::core::detail {
 
-/// All traffic with the store. It keeps the view fresh and paces the writes, and has no opinion on who leads.
+/// How closely a Channel's owner needs to follow its object.
+struct Attention {
+  /// How long a live watch may be silent before a read checks it.
+  Duration tolerated_silence{};
+  /// How often to read while there is no watch. Empty: never.
+  std::optional<Duration> poll_period{};
+  /// The moment after which an answer is of no use.
+  Instant needed_by = never;
+};
+
+/// All traffic about one object. It keeps the view fresh and paces the writes, and has no opinion on what is written.
+template <class Object>
 class Channel {
  public:
-  Channel(const Timings& timings, Random& random)
+  using Change = BasicChange<Object>;
+
+  Channel(const Timings& timings, Random& random, RequestId first_id)
       : timeout_{timings.renew_deadline},
+        requests_{first_id},
         reads_{timings.retry_period, random.next()},
         writes_{timings.retry_period, random.next()},
         watcher_{timings, random.next()} {}
 
-  [[nodiscard]] const View& view() const { return view_; }
+  [[nodiscard]] const View<Object>& view() const { return view_; }
+  /// Only one that can still land counts.
+  [[nodiscard]] bool has_write_in_flight() const { return requests_.has_write_from(view_.revision()); }
 
   /// When a write may be sent. One on a view that is known to be outdated would only lose again.
   [[nodiscard]] Instant write_due(Instant needed_by) const {
@@ -33,8 +49,8 @@ class Channel {
   }
 
   /// Opens a write, whose record the caller fills in.
-  Write open_write(Step& step) {
-    const Delivery delivery{timeout_, writes_.awaiting()};
+  BasicWrite<Object> open_write(Step& step) {
+    const Delivery delivery{timeout_, writes_.wants_fresh_connection()};
     const RequestId id = requests_.open(step, Request::Kind::write, view_.revision());
     writes_.sent(step.now(), id);
     return {id, delivery, {}};
@@ -51,32 +67,39 @@ class Channel {
 
   void writes_not_needed(Step& step) { troubles_.forget(step, Troubles::Source::write); }
 
-  /// Sends the reads and the watch that are due. A leader does not poll: its renewals tell it as much.
-  void keep_informed(Step& step, Duration silence, Instant needed_by, bool leading) {
-    watcher_.keep_open(step, requests_, view_.revision());
-    const Instant check_due = leading && !watcher_.is_live() ? never : watcher_.read_due(silence);
+  /// Sends the reads and the watch that are due.
+  void keep_informed(Step& step, const Attention& attention) {
+    if (const auto id = watcher_.open_if_due(step, requests_, view_.revision())) {
+      step.emit(BasicWatch<Object>{*id, {timeout_}});
+    }
+    const Instant check_due =
+        attention.poll_period || watcher_.is_live()
+            ? watcher_.read_due(attention.tolerated_silence, attention.poll_period.value_or(Duration{}))
+            : never;
     const auto due = [&] {
-      return std::max(outdated_ ? long_ago : check_due, reads_.due(outdated_ ? needed_by : never));
+      return outdated_ ? reads_.due(attention.needed_by) : std::max(check_due, reads_.due(never));
     };
     if (!step.reached(due())) {
       return;
     }
     const bool probe = !outdated_ && watcher_.is_open();
-    const Delivery delivery{timeout_, probe || reads_.awaiting()};
+    const Delivery delivery{timeout_, probe || reads_.wants_fresh_connection()};
     const RequestId id = requests_.open(step, probe ? Request::Kind::probe : Request::Kind::read, view_.revision());
     reads_.sent(step.now(), id);
-    step.emit(Read{id, delivery});
+    step.emit(BasicRead<Object>{id, delivery});
     step.reached(due());
   }
 
-  std::optional<Change> receive(Step& step, RequestId id, Snapshot snapshot) {
+  std::optional<Change> receive(Step& step, RequestId id, BasicSnapshot<Object> snapshot) {
     if (watcher_.is(id)) {
       const bool asked_since = watcher_.asked_at(view_.revision());
       if (watcher_.is_live()) {
         troubles_.forget(step, Troubles::Source::read);
         troubles_.worked(step, Troubles::Source::watch);
       }
-      watcher_.heard(step, version_of(snapshot));
+      // What follows the watch's last snapshot follows our view only if the two are the same.
+      snapshot.consecutive = snapshot.consecutive && watcher_.last_told(version_of(view_.record()));
+      watcher_.heard(step, version_of(snapshot.record));
       return accept(step, std::move(snapshot), asked_since, true);
     }
     const auto request = requests_.close(id);
@@ -88,7 +111,7 @@ class Channel {
       reads_.succeeded();
       troubles_.worked(step, Troubles::Source::read);
       outdated_ = outdated_ && !asked_since;
-      if (watcher_.read_found(step, *request, version_of(snapshot))) {
+      if (watcher_.read_found(step, *request, version_of(snapshot.record))) {
         watcher_.replace(step);
       }
     } else if (asked_since) {
@@ -134,7 +157,7 @@ class Channel {
     }
   }
 
-  std::optional<Change> accept(Step& step, Snapshot snapshot, bool asked_since, bool from_watch) {
+  std::optional<Change> accept(Step& step, BasicSnapshot<Object> snapshot, bool asked_since, bool from_watch) {
     const bool undated = !snapshot.record && snapshot.missing_at == 0;
     auto change = view_.accept(std::move(snapshot), asked_since);
     if (!change) {
@@ -147,7 +170,7 @@ class Channel {
       // The conflict is explained, so the next write goes at once. An unexplained one keeps its back-off.
       writes_.succeeded();
     }
-    if (change->kind == Change::Kind::rewound || (undated && change->before)) {
+    if (change->move == Move::rewound || (undated && change->before)) {
       // Versions can no longer tell which of the answers on their way are older than this one.
       requests_.cancel_all(step);
       if (!from_watch) {
@@ -158,7 +181,7 @@ class Channel {
   }
 
   Duration timeout_;
-  View view_;
+  View<Object> view_;
   Requests requests_;
   Pacer reads_;
   Pacer writes_;

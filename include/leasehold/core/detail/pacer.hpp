@@ -36,6 +36,9 @@ class Pacer {
 
   [[nodiscard]] bool awaiting() const { return awaited_ != 0; }
 
+  /// Behind one address there may be several servers, of which the one that we reach is silent or failing.
+  [[nodiscard]] bool wants_fresh_connection() const { return awaiting() || (failures_ > 0 && server_failed_); }
+
   void sent(Instant now, RequestId id) {
     awaited_ = id;
     sent_ = now;
@@ -55,6 +58,7 @@ class Pacer {
     }
     awaited_ = 0;
     failed_ = now;
+    server_failed_ = failure.code == Errc::server_error;
     failures_ = std::min(failures_ + 1, doublings);
     jitter_percent_ = 50 + static_cast<std::int64_t>(random_.below(51));
     retry_after_ = std::min(failure.retry_after, longest_retry_after);
@@ -69,6 +73,7 @@ class Pacer {
   Instant sent_{};
   Instant failed_{};
   int failures_ = 0;
+  bool server_failed_ = false;
   std::int64_t jitter_percent_ = 100;
   Duration retry_after_{};
 };

@@ -27,6 +27,9 @@ class Requests {
  public:
   static constexpr std::size_t most_in_flight = 8;
 
+  /// Ids count up from `base`.
+  explicit Requests(RequestId base) : last_id_{base} {}
+
   RequestId next_id() { return ++last_id_; }
 
   RequestId open(Step& step, Request::Kind kind, std::uint64_t revision) {
@@ -49,6 +52,11 @@ class Requests {
     return request;
   }
 
+  [[nodiscard]] bool has_write_from(std::uint64_t revision) const {
+    return std::ranges::any_of(
+        open_, [&](const Request& each) { return each.kind == Request::Kind::write && each.revision == revision; });
+  }
+
   void cancel_all(Step& step) {
     for (const auto& request : open_) {
       step.emit(Cancel{request.id});
@@ -57,7 +65,7 @@ class Requests {
   }
 
  private:
-  RequestId last_id_ = 0;
+  RequestId last_id_;
   std::vector<Request> open_;
 };
 

@@ -2,21 +2,29 @@
 
 #include <leasehold/core/detail/view.hpp>
 #include <leasehold/core/record.hpp>
+#include <leasehold/core/settings.hpp>
 #include <leasehold/core/time.hpp>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <string>
 
 namespace leasehold::core::detail {
 
 inline bool is_held(const std::optional<Record>& record) { return record && !record->spec.holder.empty(); }
 
-/// Works out, on our own clock, from when no other replica can be leading (rules 8 and 9).
+/// Works out, on our own clock, from when no other replica can be leading (rules 8, 9 and 18).
 class Vacancy {
  public:
-  explicit Vacancy(Duration own_duration) : own_duration_{own_duration} {}
+  explicit Vacancy(const Settings& settings)
+      : own_duration_{settings.timings.lease_duration}, candidate_{settings.coordinated ? settings.identity : ""} {}
+
+  /// Whether the server has chosen us. Nobody leads on that alone.
+  [[nodiscard]] bool is_our_grant(const std::optional<Record>& record) const {
+    return is_held(record) && record->spec.holder == candidate_ && !record->spec.acquire_time;
+  }
 
   /// When the Lease may be taken.
   [[nodiscard]] Instant free_at() const { return std::max(expires_, displaced_until_); }
@@ -39,7 +47,7 @@ class Vacancy {
   /// Returns true if the Lease has lost its holder without a release, and must be waited out.
   bool see(Instant now, const Change& change, const std::optional<Record>& after) {
     const auto& before = change.before;
-    const bool same_lease = before && after && before->uid == after->uid && change.kind != Change::Kind::rewound;
+    const bool same_lease = before && after && before->uid == after->uid && change.move != Move::rewound;
     if (same_lease && before->spec == after->spec) {
       if (before->mark != after->mark) {
         // With the mark gone, anybody's emptying would pass for a release.
@@ -47,7 +55,15 @@ class Vacancy {
       }
       return false;
     }
-    if (after && is_held(after)) {
+    // Whomever the server grants to, a mark that it left in place belongs to a holder that did not release.
+    if (is_held(after) && !after->spec.acquire_time && after->mark && (!before || before->mark != after->mark)) {
+      displace(now, now + after->mark->duration, std::nullopt);
+    }
+    if (is_our_grant(after)) {
+      see_grant(now, change, *after, same_lease);
+      return false;
+    }
+    if (is_held(after)) {
       see_holder(now, before, *after, same_lease);
       return false;
     }
@@ -60,6 +76,17 @@ class Vacancy {
   }
 
  private:
+  /// The server grants by its own clock, so a grant proves nothing about the previous holder.
+  void see_grant(Instant now, const Change& change, const Record& grant, bool same_lease) {
+    const auto& before = change.before;
+    if (before && !same_lease) {
+      displace(now, now + longest_duration(before, grant), before);
+    } else if (is_held(before) && !is_our_grant(before)) {
+      displace(now, change.move == Move::next ? expires_ : std::max(expires_, now + duration_of(*before)), before);
+    }
+    expires_ = long_ago;
+  }
+
   void see_holder(Instant now, const std::optional<Record>& before, const Record& after, bool same_lease) {
     if (has_live_mark(after) && after.mark->instance == displaced_instance_) {
       // The displaced holder is back on the record, which speaks for it again.
@@ -92,7 +119,7 @@ class Vacancy {
   }
 
   static bool looks_unused(const Change& change, const std::optional<Record>& after) {
-    return !after || !after->mark || (change.kind == Change::Kind::first_look && !has_live_mark(*after));
+    return !after || !after->mark || (change.move == Move::first_look && !has_live_mark(*after));
   }
 
   [[nodiscard]] Duration longest_duration(const std::optional<Record>& before,
@@ -111,13 +138,15 @@ class Vacancy {
   void displace(Instant now, Instant until, const std::optional<Record>& record) {
     const bool alone = displaced_until_ <= now;
     displaced_instance_ = std::nullopt;
-    if (alone && record && is_held(record) && has_live_mark(*record)) {
+    if (alone && is_held(record) && has_live_mark(*record)) {
       displaced_instance_ = record->mark->instance;
     }
     displaced_until_ = std::max(displaced_until_, until);
   }
 
   Duration own_duration_;
+  /// Our identity, if we are a candidate.
+  std::string candidate_;
   Instant expires_ = long_ago;
   Instant displaced_until_ = long_ago;
   std::optional<std::uint64_t> displaced_instance_;

@@ -32,20 +32,24 @@ class Watcher {
     return open_ && !open_->told && open_->revision == revision;
   }
 
-  void keep_open(Step& step, Requests& requests, std::uint64_t revision) {
+  /// Whether the last thing that the watch delivered was `version`.
+  [[nodiscard]] bool last_told(Version version) const { return open_ && open_->told == version; }
+
+  /// Returns the id of a watch to open, if one is due.
+  std::optional<RequestId> open_if_due(Step& step, Requests& requests, std::uint64_t revision) {
     if (open_ || !step.reached(std::max(pacer_.due(never), forbidden_until_))) {
-      return;
+      return std::nullopt;
     }
     open_ = Open{requests.next_id(), revision, step.now(), step.now()};
     if (!failing_) {
       checked_ = step.now();
     }
-    step.emit(Watch{open_->id, {timings_.renew_deadline}});
+    return open_->id;
   }
 
-  /// When a read should check the watch or stand in for it. A live one may be silent for `silence`.
-  [[nodiscard]] Instant read_due(Duration silence) const {
-    return checked_ == long_ago ? long_ago : checked_ + (is_live() ? silence : timings_.retry_period);
+  /// When a read should check the watch or stand in for it.
+  [[nodiscard]] Instant read_due(Duration tolerated_silence, Duration poll_period) const {
+    return checked_ == long_ago ? long_ago : checked_ + (is_live() ? tolerated_silence : poll_period);
   }
 
   void heard(Step& step, Version version) {
@@ -60,7 +64,7 @@ class Watcher {
     checked_ = step.now();
   }
 
-  /// A read has found the Lease at `version`. Returns true if the watch has missed that and must be replaced.
+  /// A read has found the object at `version`. Returns true if the watch has missed that and must be replaced.
   bool read_found(Step& step, const Request& read, Version version) {
     const bool silent = open_ && read.kind == Request::Kind::probe && open_->heard <= read.sent;
     if (silent || !is_live()) {
@@ -113,7 +117,7 @@ class Watcher {
     std::uint64_t revision = 0;
     Instant opened{};
     Instant heard{};
-    /// The version that it last delivered, 0 for a missing Lease.
+    /// The version that it last delivered, 0 for a missing object.
     std::optional<Version> told{};
   };
 

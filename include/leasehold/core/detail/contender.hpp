@@ -1,0 +1,351 @@
+#pragma once
+
+#include <leasehold/core/actions.hpp>
+#include <leasehold/core/detail/author.hpp>
+#include <leasehold/core/detail/candidacy.hpp>
+#include <leasehold/core/detail/channel.hpp>
+#include <leasehold/core/detail/herald.hpp>
+#include <leasehold/core/detail/random.hpp>
+#include <leasehold/core/detail/step.hpp>
+#include <leasehold/core/detail/succession.hpp>
+#include <leasehold/core/detail/tenure.hpp>
+#include <leasehold/core/detail/vacancy.hpp>
+#include <leasehold/core/record.hpp>
+#include <leasehold/core/settings.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <variant>
+
+namespace leasehold::core::detail {
+
+/// Ties the rules together: takes in what the store says, and decides what to write and when to finish.
+class Contender {
+ public:
+  explicit Contender(Settings settings)
+      : settings_{std::move(settings)},
+        random_{settings_.seed},
+        author_{settings_, random_.next()},
+        channel_{settings_.timings, random_, 0},
+        vacancy_{settings_},
+        succession_{settings_, author_.instance()},
+        tenure_{settings_} {
+    if (settings_.coordinated) {
+      candidacy_.emplace(settings_.timings, random_);
+    }
+  }
+
+  Tenure& tenure() { return tenure_; }
+  void set_priority(std::int32_t priority) { succession_.set_priority(priority); }
+
+  void receive(Step& step, RequestId id, Reply reply) {
+    if (const auto* failure = std::get_if<Failure>(&reply)) {
+      on_failure(step, id, *failure);
+    } else if (const auto change = channel_.receive(step, id, std::get<Snapshot>(std::move(reply)))) {
+      on_change(step, *change);
+    }
+  }
+
+  void receive_candidate(Step& step, RequestId id, CandidateReply reply) {
+    if (candidacy_) {
+      candidacy_->receive(step, id, std::move(reply));
+    }
+  }
+
+  /// Does all that is due, after any input.
+  void proceed(Step& step) {
+    if (!std::exchange(started_, true)) {
+      succession_.start(step.now());
+    }
+    if (author_.owns() && is_asked_to_yield()) {
+      tenure_.yield(step, {});
+    }
+    tenure_.watch_deadlines(step);
+    if (tenure_.finished() || (tenure_.stopping() && !has_reason_to_stay(step))) {
+      tenure_.finish();
+      announce_leader(step);
+      step.emit(Finish{tenure_.error()});
+      return;
+    }
+    if (candidacy_) {
+      mind_candidacy(step);
+    }
+    write_if_due(step);
+    herald_.falls_back(step, candidacy_ && !coordinated());
+    channel_.keep_informed(step, attention());
+    announce_leader(step);
+  }
+
+ private:
+  /// The server looks every 5 s, and waits up to 5 s for each round of pings.
+  static constexpr Duration patience_with_server = std::chrono::seconds{20};
+
+  [[nodiscard]] const Timings& timings() const { return settings_.timings; }
+  [[nodiscard]] const std::optional<Record>& record() const { return channel_.view().record(); }
+  [[nodiscard]] bool may_fall_back() const { return settings_.without_coordination == WithoutCoordination::fall_back; }
+
+  /// Whether it is the server that chooses, at present.
+  [[nodiscard]] bool coordinated() const {
+    return candidacy_ && (!may_fall_back() || (!candidacy_->unavailable() && !server_is_idle_));
+  }
+
+  // What the store says
+
+  void on_failure(Step& step, RequestId id, const Failure& failure) {
+    if (failure.code == Errc::unsupported_server && !channel_.view().known()) {
+      tenure_.finish(Error{failure.code, failure.diagnostic});
+      return;
+    }
+    if (!failure.maybe_applied) {
+      author_.refused(id);
+    }
+    channel_.receive(step, id, failure);
+  }
+
+  void on_change(Step& step, const Change& change) {
+    const auto recognition = author_.recognise(change, record());
+    succession_.see(step.now(), change, record(), author_.owns());
+    if (!change.before || !record() || change.before->spec != record()->spec) {
+      spec_changed_ = step.now();
+      server_is_idle_ = server_is_idle_ && !shows_an_election(change.before, record());
+    }
+    if (author_.owns()) {
+      vacancy_.clear();
+      if (recognition.acknowledged) {
+        on_acknowledged(step, *recognition.acknowledged);
+      }
+    } else {
+      on_foreign_record(step, change, recognition.our_words);
+    }
+  }
+
+  /// Only the server's controller grants, or names a preferred holder.
+  static bool shows_an_election(const std::optional<Record>& before, const std::optional<Record>& after) {
+    const Spec previous = before ? before->spec : Spec{};
+    return is_held(after) &&
+           ((!after->spec.acquire_time && after->spec.holder != previous.holder) ||
+            (after->spec.preferred_holder && after->spec.preferred_holder != previous.preferred_holder));
+  }
+
+  void on_acknowledged(Step& step, const Attempt& attempt) {
+    channel_.write_landed(step);
+    const Instant deadline = attempt.sent + timings().renew_deadline;
+    if (tenure_.in_term()) {
+      tenure_.extend(step, deadline);
+    } else if (attempt.purpose == Purpose::claim && !tenure_.stopping()) {
+      claimed_too_late_ = step.now() >= deadline;
+      if (!claimed_too_late_) {
+        herald_.leader_is(step, settings_.identity);
+        tenure_.start(step, record()->version, deadline);
+      }
+    }
+  }
+
+  void on_foreign_record(Step& step, const Change& change, bool our_words) {
+    claimed_too_late_ = false;
+    const bool tampered = vacancy_.see(step.now(), change, record());
+    if (tenure_.in_term()) {
+      if (!is_held(record()) || our_words) {
+        vacancy_.clear();  // Our term was valid until now, so nobody else's is (rule 9).
+      }
+      tenure_.lose(step, record() ? StopReason::lease_changed : StopReason::lease_deleted);
+    } else if (tampered) {
+      Herald::tampered(step, !record(), vacancy_.free_at() - step.now());
+    }
+    if (tenure_.take_yield()) {
+      succession_.yielded(step.now(), record());
+    }
+    if (record() && last_sent_ && last_sent_->spec == record()->spec && last_sent_->successor == record()->successor &&
+        !record()->lacks_holder_field) {
+      channel_.write_landed(step);
+    }
+    herald_.twin_holds(step, record() && author_.is_twin(*record()) && !vacancy_.is_our_grant(record()),
+                       record() && change.before && change.before->spec.renew_time != record()->spec.renew_time,
+                       settings_.identity);
+  }
+
+  // What to send
+
+  [[nodiscard]] bool is_asked_to_yield() const {
+    if (!coordinated()) {
+      return Succession::asks_to_yield(*record(), succession_.priority());
+    }
+    const auto& preferred = record()->spec.preferred_holder;
+    return preferred && !preferred->empty() && *preferred != settings_.identity;
+  }
+
+  void mind_candidacy(Step& step) {
+    // The server would go on choosing a replica that is stuck with its last term's work.
+    if (tenure_.stopping() || step.reached(tenure_.stuck_at())) {
+      candidacy_->withdraw(step);
+    } else {
+      // The server crashes on a Lease without the holder's field, once that has a candidate.
+      candidacy_->stand(step, channel_.view().known() && (!record() || !record()->lacks_holder_field));
+    }
+  }
+
+  /// The write that is wanted now, if any. Asking sets the alarm for those that are wanted later.
+  std::optional<Purpose> wanted_write(Step& step) {
+    const auto from = [&](Instant moment, Purpose purpose) {
+      return step.reached(moment) ? std::optional{purpose} : std::nullopt;
+    };
+    if (tenure_.in_term()) {
+      return from(tenure_.deadline() - timings().renew_deadline + timings().retry_period, Purpose::renewal);
+    }
+    if (tenure_.closing() || !channel_.view().known()) {
+      return std::nullopt;
+    }
+    const bool granted = vacancy_.is_our_grant(record());
+    if (granted && !step.reached(vacancy_.free_at())) {
+      // The grant's own duration may be shorter than our period.
+      const Duration period = std::min(timings().retry_period, vacancy_.duration_of(*record()) / 3);
+      return tenure_.stopping() ? std::nullopt : from(spec_changed_ + period, Purpose::keep_grant);
+    }
+    if (granted || author_.owns()) {
+      // After a claim that was heard of too late, another on so slow a link could hold the Lease without ever leading.
+      const bool gives_up = tenure_.stopping() || tenure_.yielding() || claimed_too_late_ ||
+                            (coordinated() && (!granted || is_asked_to_yield()));
+      return gives_up ? from(release_allowed_at(), Purpose::release) : Purpose::claim;
+    }
+    if (candidacy_ && !tenure_.stopping() && record() && record()->lacks_holder_field) {
+      return Purpose::annotation;
+    }
+    return coordinated() ? wanted_as_candidate(step) : wanted_as_follower(step);
+  }
+
+  /// Released before the candidate is gone, the Lease would be granted straight back (rule 19).
+  [[nodiscard]] Instant release_allowed_at() const {
+    return tenure_.stopping() && candidacy_ && !candidacy_->withdrawn() ? tenure_.courtesies_end() : long_ago;
+  }
+
+  std::optional<Purpose> wanted_as_follower(Step& step) {
+    if (!tenure_.stopping() && step.reached(succession_.turn_at(record(), vacancy_.free_at()))) {
+      return Purpose::claim;
+    }
+    const auto edit = succession_.edit(record(), tenure_.stopping());
+    return edit && step.reached(edit->from) ? std::optional{Purpose::annotation} : std::nullopt;
+  }
+
+  std::optional<Purpose> wanted_as_candidate(Step& step) {
+    if (tenure_.stopping()) {
+      return std::nullopt;
+    }
+    // The server never grants an expired Lease to the holder that it names (rule 17).
+    if (record() && record()->spec.holder == settings_.identity) {
+      return step.reached(vacancy_.free_at()) ? std::optional{Purpose::release} : std::nullopt;
+    }
+    const bool ignored = step.reached(std::max(vacancy_.free_at(), spec_changed_) + patience_with_server);
+    // A dead holder whose clock was fast would look alive to the server for as long as it was ahead.
+    if (ignored && is_held(record()) && !may_fall_back() && !candidacy_->unavailable()) {
+      return Purpose::release;
+    }
+    herald_.server_ignores_vacancy(step, ignored && !candidacy_->unavailable(), patience_with_server);
+    server_is_idle_ = ignored && may_fall_back();
+    return server_is_idle_ ? wanted_as_follower(step) : std::nullopt;
+  }
+
+  void write_if_due(Step& step) {
+    const auto purpose = wanted_write(step);
+    if (!purpose) {
+      if (!tenure_.in_term() && !tenure_.closing() && !tenure_.stopping()) {
+        channel_.writes_not_needed(step);
+      }
+      return;
+    }
+    if (std::exchange(last_purpose_, *purpose) != *purpose) {
+      channel_.restart_writes();
+    }
+    if (!step.reached(channel_.write_due(tenure_.needed_by()))) {
+      return;
+    }
+    Write write = channel_.open_write(step);
+    write.record = record().value_or(Record{});
+    annotate(*purpose, write.record);
+    author_.compose(step, write.id, *purpose, {.priority = succession_.priority(), .coordinated = coordinated()},
+                    write.record);
+    last_sent_ = Sent{write.record.spec, write.record.successor};
+    step.emit(std::move(write));
+    step.reached(channel_.write_due(tenure_.needed_by()));
+  }
+
+  void annotate(Purpose purpose, Record& next) const {
+    next.lacks_holder_field = false;
+    if (purpose == Purpose::annotation) {
+      const auto edit = record()->lacks_holder_field ? std::nullopt : succession_.edit(record(), tenure_.stopping());
+      next.successor = edit ? edit->successor : next.successor;
+    } else if (purpose == Purpose::claim && candidacy_) {
+      next.spec.preferred_holder.reset();  // Only a grant clears it, and a claim in a fall-back has had none.
+    } else if (purpose == Purpose::release && tenure_.yielding() && !coordinated()) {
+      next.step_down = next.spec.acquire_time;
+      if (!tenure_.heir().empty()) {
+        next.successor = Successor{tenure_.heir()};
+      }
+    }
+  }
+
+  // When to finish, and what to watch meanwhile
+
+  bool has_reason_to_stay(Step& step) {
+    if (tenure_.in_term()) {
+      return true;
+    }
+    if (author_.owns() || (vacancy_.is_our_grant(record()) && !tenure_.closing() && step.now() >= vacancy_.free_at())) {
+      const bool gives_up = step.reached(tenure_.needed_by());
+      if (gives_up) {
+        Herald::not_released(step);
+      }
+      return !gives_up;
+    }
+    const auto claim_sent = author_.unsettled_claim();
+    const bool annotating = last_purpose_ == Purpose::annotation && channel_.has_write_in_flight();
+    const bool withdrawing =
+        annotating || (!coordinated() && succession_.edit(record(), true)) || (candidacy_ && !candidacy_->withdrawn());
+    return (claim_sent && !step.reached(*claim_sent + timings().renew_deadline)) ||
+           (withdrawing && !step.reached(tenure_.courtesies_end()));
+  }
+
+  [[nodiscard]] Attention attention() const {
+    const Duration third = (is_held(record()) ? vacancy_.duration_of(*record()) : timings().lease_duration) / 3;
+    if (tenure_.in_term()) {
+      // A leader does not poll: its renewals tell it as much.
+      return {std::max(third, 2 * timings().retry_period), std::nullopt, tenure_.needed_by()};
+    }
+    // The others hold back for only one period.
+    return {third, timings().retry_period / (succession_.expects_turn(record()) ? 4 : 1), tenure_.needed_by()};
+  }
+
+  void announce_leader(Step& step) {
+    const bool led = is_held(record()) && (tenure_.in_term() || !step.reached(vacancy_.expires()));
+    herald_.leader_is(step, led ? std::string_view{record()->spec.holder} : std::string_view{});
+  }
+
+  /// Enough of a write that is no claim or renewal to know it when it comes back.
+  struct Sent {
+    Spec spec;
+    std::optional<Successor> successor;
+  };
+
+  Settings settings_;
+  Random random_;
+  Author author_;
+  Channel<Record> channel_;
+  Vacancy vacancy_;
+  Succession succession_;
+  Tenure tenure_;
+  std::optional<Candidacy> candidacy_;
+  Herald herald_;
+
+  std::optional<Sent> last_sent_;
+  Purpose last_purpose_ = Purpose::claim;
+  Instant spec_changed_ = long_ago;
+  /// The server has left the Lease free for too long, and has shown no sign of an election since.
+  bool server_is_idle_ = false;
+  bool started_ = false;
+  bool claimed_too_late_ = false;
+};
+
+}  // namespace leasehold::core::detail

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <leasehold/kubernetes/lease_lock.hpp>
+
+#include "kubernetes/object_client.hpp"
+
+#include <memory>
+
+namespace leasehold::detail {
+
+/// `candidate` is valid, and has its names and both versions.
+std::unique_ptr<CandidateStore> make_candidate_store(ObjectClient lease, LeaseCandidate candidate);
+
+Operation list_candidates(const ObjectClient& lease, const core::Delivery& delivery,
+                          LeaseLock::CandidatesHandler handler);
+
+}  // namespace leasehold::detail

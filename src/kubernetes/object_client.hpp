@@ -1,0 +1,63 @@
+#pragma once
+
+#include <leasehold/core/actions.hpp>
+
+#include "kubernetes/api.hpp"
+#include "kubernetes/object_codec.hpp"
+#include "kubernetes/status.hpp"
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+
+namespace leasehold::detail {
+
+using JsonReply = core::BasicReply<Json>;
+using JsonHandler = std::function<void(JsonReply)>;
+
+/// Requests about one named object of coordination.k8s.io, with the contract of Lock. Its operations may outlive it.
+struct ObjectClient {
+  std::shared_ptr<Api> api;
+  std::string version;
+  std::string namespace_name;
+  Expected expected;
+
+  [[nodiscard]] Operation read(const core::Delivery& delivery, JsonHandler handler) const;
+  /// PUT, which also creates. Unlike POST, a Role that is limited by resourceNames allows that.
+  [[nodiscard]] Operation write(std::string body, const core::Delivery& delivery, JsonHandler handler) const;
+  /// Answers with what a write would store, and stores nothing.
+  [[nodiscard]] Operation rehearse(std::string body, const core::Delivery& delivery, JsonHandler handler) const;
+  [[nodiscard]] Operation erase(const core::Delivery& delivery, JsonHandler handler) const;
+  [[nodiscard]] Operation watch(const core::Delivery& delivery, JsonHandler handler) const;
+  /// Answers with the list of all objects of this kind in the namespace.
+  [[nodiscard]] Operation list_all(const core::Delivery& delivery, JsonHandler handler) const;
+};
+
+/// Sends a GET, and answers with whatever JSON comes back.
+Operation get_json(Api& api, std::string target, Access access, const core::Delivery& delivery, JsonHandler handler);
+
+/// Passes objects through `decode`. What that throws becomes a Failure, and nothing follows a Failure.
+template <class Object, class Decode>
+JsonHandler decoding(const Decode& decode, std::function<void(core::BasicReply<Object>)> handler) {
+  return [decode = std::function<Object(Json)>{decode}, handler = std::move(handler),
+          failed = std::make_shared<bool>()](JsonReply reply) {
+    core::BasicReply<Object> decoded;
+    try {
+      if (auto* snapshot = std::get_if<JsonSnapshot>(&reply)) {
+        decoded = core::BasicSnapshot<Object>{
+            snapshot->record ? std::optional{decode(std::move(*snapshot->record))} : std::nullopt, snapshot->missing_at,
+            snapshot->consecutive};
+      } else {
+        decoded = std::get<core::Failure>(std::move(reply));
+      }
+    } catch (const Error& refusal) {
+      decoded = failure_of(refusal);
+    }
+    if (!std::exchange(*failed, *failed || std::holds_alternative<core::Failure>(decoded))) {
+      handler(std::move(decoded));
+    }
+  };
+}
+
+}  // namespace leasehold::detail

@@ -1,0 +1,32 @@
+#include "stage.hpp"
+
+#include <leasehold/core/text.hpp>
+
+#include <array>
+
+namespace simulator {
+
+void Stage::begin_trouble(Machine& machine, Link::Trouble trouble, Time until) {
+  constexpr std::array cases{Case::link_refusing, Case::link_cut, Case::link_cut, Case::link_deaf, Case::link_slow};
+  world.inject(cases.at(static_cast<std::size_t>(trouble)), machine.name);
+  world.note(machine.name, [&] { return "  for " + leasehold::format_duration(until - world.now()); });
+  if (trouble == Link::Trouble::refusing) {
+    network.end_watches(machine);
+    for (auto& [identity, booth] : booths) {
+      booth.network.end_watches(machine);
+    }
+  }
+  machine.link.trouble = trouble;
+  machine.link.trouble_until = until;
+}
+
+void Stage::forget_connections(Machine& machine) {
+  world.inject(Case::link_forgotten, machine.name);
+  machine.link.forgotten = true;
+  network.stall_watches(machine);
+  for (auto& [identity, booth] : booths) {
+    booth.network.stall_watches(machine);
+  }
+}
+
+}  // namespace simulator
