@@ -74,4 +74,11 @@ find_control_plane() {
   from_conda_forge "kubernetes-$version" "kubernetes-server=$version" etcd
 }
 
+# For the test that upgrades a server under its candidates.
+find_older_api_server() {
+  if [[ -z ${OLDER_KUBE_APISERVER:-} ]] && (from_conda_forge kubernetes-1.32.3 kubernetes-server=1.32.3 etcd); then
+    export OLDER_KUBE_APISERVER=$tools_cache/kubernetes-1.32.3/programs/kube-apiserver
+  fi
+}
+
 find_kubectl() { command -v kubectl >/dev/null || from_conda_forge kubectl kubernetes-client=1.34.3; }

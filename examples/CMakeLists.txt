@@ -1,4 +1,4 @@
-foreach(name in_memory minimal worker)
+foreach(name in_memory minimal rolling_upgrade worker)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE leasehold::leasehold)
 endforeach()

@@ -24,7 +24,7 @@ int main() try {
       now.elapsed = election.wake_at();
       queue(now.elapsed < core::Instant{1min} ? election.tick(now) : election.stop(now));
     }
-    const core::Action action = pending.front();
+    const core::Action& action = pending.front();
     if (const auto* watch = std::get_if<core::Watch>(&action)) {
       queue(election.on_reply(now, watch->id, core::Snapshot{lease}));
     } else if (const auto* read = std::get_if<core::Read>(&action)) {

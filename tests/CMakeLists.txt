@@ -34,7 +34,7 @@ target_compile_definitions(test_support PUBLIC LEASEHOLD_COMMAND="$<TARGET_FILE:
 target_link_libraries(test_support PUBLIC test_internals Catch2::Catch2)
 add_dependencies(test_support leasehold_cli)
 
-add_executable(core_tests core/following.cpp core/leading.cpp core/trouble.cpp)
+add_executable(core_tests core/choosing.cpp core/following.cpp core/leading.cpp core/trouble.cpp)
 target_include_directories(core_tests PRIVATE support)
 target_link_libraries(core_tests PRIVATE leasehold::core Catch2::Catch2WithMain)
 add_test(NAME core COMMAND core_tests)
@@ -60,7 +60,9 @@ target_link_libraries(preload PRIVATE ${CMAKE_DL_LIBS})
 
 add_executable(cluster_tests
   cluster/access.cpp
+  cluster/choosing.cpp
   cluster/contest.cpp
+  cluster/coordinated.cpp
   cluster/credentials.cpp
   cluster/election.cpp
   cluster/faults.cpp
@@ -69,14 +71,14 @@ add_executable(cluster_tests
 target_link_libraries(cluster_tests PRIVATE control_plane Catch2::Catch2WithMain)
 target_compile_definitions(cluster_tests PRIVATE
   LEASEHOLD_PRELOAD="$<TARGET_FILE:preload>" LEASEHOLD_EXAMPLES="$<TARGET_FILE_DIR:minimal>")
-add_dependencies(cluster_tests preload minimal worker)
+add_dependencies(cluster_tests preload minimal rolling_upgrade worker)
 
 # Each group starts a control plane of its own, so that they can run side by side.
 function(add_cluster_test name)
   add_test(NAME cluster-${name} COMMAND ${ARGN})
   set_tests_properties(cluster-${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 endfunction()
-foreach(group credentials election faults access restarts)
+foreach(group coordinated credentials uncoordinated election faults access choosing restarts upgrade)
   add_cluster_test(${group} cluster_tests "[${group}]")
 endforeach()
 add_cluster_test(in-process in_process_tests)
@@ -91,6 +93,7 @@ endforeach()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp fuzz/targets.cpp)
+  target_include_directories(fuzzer PRIVATE support)
   target_link_libraries(fuzzer PRIVATE test_internals)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()

@@ -75,7 +75,7 @@ TEST_CASE("a Role that is limited by resourceNames is enough", "[access]") {
   contest.await_renewals(2);
   first.process().stop(SIGTERM);
   second.await_leading();
-  CHECK(first.log() + second.log() == "");
+  CHECK((first.log() + second.log()).empty());
 }
 
 TEST_CASE("a name may have dead addresses, and DNS may change or hang", "[access]") {

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <stdexcept>
+#include <utility>
 
 namespace test {
 namespace {
@@ -95,24 +96,41 @@ void ControlPlane::start_etcd() {
                                           "--election-timeout=100"});
 }
 
-void ControlPlane::start_api_server() {
+void ControlPlane::start_api_server(const std::string& program) {
   const auto rotating = files_ / "rotating.pem";
   api_server_ = std::make_unique<Process>(
-      Words{"kube-apiserver", "--etcd-servers=" + etcd_url_, "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1", "--secure-port=" + std::to_string(port_),
-            "--tls-cert-file=" + files_ / "server.pem", "--tls-private-key-file=" + files_ / "server.pem",
+      Words{program, "--etcd-servers=" + etcd_url_, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
+            "--secure-port=" + std::to_string(port_), "--tls-cert-file=" + files_ / "server.pem",
+            "--tls-private-key-file=" + files_ / "server.pem",
             "--tls-sni-cert-key=" + rotating + "," + rotating + ":rotating.test",
             "--client-ca-file=" + files_ / "ca.crt", "--token-auth-file=" + files_ / "tokens.csv",
             "--authorization-mode=RBAC", "--service-account-key-file=" + files_ / "accounts.key",
             "--service-account-signing-key-file=" + files_ / "accounts.key",
             "--service-account-issuer=https://localhost", "--service-cluster-ip-range=10.0.0.0/24",
             "--endpoint-reconciler-type=none", "--enable-priority-and-fairness=false",
-            "--max-mutating-requests-inflight=" + std::to_string(most_writes_in_flight)});
+            "--max-mutating-requests-inflight=" + std::to_string(most_writes_in_flight)} +
+      flags_);
   const auto ready = [&] { return call("GET", "/readyz").status == 200; };
   if (!eventually([&] { return !api_server_->running() || ready(); }, std::chrono::seconds{120}) ||
       !api_server_->running()) {
     throw std::runtime_error{"kube-apiserver did not start:\n" + api_server_->err() + etcd_->err()};
   }
+}
+
+void ControlPlane::reconfigure(const Words& flags) {
+  if (std::exchange(flags_, flags) != flags) {
+    kill_api_server();
+    start_api_server();
+  }
+}
+
+void ControlPlane::start_afresh(const std::string& program, const Words& flags) {
+  kill_api_server();
+  kill_etcd();
+  std::filesystem::remove_all(files_ / "etcd");
+  flags_ = flags;
+  start_etcd();
+  start_api_server(program);
 }
 
 void ControlPlane::save_snapshot() const {

@@ -42,14 +42,18 @@ class ControlPlane {
   /// As the administrator, with a client that shares no code with the library's. PATCH is a merge patch.
   [[nodiscard]] Answer call(const std::string& method, const std::string& path, const std::string& body = "") const;
   /// Throws unless it succeeds.
-  Json must(const std::string& method, const std::string& path,
-            const std::string& body = "") const;  // NOLINT(modernize-use-nodiscard)
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
+  Json must(const std::string& method, const std::string& path, const std::string& body = "") const;
 
   /// The certificate that is shown to those who ask for "rotating.test".
   void present_for_rotating_name(const KeyPair& identity) const;
 
   void start_etcd();
-  void start_api_server();
+  void start_api_server(const std::string& program = "kube-apiserver");
+  /// Restarts the API server with more flags, unless it runs with just those.
+  void reconfigure(const Words& flags);
+  /// Another release, on an empty etcd.
+  void start_afresh(const std::string& program, const Words& flags);
   void kill_etcd() { etcd_.reset(); }
   void kill_api_server() { api_server_.reset(); }
 
@@ -64,6 +68,7 @@ class ControlPlane {
   std::uint16_t port_;
   std::string etcd_url_;
   std::string peer_url_;
+  Words flags_;
   std::unique_ptr<Process> etcd_;
   std::unique_ptr<Process> api_server_;
 };

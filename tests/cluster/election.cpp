@@ -47,7 +47,7 @@ TEST_CASE("a leader that is stopped releases, and one that is killed is waited o
   CHECK(third.process().stop(SIGINT) == 0);
   CHECK(contest.checked_terms() == 3);
   const Json lease = contest.lease();
-  CHECK(lease["spec"].at("holderIdentity") == "");
+  CHECK(lease["spec"].at("holderIdentity").get<std::string>().empty());
   CHECK(lease["spec"].at("leaseTransitions") == 2);
   CHECK_THAT(to_text(member(lease["metadata"], "annotations")), !contains("leasehold/holder"));
 }
@@ -163,7 +163,7 @@ TEST_CASE("a command that cannot print gives the Lease up", "[election]") {
   const auto finished =
       run({"sh", "-c", R"("$0" elect --name x --kubeconfig "$1" >/dev/full)", LEASEHOLD_COMMAND, contest.kubeconfig()});
   CHECK(finished.code == 1);
-  CHECK(contest.lease()["spec"].at("holderIdentity") == "");
+  CHECK(contest.lease()["spec"].at("holderIdentity").get<std::string>().empty());
 }
 
 TEST_CASE("the minimal example leads until it is stopped", "[election]") {

@@ -80,7 +80,10 @@ TEST_CASE("wall clocks that step by an hour change nothing", "[faults]") {
   CHECK(contest.checked_terms() == 1);
 }
 
-TEST_CASE("a watch that has expired is replaced", "[faults]") {
+TEST_CASE("a watch that has expired is replaced", "[restarts]") {
+  // A server remembers no version from before its start.
+  ControlPlane::shared().kill_api_server();
+  ControlPlane::shared().start_api_server();
   std::atomic<int> watches = 0;
   Relay relay{[&](std::string& request) {
     // The real server then answers 410.

@@ -24,8 +24,6 @@ std::ifstream file_in(const char* variable) {
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved.
-
 /// "api.test" has the addresses in the file TEST_ADDRESSES, where the word "hang" never answers.
 extern "C" int getaddrinfo(const char* host, const char* service, const addrinfo* hints, addrinfo** result) {
   static auto* const real = original<decltype(getaddrinfo)>("getaddrinfo");
@@ -56,5 +54,3 @@ extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
   }
   return status;
 }
-
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -34,7 +34,7 @@ TEST_CASE("three replicas under endless faults", "[.][soak]") {
   const std::array replicas{&contest.join({relays[0].port()}), &contest.join({relays[1].port()}),
                             &contest.join({relays[2].port()})};
 
-  std::mt19937 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): tests are seeded.
+  std::mt19937 random{1};  // NOLINT(cert-msc51-cpp): tests are seeded.
   const auto began = std::chrono::steady_clock::now();
   int faults = 0;
   for (std::chrono::minutes minute{1}; minute <= length; ++minute) {

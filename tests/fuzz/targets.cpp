@@ -7,7 +7,7 @@
 #include "http/reply_parser.hpp"
 #include "http/url.hpp"
 #include "kubernetes/exec_protocol.hpp"
-#include "kubernetes/lease_codec.hpp"
+#include "lease_text.hpp"
 #include "support/rfc3339.hpp"
 #include "support/strings.hpp"
 
@@ -51,13 +51,14 @@ bool check_time(std::string_view input) {
 }
 
 bool check_lease(std::string_view input) {
-  unless_refused([&] { return decode_lease_list(input, "x"); });
-  const auto record = unless_refused([&] { return decode_lease(input, "x"); });
+  unless_refused([&] { return decode_list(input, lease_x); });
+  const auto record = unless_refused([&] { return lease_from(input); });
   if (record) {
     const auto text = encode_lease(*record, "x");
-    const auto again = decode_lease(text, "x");
-    ensure(again.spec == record->spec && again.mark == record->mark && again.uid == record->uid &&
-               again.version == record->version && encode_lease(again, "x") == text,
+    const auto again = lease_from(text);
+    ensure(again.spec == record->spec && again.mark == record->mark && again.successor == record->successor &&
+               again.step_down == record->step_down && again.uid == record->uid && again.version == record->version &&
+               encode_lease(again, "x") == text,
            "a Lease survives a round trip");
   }
   return record.has_value();
@@ -89,7 +90,7 @@ bool check_watch_stream(std::string_view input) {
   }
   bool accepted = false;
   for (const auto& line : whole.lines) {
-    accepted = unless_refused([&] { return decode_watch_event(line, "x"); }).has_value() || accepted;
+    accepted = unless_refused([&] { return decode_watch_event(line, lease_x); }).has_value() || accepted;
   }
   return accepted;
 }

@@ -13,7 +13,9 @@ using leasehold::Errc;
 core::Record held_by(const std::string& holder, core::Record base = {}) {
   const core::WallTime time{1'900'000'000'123'456us};
   base.spec = {.holder = holder, .duration = 15s, .acquire_time = time, .renew_time = time + 1us, .transitions = 0};
-  base.mark = core::Mark{std::numeric_limits<std::uint64_t>::max(), 15s, time};
+  base.mark = core::Mark{std::numeric_limits<std::uint64_t>::max(), 15s, time, 3, true};
+  base.successor = core::Successor{"next", 4, 5};
+  base.step_down = time;
   return base;
 }
 
@@ -23,6 +25,8 @@ void check_writes(const Store& store, LockDriver& one, LockDriver& other) {
     const auto created = record_in(one.write(held_by("a \"quoted\" name")));
     CHECK(created.spec == held_by("a \"quoted\" name").spec);
     CHECK(created.mark == held_by("").mark);
+    CHECK(created.successor == held_by("").successor);
+    CHECK(created.step_down == held_by("").step_down);
     CHECK(created.version > 0);
     CHECK_FALSE(created.uid.empty());
     CHECK(record_in(other.read()) == created);
@@ -86,6 +90,8 @@ void check_watches(const Store& store, LockDriver& one, LockDriver& other) {
     CHECK(record_in(one.next_event()).version == second.version);
     const auto deleted = one.next_event();
     REQUIRE(is_missing(deleted));
+    CHECK(std::get<core::Snapshot>(deleted).consecutive);
+    CHECK_FALSE(std::get<core::Snapshot>(before).consecutive);
     CHECK(std::get<core::Snapshot>(deleted).missing_at > second.version);
   }
   SECTION("what a watch delivers can be written back") {

@@ -37,9 +37,9 @@ class Threads {
 };
 
 /// An elector that is stopped or destroyed at one kind of moment.
-class Subject {
+class Victim {
  public:
-  Subject(std::unique_ptr<leasehold::Lock> lock, Moment moment, bool destroys) : moment_{moment}, destroys_{destroys} {
+  Victim(std::unique_ptr<leasehold::Lock> lock, Moment moment, bool destroys) : moment_{moment}, destroys_{destroys} {
     auto options = brisk_options();
     options.logger = {leasehold::LogLevel::debug, [this](const auto&) { at(Moment::log); }};
     elector_ = std::make_unique<Elector>(std::move(lock),
@@ -112,7 +112,7 @@ class Subject {
 }  // namespace
 
 void check_elector_lifetimes(const std::function<Store()>& new_lease) {
-  std::mt19937 random{20260101};  // NOLINT(cert-msc32-c,cert-msc51-cpp): tests are seeded.
+  std::mt19937 random{20260101};  // NOLINT(cert-msc51-cpp): tests are seeded.
   const auto some_pause = [&] { return std::chrono::microseconds{random() % (1U << (6 + random() % 10))}; };
 
   for (int round = 0; round < 60; ++round) {
@@ -120,16 +120,16 @@ void check_elector_lifetimes(const std::function<Store()>& new_lease) {
     const bool destroys = round % 2 == 1;
     CAPTURE(round);
     boost::asio::io_context io;
-    Subject subject{new_lease().make_lock(io), moment, destroys};
+    Victim victim{new_lease().make_lock(io), moment, destroys};
     {
       const Threads threads{io};
       if (moment == Moment::random) {
         std::this_thread::sleep_for(some_pause());
-        subject.end();
+        victim.end();
       }
-      subject.check_ending();
+      victim.check_ending();
     }
-    CHECK(subject.late_calls_and_extra_completions() == 0);
+    CHECK(victim.late_calls_and_extra_completions() == 0);
   }
 
   // The context itself goes, with requests in flight and the completion never delivered.

@@ -32,6 +32,13 @@ TEST_CASE("bad usage exits 2, with the cause and the cure, before any cluster is
   CHECK_THAT(refusal({"elect", "--name=x", "--renew-deadline", "1m30s"}),
              contains("renew_deadline (1m30s) is not shorter"));
   CHECK_THAT(refusal({"elect", "--name=x", "--output=yaml"}), contains("not one of text|json"));
+  CHECK_THAT(refusal({"elect", "--name=x", "--priority=-1"}), contains("is negative"));
+  CHECK_THAT(refusal({"elect", "--name=x", "--coordinated"}), contains("requires --binary-version"));
+  CHECK_THAT(refusal({"elect", "--name=x", "--binary-version=1.2.0"}), contains("requires --coordinated"));
+  CHECK_THAT(refusal({"elect", "--name=x", "--coordinated", "--binary-version=v1.2"}), contains("such as 1.2.0"));
+  CHECK_THAT(refusal({"elect", "--name=x", "--coordinated", "--binary-version=1.2.0", "--id=a b"}),
+             contains("cannot name"));
+  CHECK_THAT(refusal({"step-down", "--name=x", "--timeout=0"}), contains("above zero"));
 }
 
 TEST_CASE("an unreadable kubeconfig exits 1, with one message") {

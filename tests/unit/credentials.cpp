@@ -82,6 +82,7 @@ TEST_CASE("a contradictory or unusable configuration fails at once, and repeats 
              contains("Remove insecure"));
   CHECK_THAT(refusal({.token = secret + "\r\nX: y"}), contains("line break") && !contains(secret));
   CHECK_THAT(refusal({.token_file = files.write("two", secret + "\nmore")}), contains("one line") && !contains(secret));
+  CHECK_THAT(refusal({.token_file = secret + secret}), contains("move that to token") && !contains(secret));
   CHECK_THAT(refusal({.token = secret, .username = "u"}), contains("both token and username"));
   CHECK_THAT(refusal({.client_certificate = {.text = pair.certificate}}), contains("without client-key"));
   CHECK_THAT(refusal({.client_certificate = {.text = pair.certificate}, .client_key = {.text = authority.key}}),
@@ -234,6 +235,8 @@ TEST_CASE("a 401 runs the plugin again, and nothing else does") {
   config.exec = {.command =
                      files.write_script("plugin", "echo >> runs;" + printing(R"x("token":"'$(wc -l < runs)'")x"))};
   Connected client{config};
+  SECTION("under an elector") {}
+  SECTION("for lone requests") { client.ready = {}; }
   CHECK_THAT(client.try_read(), contains("401"));
   CHECK(eventually([&] { return client.try_read() == "no error"; }));
   CHECK(client.try_read() == "no error");

@@ -83,8 +83,6 @@ struct Replica {
   std::optional<Elector> elector;
 };
 
-// NOLINTBEGIN(bugprone-unchecked-optional-access): an elector is reset only as a test's last use of it.
-
 TEST_CASE("one replica leads, and hands over at once when it stops") {
   World world;
   Replica a{world, "a"};
@@ -219,6 +217,45 @@ TEST_CASE("destruction ends the term without a release, and terms and guards out
   CHECK(term.remaining() == 0s);
 }
 
+TEST_CASE("step_down() hands over, and an absent heir costs a retry period") {
+  World world;
+  Replica a{world, "a"};
+  world.settle();
+  Replica b{world, "b"};
+  Replica c{world, "c"};
+  world.settle();
+  b.elector->step_down();
+  a.elector->step_down("c");
+  world.pass(1min);
+  CHECK(a.events == Events{"leader a", "started", "yielded", "leader ", "leader c"});
+  REQUIRE(c.term.valid());
+
+  c.elector->step_down("absent");
+  world.pass(2s - 1ns);
+  CHECK(world.lease().spec.holder.empty());
+  world.pass(1ns);
+  CHECK(a.term.valid() != b.term.valid());
+  CHECK_THROWS_WITH(a.elector->step_down("a\nb"), contains("identity"));
+}
+
+TEST_CASE("priority can be changed while running") {
+  World world;
+  Replica a{world, "a"};
+  world.settle();
+  Replica b{world, "b"};
+  a.elector->set_priority(1);
+  b.elector->set_priority(1);
+  world.pass(1min);
+  CHECK(a.term.valid());
+  b.elector->set_priority(2);
+  world.settle();
+  CHECK(b.term.valid());
+  b.elector->set_priority(0);
+  world.pass(15s);
+  CHECK(a.term.valid());
+  CHECK_THROWS_WITH(a.elector->set_priority(-1), contains("negative"));
+}
+
 TEST_CASE("an elector runs once") {
   World world;
   Replica a{world, "a"};
@@ -228,8 +265,6 @@ TEST_CASE("an elector runs once") {
   CHECK(second == make_error_code(Errc::already_run));
   CHECK(a.term.valid());
 }
-
-// NOLINTEND(bugprone-unchecked-optional-access)
 
 TEST_CASE("a stop before the run ends it with nothing written") {
   World world;
@@ -307,7 +342,7 @@ TEST_CASE("async_run takes any completion token") {
 
 TEST_CASE("default identities differ, and are valid") {
   CHECK(leasehold::default_identity() != leasehold::default_identity());
-  CHECK_NOTHROW(leasehold::validate({}));
+  CHECK_NOTHROW(validate(leasehold::Options{}));
 }
 
 Store memory_store() {

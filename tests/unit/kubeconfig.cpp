@@ -167,6 +167,7 @@ TEST_CASE("what is ambiguous or unsupported is refused with the file, the field 
   CHECK_THAT(machine.refusal(replaced(clean, "context: one", "context: two")),
              contains("no context \"two\"") && contains("it has \"one\""));
   CHECK_THAT(machine.refusal(replaced(clean, "{cluster: one", "{cluster: two")), contains("no cluster \"two\""));
+  CHECK_THROWS_WITH(machine.load({clean}), contains("where its path belongs") && !contains("s3cret"));
   CHECK_THAT(machine.refusal("users: {}"), contains("must be a list"));
   CHECK_THAT(machine.refusal("just some text"), contains("must be a mapping"));
 }

@@ -1,12 +1,13 @@
 #include <leasehold/core/detail/random.hpp>
 #include <leasehold/core/text.hpp>
+#include <leasehold/kubernetes/lease_candidate.hpp>
 
 #include "../fuzz/targets.hpp"
 #include "basics.hpp"
 #include "catch.hpp"
 #include "http/proxy_choice.hpp"
-#include "kubernetes/lease_codec.hpp"
 #include "kubernetes/names.hpp"
+#include "lease_text.hpp"
 #include "support/json.hpp"
 #include "support/rfc3339.hpp"
 
@@ -62,7 +63,7 @@ TEST_CASE("random durations, times and Leases survive a round trip") {
         {"\"\\\n" + std::to_string(round), perhaps(seconds), perhaps(some_time()), perhaps(some_time()), perhaps(round),
          perhaps(std::string{"example.com/x"}), perhaps(std::string{"b"})},
         perhaps(core::Mark{random.next(), seconds, some_time()})};
-    auto again = decode_lease(encode_lease(record, "x"), "x");
+    auto again = lease_from(encode_lease(record, "x"));
     again.rest.clear();
     REQUIRE(again == record);
   }
@@ -101,23 +102,61 @@ TEST_CASE("a Lease goes back with all that others put in it") {
   expected["metadata"].erase("managedFields");
   expected["spec"].erase("acquireTime");
   expected["spec"]["holderIdentity"] = "";
-  CHECK(encode_lease(decode_lease(foreign_lease, "x"), "x") == to_text(expected));
+  CHECK(encode_lease(lease_from(foreign_lease), "x") == to_text(expected));
 }
 
-TEST_CASE("the mark is stored as docs/protocol.md says, and its reader ignores what it does not know") {
-  const core::Mark mark{0xabc, 15s, core::WallTime{1s}};
-  auto lease = parse_json(encode_lease({.uid = "u", .version = 1, .mark = mark}, "x"));
-  Json& text = lease["metadata"]["annotations"]["leasehold/holder"];
-  CHECK(text == R"({"acquireTime":"1970-01-01T00:00:01.000000Z","instance":"abc","leaseDurationSeconds":15})");
-  text = replaced(text, "{", R"({"later":[1],)");
-  CHECK(decode_lease(to_text(lease), "x").mark == mark);
-  text = "garbled";
-  CHECK_FALSE(has_live_mark(decode_lease(to_text(lease), "x")));
+TEST_CASE("annotations are stored in format 1, and what a later format adds is ignored and kept") {
+  const core::Record record{.uid = "u",
+                            .version = 1,
+                            .mark = core::Mark{0xabc, 15s, core::WallTime{1s}, 2, true},
+                            .successor = core::Successor{"b", 3, 0xdef},
+                            .step_down = core::WallTime{1s}};
+  auto lease = parse_json(encode_lease(record, "x"));
+  Json& annotations = lease["metadata"]["annotations"];
+  CHECK(
+      annotations["leasehold/holder"] ==
+      R"({"acquireTime":"1970-01-01T00:00:01.000000Z","coordinated":true,"instance":"abc","leaseDurationSeconds":15,"priority":2})");
+  CHECK(annotations["leasehold/successor"] == R"({"identity":"b","instance":"def","priority":3})");
+  CHECK(annotations["leasehold/step-down"] == R"({"acquireTime":"1970-01-01T00:00:01.000000Z"})");
+
+  for (Json& text : annotations) {
+    text = replaced(text, "{", R"({"later":[1],)");
+  }
+  const auto later = lease_from(to_text(lease));
+  CHECK((later.mark == record.mark && later.successor == record.successor && later.step_down == record.step_down));
+  CHECK(encode_lease(later, "x") == to_text(lease));
+
+  for (Json& text : annotations) {
+    text = "garbled";
+  }
+  const auto garbled = lease_from(to_text(lease));
+  CHECK_FALSE((has_live_mark(garbled) || garbled.successor || garbled.step_down));
+}
+
+TEST_CASE("a candidate is validated by the server's rules") {
+  const auto refusal = [](const leasehold::LeaseCandidate& candidate) {
+    return error_from([&] { validate(candidate); });
+  };
+  for (const char* version :
+       {"", "1.2", "v1.2.0", "01.2.0", "1.2.0.0", "1.2.0-", "1.2.0-01", "1.2.0+", "1.2.0 ", "1.-2.0"}) {
+    CHECK_THAT(refusal({.binary_version = version}), contains("is not a strict semantic version"));
+  }
+  const std::array rising{"0.0.1", "1.2.0-2", "1.2.0-10", "1.2.0-rc", "1.2.0-rc.1+x-y", "1.2.0", "1.10.0"};
+  for (std::size_t index = 1; index < rising.size(); ++index) {
+    CHECK(refusal({.binary_version = rising.at(index), .emulation_version = rising.at(index - 1)}) == "no error");
+    CHECK_THAT(refusal({.binary_version = rising.at(index - 1), .emulation_version = rising.at(index)}),
+               contains("is later than"));
+  }
+  CHECK_THAT(refusal({.binary_version = "0.0.0"}), contains("0.0.1 or later"));
+  CHECK(refusal({.name = "Pod_A.1", .binary_version = "1.0.0", .strategy = "example.com/Mine"}) == "no error");
+  CHECK_THAT(refusal({.name = "a/b", .binary_version = "1.0.0"}), contains("cannot name a LeaseCandidate"));
+  CHECK_THAT(refusal({.name = "..", .binary_version = "1.0.0"}), contains("cannot name a LeaseCandidate"));
+  CHECK_THAT(refusal({.binary_version = "1.0.0", .strategy = "Newest"}), contains("is unknown"));
 }
 
 TEST_CASE("what is not our Lease is refused") {
   const auto refusal = [](std::string_view part, std::string_view by) {
-    return error_from([&] { decode_lease(replaced(std::string{foreign_lease}, part, by), "x"); });
+    return error_from([&] { lease_from(replaced(std::string{foreign_lease}, part, by)); });
   };
   CHECK_THAT(refusal(foreign_lease, "{}"), contains("not a Lease"));
   CHECK_THAT(refusal("2}}", ""), contains("cut short"));
@@ -130,9 +169,9 @@ TEST_CASE("what is not our Lease is refused") {
 }
 
 TEST_CASE("a bookmark is not a release, and a deletion is not a renewal") {
-  CHECK_FALSE(decode_watch_event(R"({"type":"BOOKMARK","object":{"kind":"Lease","spec":{}}})", "x").snapshot);
+  CHECK_FALSE(decode_watch_event(R"({"type":"BOOKMARK","object":{"kind":"Lease","spec":{}}})", lease_x).snapshot);
   const auto deleted =
-      decode_watch_event(R"({"type":"DELETED","object":)" + std::string{foreign_lease} + "}", "x").snapshot;
+      decode_watch_event(R"({"type":"DELETED","object":)" + std::string{foreign_lease} + "}", lease_x).snapshot;
   CHECK((deleted && !deleted->record && deleted->missing_at == 7));
 }
 

@@ -235,6 +235,20 @@ TEST_CASE("a watch's events may be cut anywhere") {
   CHECK_THAT(server.requests().at(1), contains("fieldSelector=metadata.name%3Dx&watch=1&resourceVersion=5&"));
 }
 
+TEST_CASE("a watch may be quiet for longer than the time-out") {
+  const auto event = http_chunk(R"({"type":"MODIFIED","object":)" + lease_json + "}\n");
+  const FakeServer server{watched([&](Peer& peer, const std::string&) {
+    peer.write(std::string{chunked_head} + event);
+    std::this_thread::sleep_for(2500ms);
+    return peer.write(event);
+  })};
+  Connected client{server.config()};
+  client.lease.set_timeout(2s);
+  client.lease.watch();
+  client.lease.next_event();
+  CHECK(record_in(client.lease.next_event()).version == 7);
+}
+
 TEST_CASE("a watch event that never ends is dropped") {
   const bool drips = GENERATE(false, true);
   const FakeServer server{
@@ -244,6 +258,27 @@ TEST_CASE("a watch event that never ends is dropped") {
   CHECK(is_missing(client.lease.watch()));
   CHECK_THAT(failure_in(client.lease.next_event()).diagnostic,
              contains(drips ? "did not finish an event within 1s" : "a watch event over the limit of 4 MiB"));
+}
+
+TEST_CASE("a strategy that would crash an alpha server is never sent to it") {
+  const FakeServer server{[](Peer& peer, const std::string& request) {
+    if (request.starts_with("GET /apis/coordination.k8s.io ")) {
+      return peer.write(http_response(200, R"({"kind":"APIGroup","versions":[{"version":"v1alpha2"}]})"));
+    }
+    const bool asks_resources = request.starts_with("GET /apis/coordination.k8s.io/v1alpha2 ");
+    return peer.write(asks_resources
+                          ? http_response(200, R"({"kind":"APIResourceList","resources":[{"name":"leasecandidates"}]})")
+                          : http_response(500, ""));
+  }};
+  Connected client{server.config()};
+  const leasehold::LeaseCandidate candidate{.binary_version = "1.0.0", .strategy = "example.com/x"};
+  const auto store = leasehold::LeaseLock{client.client, "x", {.candidate = candidate}}.make_candidate_store("a");
+  std::optional<core::Failure> failure;
+  const auto write =
+      store->write({}, {30s}, [&](const core::CandidateReply& reply) { failure = std::get<core::Failure>(reply); });
+  run_until(client.io, [&] { return failure.has_value(); });
+  CHECK_THAT(failure->diagnostic, contains("would crash"));
+  CHECK_THAT(server.requests().back(), !contains("PUT"));
 }
 
 TEST_CASE("only the API server can say that a Lease is missing") {
