@@ -107,7 +107,7 @@ TEST_CASE("the holder yields to a strictly higher priority, or to a step-down of
 
 TEST_CASE("the others leave a free Lease to its successor for one period", "[rule-16]") {
   const auto claims_at = [](const core::Record& later, const std::string& named) {
-    Story me;
+    Story me{{.priority = 1}};
     me.sees(naming(marked(held_by("b", 1)), named, 1)).at(1s).sees(naming(later, named, 1));
     return me.count<Write>() > 0 ? 1s : me.next_write();
   };
@@ -116,9 +116,7 @@ TEST_CASE("the others leave a free Lease to its successor for one period", "[rul
   CHECK(claims_at(marked(held_by("b", 2)), "me") == 16s);
   CHECK(claims_at(marked(held_by("b", 2)), "c") == 18s);
 
-  auto twins_turn = naming(released(2), "me", 1);
-  twins_turn.successor->instance = 99;
-  CHECK(Story{}.sees(twins_turn).next_write() == 2s);
+  CHECK(Story{{.priority = 1}}.sees(naming(released(2), "me", 2)).next_write() == 2s);  // The turn of a better twin.
 }
 
 TEST_CASE("whoever steps down names its heir, holds back until it has seen another, and clears both on acquiring",

@@ -39,7 +39,7 @@ build_app() {
 # Usage: app_says TEXT VARIABLE=VALUE... The cluster tests run the same program against a server.
 app_says() {
   local said
-  said=$(env -i HOME="$scratch" "${@:2}" out/app 2>&1) && fail "the program ran with no cluster"
+  said=$(env -i HOME="$scratch" "${@:2}" /usr/bin/timeout 20 out/app 2>&1) && fail "the program ran with no cluster"
   [[ $said == *"$1"* ]] || fail "expected '$1', but the program said: $said"
 }
 

@@ -100,14 +100,15 @@ class Succession {
     return record.step_down && record.step_down == record.spec.acquire_time;
   }
 
-  /// An entry that a twin wrote is the twin's: it must neither lose its turn to us, nor have it rewritten.
+  /// An entry from before a restart is still our turn. That of a twin which outranks us is not.
   [[nodiscard]] bool is_named(const std::optional<Record>& record) const {
-    return record && record->successor && record->successor->identity == self_.identity &&
-           (record->successor->instance == 0 || record->successor->instance == self_.instance);
+    return is_own_entry(record) || (record && record->successor && record->successor->identity == self_.identity &&
+                                    record->successor->priority <= self_.priority);
   }
 
+  /// By the instance, or twins of differing priority would rewrite the entry for ever.
   [[nodiscard]] bool is_own_entry(const std::optional<Record>& record) const {
-    return is_named(record) && record->successor->instance != 0;
+    return record && record->successor && record->successor->instance == self_.instance;
   }
 
   Timings timings_;
