@@ -49,6 +49,10 @@ struct ReplyParser::State {
 std::optional<core::Failure> ReplyParser::State::parse() {
   std::string_view input = unparsed;
   while (!input.empty() && !parser->is_done()) {
+    // Beast 1.81 fails an assertion if it is shown an empty chunked body before the last byte of it has come.
+    if (parser->is_header_done() && parser->chunked() && input.starts_with("0\r\n") && input.size() < 5) {
+      break;
+    }
     beast::error_code error;
     input.remove_prefix(parser->put(boost::asio::const_buffer{input.data(), input.size()}, error));
     if (error == beast::http::error::need_more) {

@@ -32,9 +32,11 @@ std::string explain_forbidden(const std::string& message, const Access& access) 
     return "permission is missing to impersonate. Grant that verb in a ClusterRole, or remove `as` from the "
            "kubeconfig.";
   }
-  // A PUT that creates needs both verbs, and only the message tells which one is lacking.
-  const bool lacks_create = access.verb == "update" && message.find("cannot create") != std::string::npos;
-  if (!message.empty() && message.find(" cannot ") == std::string::npos) {
+  // A PUT that creates needs both verbs, and only the message tells which one is lacking. Older servers give no reason
+  // when it is create.
+  const bool lacks_create = access.verb == "update" &&
+                            (message.find("cannot create") != std::string::npos || message.ends_with("forbidden: "));
+  if (!lacks_create && !message.empty() && message.find(" cannot ") == std::string::npos) {
     return "the server forbids the request to " + access.verb + " " + access.resource +
            ". Check its admission policies and quotas, and the Role.";
   }

@@ -152,7 +152,8 @@ const std::vector<FuzzTarget>& fuzz_targets() {
         R"("resourceVersion":"8"}}]})"}},
       {"watch-stream",
        check_watch_stream,
-       {"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n8\r\n{\"type\":\r\nc\r\n\"BOOKMARK\"}\n\r\n0\r\n\r\n",
+       {"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
+        "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n8\r\n{\"type\":\r\nc\r\n\"BOOKMARK\"}\n\r\n0\r\n\r\n",
         "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.0 200 OK\r\nRetry-After: "
         "1\r\n\r\n{\"type\":\"DELETED\",\"object\":{\"kind\":"
         "\"Lease\",\"metadata\":{\"name\":\"x\",\"uid\":\"u\",\"resourceVersion\":\"8\"}}}\n{\"type\":\"ERROR\"}\n"}},

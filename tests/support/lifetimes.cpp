@@ -20,7 +20,7 @@ using leasehold::Elector;
 
 enum class Moment : std::uint8_t { new_leader, started, stopped, log, stop_token, random };
 
-leasehold::Options brisk_options() { return {.timings = {60s, 50s, 2ms}, .logger = {leasehold::LogLevel::off}}; }
+leasehold::Options brisk_options() { return {.timings = {60s, 50s, 100ms}, .logger = {leasehold::LogLevel::off}}; }
 
 /// An io_context run by several threads, which end when it runs out of work.
 class Threads {
