@@ -39,7 +39,7 @@ Weather draw_weather(World& world, const Extremes& extremes) {
 }
 
 /// Hits the leader with the worst that rule 11 says a term survives.
-void check_short_fault(Stage& stage, const Process& leader, Time round_trip) {
+void check_short_fault(Stage& stage, const Process& leader, Time round_trip, std::int64_t other_writers) {
   World& world = stage.world;
   Machine& machine = leader.machine();
   const auto on_its_clock = [&](Time time) { return time * 1000 / machine.rate; };
@@ -52,8 +52,8 @@ void check_short_fault(Stage& stage, const Process& leader, Time round_trip) {
   if (kind == 5) {
     stage.forget_connections(machine);
   } else if (const auto trouble = static_cast<Link::Trouble>(kind); trouble == Link::Trouble::slow) {
-    // Each renewal needs the answer to the one before.
-    machine.link.slowness = std::min(deadline / 2, deadline - period) - 2 * round_trip;
+    // Each renewal needs the answer to the one before, and one more for each follower that names itself meanwhile.
+    machine.link.slowness = std::min(deadline / 2, deadline - period) / (1 + other_writers) - 2 * round_trip;
     stage.begin_trouble(machine, trouble, world.now() + 2 * deadline);
   } else {
     stage.begin_trouble(machine, trouble, world.now() + deadline - period * 5 / 4 - 3 * round_trip);
@@ -158,7 +158,7 @@ void play(World& world) {
       await_settling(stage, fleet, 70 * lease, lease);
     }
     if (const Process& leader = *stage.checker.leader(); !leader.machine().runs_client_go) {
-      check_short_fault(stage, leader, 2 * weather.longest_latency);
+      check_short_fault(stage, leader, 2 * weather.longest_latency, ranked ? std::ssize(fleet.machines()) - 1 : 0);
     }
   }
   shut_down(stage, fleet);
