@@ -68,6 +68,13 @@ TEST_CASE("a follower waits after a step-down, and twice as long after a turn th
   }
 }
 
+TEST_CASE("a follower whose writes are each overtaken unanswered tries a fresh connection", "[rule-11][rule-15]") {
+  Story me{{.priority = 2}};
+  follows(me, marked(held_by("b", 1)), 0s, 60s);
+  follows(me, marked(held_by("b", 1)), 16s, 60s);
+  CHECK(me.last<Write>().delivery.fresh_connection);
+}
+
 TEST_CASE("a named follower updates or withdraws its entry", "[rule-15]") {
   Story me{{.priority = 2}};
   follows(me, marked(held_by("b", 1)), 0s, 60s);

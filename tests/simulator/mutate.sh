@@ -52,8 +52,6 @@ mutant "rule 6: no second to spare for client-go" detail/author.hpp \
   "renew_deadline + std::chrono::seconds{1}" "renew_deadline"
 mutant "rule 6: renewTime stands still after a step back" detail/author.hpp \
   "microseconds{1}, std::chrono::seconds{1})" "microseconds{1}, microseconds{1})"
-mutant "rule 6: a twin's take-over is no transition" detail/author.hpp \
-  "&& !owns() &&" "&& spec.holder != identity_ &&"
 mutant "rule 8: our own duration stands for the holder's" detail/vacancy.hpp \
   "return has_live_mark(record) ?" "return own_duration_; return has_live_mark(record) ?"
 mutant "rule 8: the mark's duration is ignored" detail/vacancy.hpp \

@@ -106,6 +106,7 @@ class Channel {
     if (!request) {
       return std::nullopt;
     }
+    pacer_of(*request).heard();
     const bool asked_since = request->revision == view_.revision();
     if (request->kind != Request::Kind::write) {
       reads_.succeeded();
@@ -130,6 +131,9 @@ class Channel {
     if (!request) {
       return;
     }
+    if (failure.code != Errc::timed_out) {
+      pacer_of(*request).heard();
+    }
     if (request->kind != Request::Kind::write) {
       reads_.failed(step.now(), id, failure);
       troubles_.failed(step, Troubles::Source::read, request->sent, failure);
@@ -145,6 +149,8 @@ class Channel {
   }
 
  private:
+  Pacer& pacer_of(const Request& request) { return request.kind == Request::Kind::write ? writes_ : reads_; }
+
   void watch_failed(Step& step, RequestId id, const Failure& failure) {
     watcher_.ended(step, failure, view_.known());
     if (failure.code == Errc::forbidden) {

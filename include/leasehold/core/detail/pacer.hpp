@@ -37,17 +37,24 @@ class Pacer {
   [[nodiscard]] bool awaiting() const { return awaited_ != 0; }
 
   /// Behind one address there may be several servers, of which the one that we reach is silent or failing.
-  [[nodiscard]] bool wants_fresh_connection() const { return awaiting() || (failures_ > 0 && server_failed_); }
+  [[nodiscard]] bool wants_fresh_connection() const {
+    return awaiting() || unheard_ > 1 || (failures_ > 0 && server_failed_);
+  }
 
   void sent(Instant now, RequestId id) {
     awaited_ = id;
     sent_ = now;
+    ++unheard_;
   }
 
   /// The awaited answer no longer matters. Any back-off stands.
   void stop_awaiting() { awaited_ = 0; }
 
+  /// Some request has had an answer, needed or not.
+  void heard() { unheard_ = 0; }
+
   void succeeded() {
+    heard();
     awaited_ = 0;
     failures_ = 0;
   }
@@ -72,6 +79,8 @@ class Pacer {
   RequestId awaited_ = 0;
   Instant sent_{};
   Instant failed_{};
+  /// Requests since the last answer. If each is overtaken before it is overdue, only this shows the silence.
+  std::uint64_t unheard_ = 0;
   int failures_ = 0;
   bool server_failed_ = false;
   std::int64_t jitter_percent_ = 100;
