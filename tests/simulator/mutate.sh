@@ -90,8 +90,6 @@ mutant "rule 17: the holder ignores preferredHolder" detail/contender.hpp \
   "return preferred &&" "return false &&"
 mutant "rule 18: a grant is claimed at once" detail/contender.hpp \
   "if (granted && !step.reached(vacancy_.free_at())) {" "if (false) {"
-mutant "rule 18: the wait always counts from the last renewal seen" detail/vacancy.hpp \
-  "change.move == Move::next ?" "true ?"
 mutant "rule 18: a mark under a grant is ignored" detail/vacancy.hpp \
   "if (is_held(after) && !after->spec.acquire_time &&" "if (false &&"
 

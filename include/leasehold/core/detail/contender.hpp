@@ -162,6 +162,7 @@ class Contender {
     if (record() && last_sent_ && last_sent_->spec == record()->spec && last_sent_->successor == record()->successor &&
         !record()->lacks_holder_field) {
       channel_.write_landed(step);
+      last_sent_.reset();
     }
     herald_.twin_holds(step, record() && author_.is_twin(*record()) && !vacancy_.is_our_grant(record()),
                        record() && change.before && change.before->spec.renew_time != record()->spec.renew_time,
@@ -259,7 +260,10 @@ class Contender {
     if (std::exchange(last_purpose_, *purpose) != *purpose) {
       channel_.restart_writes();
     }
-    if (!step.reached(channel_.write_due(tenure_.needed_by()))) {
+    // Or a backlog of watch events would be answered with a write each.
+    const Instant unhurried =
+        *purpose == Purpose::annotation && last_sent_ ? last_sent_->at + timings().retry_period / 4 : long_ago;
+    if (!step.reached(std::max(unhurried, channel_.write_due(tenure_.needed_by())))) {
       return;
     }
     Write write = channel_.open_write(step);
@@ -267,7 +271,7 @@ class Contender {
     annotate(*purpose, write.record);
     author_.compose(step, write.id, *purpose, {.priority = succession_.priority(), .coordinated = coordinated()},
                     write.record);
-    last_sent_ = Sent{write.record.spec, write.record.successor};
+    last_sent_ = Sent{write.record.spec, write.record.successor, step.now()};
     step.emit(std::move(write));
     step.reached(channel_.write_due(tenure_.needed_by()));
   }
@@ -327,6 +331,7 @@ class Contender {
   struct Sent {
     Spec spec;
     std::optional<Successor> successor;
+    Instant at;
   };
 
   Settings settings_;
