@@ -58,8 +58,8 @@ from_conda_forge() {
     touch "$prefix/installed"
   fi
   # The programs alone: the folder also holds an openssl and more, which would shadow the system's.
-  mkdir -p "$prefix/programs"
-  find "$prefix/bin" \( -name 'kube*' -o -name 'etcd*' \) -exec ln -sf -t "$prefix/programs" {} +
+  mkdir -p "$prefix/programs" "$prefix/bin"
+  find "$prefix/bin" \( -name 'kube*' -o -name 'etcd*' -o -name nomad -o -name flux \) -exec ln -sf -t "$prefix/programs" {} +
   PATH=$prefix/programs:$PATH
 }
 

@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/leasehold)
 get_target_property(LEASEHOLD_LIBRARY_TYPE leasehold TYPE)
 
-install(TARGETS leasehold leasehold_core EXPORT leasehold-targets)
+install(TARGETS leasehold leasehold_core leasehold_testing EXPORT leasehold-targets)
 install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(EXPORT leasehold-targets NAMESPACE leasehold:: DESTINATION ${package_dir})
@@ -21,3 +21,16 @@ configure_package_config_file(cmake/leasehold-config.cmake.in leasehold-config.c
 write_basic_package_version_file(leasehold-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/leasehold-config.cmake ${PROJECT_BINARY_DIR}/leasehold-config-version.cmake
   DESTINATION ${package_dir})
+
+# Relative to the file itself, so that the install can be moved.
+file(RELATIVE_PATH pkgconfig_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+file(RELATIVE_PATH prefix_to_includes ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+set(pkgconfig_requires "")
+if(LEASEHOLD_LIBRARY_TYPE STREQUAL "STATIC_LIBRARY")
+  set(pkgconfig_requires "Requires: libssl libcrypto")
+  if(LEASEHOLD_KUBECONFIG)
+    string(APPEND pkgconfig_requires " yaml-cpp")
+  endif()
+endif()
+configure_file(cmake/leasehold.pc.in leasehold.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/leasehold.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,49 +1,29 @@
 configure_file(../cmake/version.hpp.in ${PROJECT_BINARY_DIR}/include/leasehold/version.hpp @ONLY)
 
-add_library(leasehold
-  campaign.cpp
-  clock.cpp
-  elector.cpp
-  log.cpp
-  options.cpp
-  term.cpp
-  http/dialer.cpp
-  http/pool.cpp
-  http/proxy_choice.cpp
-  http/reply_parser.cpp
-  http/resolver.cpp
-  http/stream.cpp
-  http/tls.cpp
-  http/transport.cpp
-  http/tunnel.cpp
-  http/url.cpp
-  kubernetes/api.cpp
-  kubernetes/candidate_store.cpp
-  kubernetes/client.cpp
-  kubernetes/config_check.cpp
-  kubernetes/discovery.cpp
-  kubernetes/doctor.cpp
-  kubernetes/exec_protocol.cpp
-  kubernetes/lease_candidate.cpp
-  kubernetes/lease_codec.cpp
-  kubernetes/lease_lock.cpp
-  kubernetes/load_config.cpp
-  kubernetes/names.cpp
-  kubernetes/object_client.cpp
-  kubernetes/object_codec.cpp
-  kubernetes/plugin_credentials.cpp
-  kubernetes/status.cpp
-  kubernetes/stored_credentials.cpp
-  support/async.cpp
-  support/child.cpp
-  support/json.cpp
-  support/rfc3339.cpp
-  support/strings.cpp
-  support/text_file.cpp
-  testing/manual_clock.cpp
-  testing/memory_leases.cpp
-  testing/memory_store.cpp)
+add_library(leasehold)
 add_library(leasehold::leasehold ALIAS leasehold)
+
+# Most of the build is Asio's and the JSON library's headers, so each part is compiled as one unit. The files of the
+# library must not reuse a file-local name.
+if(NOT CMAKE_UNITY_BUILD)
+  set_target_properties(leasehold PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endif()
+function(leasehold_add_part folder)
+  list(TRANSFORM ARGN REPLACE ".+" "${folder}/\\0.cpp" OUTPUT_VARIABLE files)
+  target_sources(leasehold PRIVATE ${files})
+  string(REPLACE "." "elector" group ${folder})
+  set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${group})
+endfunction()
+
+leasehold_add_part(.
+  background background_elector background_observer campaign clock coroutine elector elector_control log observer
+  options runner scoreboard term)
+leasehold_add_part(http dialer pool proxy_choice reply_parser resolver stream tls transport tunnel url)
+leasehold_add_part(kubernetes
+  api candidate_store client config_check discovery doctor exec_protocol lease_candidate lease_codec lease_lock
+  load_config names object_client object_codec plugin_credentials status stored_credentials)
+leasehold_add_part(support async child json rfc3339 strings text_file)
+leasehold_add_part(testing manual_clock manual_term memory_leases memory_store sandbox)
 
 set_target_properties(leasehold PROPERTIES
   POSITION_INDEPENDENT_CODE ON
@@ -63,10 +43,17 @@ target_include_directories(leasehold SYSTEM PRIVATE
 
 if(LEASEHOLD_KUBECONFIG)
   target_sources(leasehold PRIVATE kubernetes/kubeconfig.cpp kubernetes/yaml_value.cpp)
+  set_source_files_properties(kubernetes/kubeconfig.cpp kubernetes/yaml_value.cpp PROPERTIES UNITY_GROUP kubeconfig)
   target_link_libraries(leasehold PRIVATE ${LEASEHOLD_YAML_TARGET})
 else()
   target_sources(leasehold PRIVATE kubernetes/kubeconfig_disabled.cpp)
 endif()
+
+# The kit lives in the library, whose internals it needs. A program that does not use it links none of a static one's.
+add_library(leasehold_testing INTERFACE)
+add_library(leasehold::testing ALIAS leasehold_testing)
+set_target_properties(leasehold_testing PROPERTIES EXPORT_NAME testing)
+target_link_libraries(leasehold_testing INTERFACE leasehold)
 
 if(LEASEHOLD_CLI)
   add_subdirectory(cli)

@@ -4,61 +4,66 @@
 #include <leasehold/lock.hpp>
 #include <leasehold/options.hpp>
 
-#include "support/async.hpp"
+#include "runner.hpp"
+#include "scoreboard.hpp"
 #include "term_state.hpp"
 
 #include <cstdint>
 #include <exception>
 #include <functional>
-#include <map>
+#include <list>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <string>
 #include <vector>
 
 namespace leasehold::detail {
 
-/// Drives a core::Election: carries its actions out on a Lock, a Clock and the callbacks, and decides nothing.
-///
-/// All members run on the executor, unless they say otherwise.
-class Campaign : public std::enable_shared_from_this<Campaign> {
+/// Drives a core::Election: carries its actions out on a Lock and the callbacks, and decides nothing.
+class Campaign final : public Runner {
  public:
-  enum class Stop : std::uint8_t { asked, cancelled };
-
-  struct Outcome {
-    std::optional<Error> error{};
-    /// What a callback threw.
-    std::exception_ptr exception{};
-    bool aborted = false;
-  };
-
   using Input = std::function<core::Actions(core::Election&, core::Now)>;
+  using LeaderCallback = std::function<void(const Leader&)>;
+  /// What becomes of the Lease after the application's code has thrown.
+  enum class Aftermath : std::uint8_t { release, leave_to_expire };
 
-  Campaign(std::unique_ptr<Lock> lock, Callbacks callbacks, Options options);
-
-  /// Calls `on_finish` once, perhaps inline.
-  void run(std::function<void(const Outcome&)> on_finish);
+  Campaign(std::unique_ptr<Lock> lock, Callbacks callbacks, const Options& options);
+  /// An observer: a replica that has withdrawn from the start.
+  Campaign(std::unique_ptr<Lock> lock, LeaderCallback on_change, const ObserverOptions& options);
 
   // Safe from any thread.
-  [[nodiscard]] const Executor& executor() const { return executor_; }
-  [[nodiscard]] const std::string& identity() const { return options_.identity; }
-  [[nodiscard]] std::string diagnostic() const;
-  void stop(Stop how);
+  [[nodiscard]] const Scoreboard& scoreboard() const { return scoreboard_; }
+  [[nodiscard]] Status status() const;
   /// Gives the election an input, as soon as it runs.
   void tell(Input input);
-  /// Ends the term and the run. No callback is running on another thread when it returns, and none starts.
-  void abandon();
+  void set_withdrawn(bool withdrawn);
+  /// Ends the run as if a callback had thrown `exception`. `hold` is kept until then.
+  void fail(std::exception_ptr exception, Aftermath aftermath, std::shared_ptr<void> hold);
+
+  /// Calls `handler` once, perhaps inline: with a term other than `previous`, or with none once the run is over.
+  /// Returns a function that has it called with none at once.
+  std::function<void()> await_term(const Term& previous, std::function<void(std::optional<Term>)> handler);
+
+  /// From a callback: keeps the newest term from draining or closing, though it may be over.
+  std::shared_ptr<void> hold_term() { return term_->hold(); }
 
  private:
   /// The answer that the election is waiting for.
   enum class Owed : std::uint8_t { nothing, drained, closed };
+  enum class Sent : std::uint8_t { request, renewal, watch };
+  using Waiter = std::function<void(std::optional<Term>)>;
 
-  void feed(const std::function<core::Actions(core::Now)>& input);
+  void begin() override;
+  void tick() override { carry_out(election_.tick(now())); }
+  bool follow_up() override;
+  [[nodiscard]] core::Instant wake_at() const override;
+  void after_turn() override { scoreboard_.expects_turn(wake_at()); }
+  void on_callback_failed() override { forfeit_ = StopReason::callback_failed; }
+  void on_finished() override;
+  void on_abandoned() override;
+
+  void feed(const Input& input);
   void carry_out(const core::Actions& actions);
-  bool follow_up();
-  void finish();
-  void tick();
+  void answer_waiters(const std::optional<Term>& term);
 
   void perform(const core::Read& read);
   void perform(const core::Write& write);
@@ -77,41 +82,25 @@ class Campaign : public std::enable_shared_from_this<Campaign> {
   void perform(const core::Finish& finish);
 
   template <class Object>
-  std::function<void(core::BasicReply<Object>)> reply_handler(core::RequestId id, bool streams);
-  /// Runs the application's code. Returns false if that threw.
-  bool call(const std::function<void()>& code);
-  void log(LogLevel level, const std::string& message);
+  std::function<void(core::BasicReply<Object>)> reply_handler(core::RequestId id, Sent sent = Sent::request);
 
   std::unique_ptr<Lock> lock_;
-  const Executor executor_;
-  const std::shared_ptr<Clock> clock_;
-  const std::string lease_name_;
   const Callbacks callbacks_;
-  const Options options_;
+  const LeaderCallback on_change_;
   std::unique_ptr<CandidateStore> candidate_;
   core::Election election_;
+  Scoreboard scoreboard_;
 
-  /// Held while the application's code may run, so that abandon() can wait for it, or be called from it.
-  std::recursive_mutex gate_;
-  bool abandoned_ = false;
   std::shared_ptr<TermState> term_;
-
-  std::function<void(const Outcome&)> on_finish_;
-  std::map<core::RequestId, Operation> requests_;
   Operation readiness_;
-  Operation alarm_;
-  core::Instant alarm_at_ = core::never;
   /// What tell() was given before the run.
   std::vector<Input> early_inputs_;
-  Outcome outcome_;
+  std::list<std::shared_ptr<Waiter>> waiters_;
   Owed owed_ = Owed::nothing;
   std::optional<StopReason> forfeit_;
-  bool has_run_ = false;
-  bool stop_due_ = false;
+  bool in_term_ = false;
   bool told_started_ = false;
-
-  mutable std::mutex diagnostic_mutex_;
-  std::string diagnostic_;
+  bool over_ = false;
 };
 
 }  // namespace leasehold::detail

@@ -15,7 +15,8 @@ inline core::Settings settings_from(const Options& options, bool coordinated, st
           .priority = options.priority,
           .coordinated = coordinated,
           .without_coordination = options.without_coordination,
-          .seed = seed};
+          .seed = seed,
+          .value = options.value};
 }
 
 }  // namespace leasehold::detail

@@ -2,6 +2,7 @@
 
 #include "term_state.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace leasehold {
@@ -10,19 +11,35 @@ namespace detail {
 static_assert(std::atomic<core::Instant>::is_always_lock_free);
 
 TermState::TermState(std::shared_ptr<const Clock> clock, std::uint64_t token, core::Instant deadline,
-                     std::function<void()> on_idle)
-    : clock_{std::move(clock)}, token_{token}, deadline_{deadline}, on_idle_{std::move(on_idle)} {}
+                     std::function<void()> wake)
+    : clock_{std::move(clock)}, token_{token}, deadline_{deadline}, wake_{std::move(wake)} {}
 
 core::Duration TermState::remaining() noexcept {
   auto deadline = deadline_.load();
   const auto now = clock_->elapsed();
+  const auto watchdog = watchdog_.load();  // After the clock, or a pause here would pass for a wedged worker.
   // Whoever sees the deadline pass records it, so that a renewal racing with this cannot revive the term.
-  while (deadline != core::long_ago && now >= deadline) {
+  while (deadline != core::long_ago && now >= std::min(deadline, watchdog)) {
     if (deadline_.compare_exchange_weak(deadline, core::long_ago)) {
       break;
     }
   }
+  deadline = std::min(deadline, watchdog);
   return now < deadline ? deadline - now : core::Duration::zero();
+}
+
+void TermState::arm_watchdog(core::Duration timeout) {
+  const auto now = clock_->elapsed();
+  if (remaining() == core::Duration::zero()) {
+    return;
+  }
+  const auto moment = timeout >= core::never - now ? core::never : now + std::max(timeout, core::Duration::zero());
+  if (moment < watchdog_.exchange(moment)) {
+    const std::scoped_lock lock{mutex_};
+    if (wake_) {
+      wake_();
+    }
+  }
 }
 
 bool TermState::extend(core::Instant deadline) noexcept {
@@ -38,13 +55,25 @@ std::shared_ptr<void> TermState::keep() {
     }
     ++guards_;
   }
+  return counted_guard();
+}
+
+std::shared_ptr<void> TermState::hold() {
+  {
+    const std::scoped_lock lock{mutex_};
+    ++guards_;
+  }
+  return counted_guard();
+}
+
+std::shared_ptr<void> TermState::counted_guard() {
   return {this, [self = shared_from_this()](void*) { self->release_guard(); }};
 }
 
 void TermState::release_guard() {
   const std::scoped_lock lock{mutex_};
-  if (--guards_ == 0 && stopping_ && on_idle_) {
-    on_idle_();
+  if (--guards_ == 0 && stopping_ && wake_) {
+    wake_();
   }
 }
 
@@ -68,7 +97,7 @@ void TermState::end() {
 
 void TermState::detach() {
   const std::scoped_lock lock{mutex_};
-  on_idle_ = nullptr;
+  wake_ = nullptr;
 }
 
 }  // namespace detail
@@ -91,5 +120,11 @@ std::stop_token Term::stop_token() const noexcept {
 }
 
 Term::Guard Term::keep() const { return state_ ? Guard{state_->keep()} : Guard{}; }
+
+void Term::arm_watchdog(std::chrono::nanoseconds timeout) const {
+  if (state_) {
+    state_->arm_watchdog(timeout);
+  }
+}
 
 }  // namespace leasehold

@@ -7,6 +7,9 @@ add_subdirectory(simulator)
 
 # Tests mostly wait, so optimising them would only slow the build.
 add_compile_options(-O0)
+# As in the library, and with the same rule on file-local names.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # Tests reach into the library's internals, which a shared build hides.
 if(BUILD_SHARED_LIBS)
@@ -43,6 +46,7 @@ add_executable(unit_tests
   unit/command.cpp
   unit/credentials.cpp
   unit/elector.cpp
+  unit/embedding.cpp
   unit/kubeconfig.cpp
   unit/parsers.cpp
   unit/transport.cpp)
@@ -65,30 +69,36 @@ add_executable(cluster_tests
   cluster/coordinated.cpp
   cluster/credentials.cpp
   cluster/election.cpp
+  cluster/examples.cpp
   cluster/faults.cpp
   cluster/kubectl_agreement.cpp
   cluster/soak.cpp)
 target_link_libraries(cluster_tests PRIVATE control_plane Catch2::Catch2WithMain)
 target_compile_definitions(cluster_tests PRIVATE
   LEASEHOLD_PRELOAD="$<TARGET_FILE:preload>" LEASEHOLD_EXAMPLES="$<TARGET_FILE_DIR:minimal>")
-add_dependencies(cluster_tests preload minimal rolling_upgrade worker)
+add_dependencies(cluster_tests preload examples)
 
 # Each group starts a control plane of its own, so that they can run side by side.
 function(add_cluster_test name)
   add_test(NAME cluster-${name} COMMAND ${ARGN})
   set_tests_properties(cluster-${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 endfunction()
-foreach(group coordinated credentials uncoordinated election faults access choosing restarts upgrade)
+foreach(group coordinated credentials uncoordinated election faults access choosing examples restarts upgrade)
   add_cluster_test(${group} cluster_tests "[${group}]")
 endforeach()
 add_cluster_test(in-process in_process_tests)
 
 add_test(NAME demo-in-memory COMMAND ${PROJECT_SOURCE_DIR}/examples/demo.sh ${PROJECT_BINARY_DIR} memory)
+add_test(NAME example-unit-test COMMAND unit_test)
+if(TARGET with_spdlog)
+  add_test(NAME example-spdlog COMMAND with_spdlog)
+  set_tests_properties(example-spdlog PROPERTIES PASS_REGULAR_EXPRESSION "\\[info\\] started leading.* lease=billing")
+endif()
 add_test(NAME docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/docs.sh ${PROJECT_SOURCE_DIR})
-foreach(how installed fetched)
+foreach(how installed fetched headers)
   add_test(NAME package-${how}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${how} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
-  set_tests_properties(package-${how} PROPERTIES RUN_SERIAL ON)
+  set_tests_properties(package-${how} PROPERTIES RESOURCE_LOCK processor)
 endforeach()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")

@@ -1,42 +1,30 @@
 #pragma once
 
 #include <leasehold/core/error.hpp>
-#include <leasehold/detail/asio.hpp>
 #include <leasehold/detail/export.hpp>
+#include <leasehold/detail/run.hpp>
+#include <leasehold/elector_control.hpp>
 #include <leasehold/lock.hpp>
 #include <leasehold/options.hpp>
 
-#include <boost/asio/any_completion_handler.hpp>
-#include <boost/asio/async_result.hpp>
-#include <boost/system/error_code.hpp>
-
 #include <concepts>
-#include <cstdint>
 #include <memory>
-#include <string>
 #include <utility>
 
 namespace leasehold {
 
-namespace detail {
-class Campaign;
-}
-
-/// Campaigns for one Lease, and tells the application when it leads.
+/// Campaigns for one Lease on an Asio executor, and tells the application when it leads.
 ///
 /// Every member is safe from any thread and from a callback. Callbacks run on the Lock's executor and must not block.
 /// Like any Asio object, it must not outlive its execution context.
-class LEASEHOLD_API Elector {
+class LEASEHOLD_API Elector final : public ElectorControl {
  public:
   /// Sends nothing yet. Throws Error with Errc::invalid_options, or Errc::invalid_name for a candidate's identity.
-  Elector(std::unique_ptr<Lock> lock, Callbacks callbacks, Options options = {});
+  explicit Elector(std::unique_ptr<Lock> lock, Callbacks callbacks = {}, const Options& options = {});
 
   template <std::derived_from<Lock> SomeLock>
-  Elector(SomeLock lock, Callbacks callbacks, Options options = {})
-      : Elector{std::make_unique<SomeLock>(std::move(lock)), std::move(callbacks), std::move(options)} {}
-
-  Elector(const Elector&) = delete;
-  Elector& operator=(const Elector&) = delete;
+  explicit Elector(SomeLock lock, Callbacks callbacks = {}, const Options& options = {})
+      : Elector{std::make_unique<SomeLock>(std::move(lock)), std::move(callbacks), options} {}
 
   /// Ends any term at once, with no release and no on_stopped_leading, and aborts the run.
   ///
@@ -53,33 +41,26 @@ class LEASEHOLD_API Elector {
   /// - Errc::leadership_lost (see AfterLoss), Errc::unsupported_server or Errc::already_run.
   template <boost::asio::completion_token_for<void(boost::system::error_code)> Token>
   auto async_run(Token&& token) {
-    return boost::asio::async_initiate<Token, void(boost::system::error_code)>(
-        [campaign = campaign_](auto handler) { start(campaign, std::move(handler)); }, token);
+    return detail::async_run(runner(), std::forward<Token>(token));
   }
 
-  /// Begins to leave: drains the work, ends the term and releases the Lease. Returns at once.
-  void stop();
-
-  /// Drains and releases as stop() does, but campaigns on. Returns at once, and does nothing outside a term.
+  /// Awaits a term other than `previous` in which work may start: the present one, or the next. Pass `{}` at first.
   ///
-  /// The others leave the Lease to `heir`, if that is given, for a retry period, and this replica leaves it to them
-  /// for two. In a coordinated election the server chooses again. Throws Error with Errc::invalid_options.
-  void step_down(std::string heir = {});
+  /// It needs async_run() beside it. It completes, never inline, with the term, or with
+  /// asio::error::operation_aborted if it is cancelled or the run ends. Cancelling it leaves the campaign alone.
+  template <boost::asio::completion_token_for<void(boost::system::error_code, Term)> Token>
+  auto async_next_term(const Term& previous, Token&& token) {
+    return boost::asio::async_initiate<Token, void(boost::system::error_code, Term)>(
+        [running = campaign(), previous](auto handler) { await_term(running, previous, std::move(handler)); }, token);
+  }
 
-  /// Replaces Options::priority. Returns at once. Throws Error with Errc::invalid_options.
-  void set_priority(std::int32_t priority);
-
-  /// The sentence that goes with the error that the run ended in, or empty.
-  [[nodiscard]] std::string diagnostic() const;
-
-  [[nodiscard]] const std::string& identity() const;
+  /// The Lock's.
   [[nodiscard]] boost::asio::any_io_executor get_executor() const;
 
  private:
-  static void start(const std::shared_ptr<detail::Campaign>& campaign,
-                    boost::asio::any_completion_handler<void(boost::system::error_code)> handler);
-
-  std::shared_ptr<detail::Campaign> campaign_;
+  [[nodiscard]] std::shared_ptr<detail::Runner> runner() const;
+  static void await_term(const std::shared_ptr<detail::Campaign>& campaign, const Term& previous,
+                         boost::asio::any_completion_handler<void(boost::system::error_code, Term)> handler);
 };
 
 }  // namespace leasehold

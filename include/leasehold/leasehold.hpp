@@ -6,6 +6,7 @@
 #include <leasehold/kubernetes/client.hpp>
 #include <leasehold/kubernetes/config.hpp>
 #include <leasehold/kubernetes/lease_lock.hpp>
+#include <leasehold/observer.hpp>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/signal_set.hpp>

@@ -5,6 +5,8 @@
 #include <leasehold/core/record.hpp>
 #include <leasehold/detail/asio.hpp>
 #include <leasehold/detail/export.hpp>
+#include <leasehold/lock_source.hpp>
+#include <leasehold/log.hpp>
 #include <leasehold/operation.hpp>
 
 #include <functional>
@@ -12,6 +14,12 @@
 #include <string>
 
 namespace leasehold {
+
+/// What a LockSource makes its Lock with.
+struct LockContext {
+  boost::asio::any_io_executor executor;
+  Logger logger;
+};
 
 /// One replica's LeaseCandidate, with the contract of Lock. It must outlive its operations.
 ///

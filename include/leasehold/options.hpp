@@ -1,7 +1,7 @@
 #pragma once
 
-#include <leasehold/core/actions.hpp>
 #include <leasehold/core/settings.hpp>
+#include <leasehold/core/stop_reason.hpp>
 #include <leasehold/detail/export.hpp>
 #include <leasehold/log.hpp>
 #include <leasehold/term.hpp>
@@ -37,6 +37,14 @@ struct Options {
   std::int32_t priority = 0;
   /// For a Lock with a candidate.
   WithoutCoordination without_coordination = WithoutCoordination::wait;
+  Logger logger{};
+  /// Published with each term, for others to read as Leader::value: up to 1024 printable ASCII characters.
+  std::string value{};
+};
+
+struct ObserverOptions {
+  /// The pace of retries. lease_duration counts only for a holder that states none.
+  Timings timings{};
   Logger logger{};
 };
 

@@ -37,6 +37,7 @@ class LEASEHOLD_API Term {
 
   /// A term that is already over.
   Term() = default;
+  /// For the library. A test gets its terms from testing::ManualTerm.
   explicit Term(std::shared_ptr<detail::TermState> state) : state_{std::move(state)} {}
 
   /// Whether this replica leads at this instant. Once false, it stays false.
@@ -50,7 +51,7 @@ class LEASEHOLD_API Term {
   /// A fencing token, higher than that of every earlier term on this Lease. Pass it to what the work writes to.
   [[nodiscard]] std::uint64_t token() const noexcept;
 
-  /// Signalled when a stop begins or the term is lost.
+  /// Signalled when a stop begins or the term is lost. Its callbacks run where the renewals do, and must not block.
   [[nodiscard]] std::stop_token stop_token() const noexcept;
 
   /// Delays a voluntary release, and this replica's next term, until the guard and its copies are destroyed.
@@ -58,6 +59,15 @@ class LEASEHOLD_API Term {
   /// Hold one around work that should finish before a successor starts. It cannot save a term that is lost, so check
   /// valid() before each side effect. The guard is empty once a stop has begun or the term is over.
   [[nodiscard]] Guard keep() const;
+
+  /// Ends the term with StopReason::watchdog_expired, unless this is called again within `timeout`.
+  ///
+  /// Call it whenever the work makes progress. valid() and remaining() follow it. If the wedged work holds a guard
+  /// the Lease is left to expire; otherwise it is released.
+  void arm_watchdog(std::chrono::nanoseconds timeout) const;
+
+  /// For while the work is idle.
+  void disarm_watchdog() const { arm_watchdog(std::chrono::nanoseconds::max()); }
 
  private:
   std::shared_ptr<detail::TermState> state_;

@@ -56,18 +56,26 @@ std::optional<core::Mark> mark_in(const Json& annotations) {
   const auto acquire_time = parse_time(text_of(mark, "acquireTime"));
   const auto seconds = count_in(member(mark, "leaseDurationSeconds"));
   if (instance && acquire_time && seconds) {
-    return core::Mark{*instance, std::chrono::seconds{*seconds}, *acquire_time,
-                      count_in(member(mark, "priority")).value_or(0), member(mark, "coordinated") == true};
+    return core::Mark{*instance,
+                      std::chrono::seconds{*seconds},
+                      *acquire_time,
+                      count_in(member(mark, "priority")).value_or(0),
+                      member(mark, "coordinated") == true,
+                      text_of(mark, "value")};
   }
   return annotations.contains(mark_key) ? std::optional{core::Mark{}} : std::nullopt;
 }
 
 std::string encode_mark(const core::Mark& mark) {
-  return to_text({{"instance", encode_instance(mark.instance)},
-                  {"leaseDurationSeconds", mark.duration.count()},
-                  {"acquireTime", format_time(mark.acquire_time)},
-                  {"priority", mark.priority},
-                  {"coordinated", mark.coordinated}});
+  Json fields{{"instance", encode_instance(mark.instance)},
+              {"leaseDurationSeconds", mark.duration.count()},
+              {"acquireTime", format_time(mark.acquire_time)},
+              {"priority", mark.priority},
+              {"coordinated", mark.coordinated}};
+  if (!mark.value.empty()) {
+    fields["value"] = mark.value;
+  }
+  return to_text(fields);
 }
 
 std::optional<core::Successor> successor_in(const Json& annotations) {

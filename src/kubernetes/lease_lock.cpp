@@ -75,4 +75,16 @@ Operation LeaseLock::list_candidates(const core::Delivery& delivery, CandidatesH
   return detail::list_candidates(*lease_, delivery, std::move(handler));
 }
 
+LockSource lease(std::string name, LeaseOptions options) {
+  LeaseLock::validate_name(name);
+  return lease(load_config(), std::move(name), std::move(options));
+}
+
+LockSource lease(Config config, std::string name, LeaseOptions options) {
+  return
+      [config = std::move(config), name = std::move(name), options = std::move(options)](const LockContext& context) {
+        return std::make_unique<LeaseLock>(Client{context.executor, config, context.logger}, name, options);
+      };
+}
+
 }  // namespace leasehold

@@ -107,6 +107,10 @@ std::thread start_quiet_thread(std::function<void()> body) {
   sigset_t all{};
   sigset_t previous{};
   sigfillset(&all);
+  // A fault goes to the thread that made it. Blocked, it would skip the application's crash handler.
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) {
+    sigdelset(&all, fault);
+  }
   pthread_sigmask(SIG_SETMASK, &all, &previous);
   const Operation restore{[&] { pthread_sigmask(SIG_SETMASK, &previous, nullptr); }};
   return std::thread{std::move(body)};

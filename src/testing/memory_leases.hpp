@@ -18,9 +18,12 @@ class MemoryLeases {
   using Watcher = std::function<void(const core::Snapshot&)>;
 
   [[nodiscard]] core::Snapshot read(const std::string& name) const;
-  core::Reply compare_and_swap(const std::string& name, core::Record record);
+  core::Reply compare_and_swap(const std::string& name, core::Record record, const std::string& replica);
   core::Reply overwrite(const std::string& name, core::Record record);
   void erase(const std::string& name);
+
+  /// The replica that last changed the spec.
+  [[nodiscard]] std::optional<std::string> author(const std::string& name) const;
 
   /// Tells `watcher` the present state and each later one, until unwatch().
   std::uint64_t watch(const std::string& name, Watcher watcher);
@@ -29,6 +32,7 @@ class MemoryLeases {
  private:
   struct Entry {
     std::optional<core::Record> record;
+    std::optional<std::string> author;
     std::map<std::uint64_t, Watcher> watchers;
   };
 

@@ -1,6 +1,7 @@
 #include <leasehold/testing/memory_store.hpp>
 
 #include "kubernetes/names.hpp"
+#include "testing/links.hpp"
 #include "testing/memory_leases.hpp"
 
 #include <boost/asio/post.hpp>
@@ -11,85 +12,131 @@
 namespace leasehold::testing {
 namespace {
 
-namespace asio = boost::asio;
+/// One replica's way to one Lease.
+struct Path {
+  boost::asio::any_io_executor executor;
+  std::shared_ptr<Clock> clock;
+  std::shared_ptr<detail::MemoryLeases> leases;
+  std::shared_ptr<detail::Links> links;
+  std::string name;
+  std::string replica;
+};
 
-/// Carries replies to a handler until it is cancelled.
-class Delivery {
+/// One request or watch, which is cancelled by being destroyed.
+class MemoryCall : public std::enable_shared_from_this<MemoryCall> {
  public:
-  Delivery(asio::any_io_executor executor, Lock::Handler handler)
-      : executor_{std::move(executor)}, handler_{std::make_shared<Lock::Handler>(std::move(handler))} {}
+  using Step = std::function<void(MemoryCall&)>;
 
-  void operator()(core::Reply reply) const {
-    asio::post(executor_, [handler = handler_, reply = std::move(reply)] {
-      // A copy, since the handler may cancel itself.
-      if (const Lock::Handler wanted = *handler) {
-        wanted(reply);
-      }
-    });
+  MemoryCall(Path path, Lock::Handler handler) : path_{std::move(path)}, handler_{std::move(handler)} {}
+
+  /// `serve` runs when the request reaches the store.
+  Operation send(const core::Delivery& delivery, Step serve) {
+    if (path_.links->is_cut(path_.replica)) {
+      timeout_ = path_.clock->alarm(path_.executor, path_.clock->elapsed() + delivery.timeout, [this] {
+        std::exchange(handler_, nullptr)(
+            core::Failure{Errc::timed_out, "the store does not answer, since this replica is partitioned."});
+      });
+      crossing()(std::move(serve));
+    } else {
+      serve(*this);
+    }
+    return Operation{[self = shared_from_this()] {}};
   }
 
-  void cancel() const { *handler_ = nullptr; }
+  void answer(core::Reply reply) { answering()(std::move(reply)); }
+
+  void watch() {
+    watch_ =
+        Operation{[this, id = path_.leases->watch(path_.name, answering())] { path_.leases->unwatch(path_.name, id); }};
+  }
+
+  [[nodiscard]] const Path& path() const { return path_; }
 
  private:
-  asio::any_io_executor executor_;
-  std::shared_ptr<Lock::Handler> handler_;
+  /// Carries a step over the link, from any thread, and runs it on the executor if the call is still wanted.
+  std::function<void(Step)> crossing() {
+    return
+        [weak = weak_from_this(), executor = path_.executor, links = path_.links, replica = path_.replica](Step step) {
+          links->pass(replica, [weak, executor, step = std::move(step)] {
+            boost::asio::post(executor, [weak, step] {
+              if (const auto call = weak.lock(); call && call->handler_) {
+                call->timeout_ = {};
+                step(*call);
+              }
+            });
+          });
+        };
+  }
+
+  std::function<void(core::Reply)> answering() {
+    return [cross = crossing()](core::Reply reply) {
+      cross([reply = std::move(reply)](MemoryCall& call) { call.handler_(reply); });
+    };
+  }
+
+  Path path_;
+  Lock::Handler handler_;
+  Operation timeout_;
+  Operation watch_;
 };
 
 class MemoryLock final : public Lock {
  public:
-  MemoryLock(const asio::any_io_executor& executor, std::shared_ptr<Clock> clock,
-             std::shared_ptr<detail::MemoryLeases> leases, std::string name)
-      : executor_{asio::make_strand(executor)},
-        clock_{std::move(clock)},
-        leases_{std::move(leases)},
-        name_{std::move(name)} {}
+  explicit MemoryLock(Path path) : path_{std::move(path)} {}
 
-  [[nodiscard]] asio::any_io_executor get_executor() const override { return executor_; }
-  [[nodiscard]] std::string name() const override { return name_; }
-  [[nodiscard]] std::shared_ptr<Clock> clock() const override { return clock_; }
+  [[nodiscard]] boost::asio::any_io_executor get_executor() const override { return path_.executor; }
+  [[nodiscard]] std::string name() const override { return path_.name; }
+  [[nodiscard]] std::shared_ptr<Clock> clock() const override { return path_.clock; }
 
-  Operation read(const core::Delivery& /*delivery*/, Handler handler) override {
-    return answer(leases_->read(name_), std::move(handler));
+  Operation read(const core::Delivery& delivery, Handler handler) override {
+    return call(std::move(handler))->send(delivery, [](MemoryCall& call) {
+      call.answer(call.path().leases->read(call.path().name));
+    });
   }
 
-  Operation write(const core::Record& record, const core::Delivery& /*delivery*/, Handler handler) override {
-    return answer(leases_->compare_and_swap(name_, record), std::move(handler));
+  Operation write(const core::Record& record, const core::Delivery& delivery, Handler handler) override {
+    return call(std::move(handler))->send(delivery, [record](MemoryCall& call) {
+      call.answer(call.path().leases->compare_and_swap(call.path().name, record, call.path().replica));
+    });
   }
 
-  Operation watch(const core::Delivery& /*delivery*/, Handler handler) override {
-    const Delivery deliver{executor_, std::move(handler)};
-    return Operation{[deliver, leases = leases_, name = name_, id = leases_->watch(name_, deliver)] {
-      leases->unwatch(name, id);
-      deliver.cancel();
-    }};
+  Operation watch(const core::Delivery& delivery, Handler handler) override {
+    return call(std::move(handler))->send(delivery, &MemoryCall::watch);
   }
 
  private:
-  Operation answer(core::Reply reply, Handler handler) const {
-    const Delivery deliver{executor_, std::move(handler)};
-    deliver(std::move(reply));
-    return Operation{[deliver] { deliver.cancel(); }};
+  [[nodiscard]] std::shared_ptr<MemoryCall> call(Handler handler) const {
+    return std::make_shared<MemoryCall>(path_, std::move(handler));
   }
 
-  asio::any_io_executor executor_;
-  std::shared_ptr<Clock> clock_;
-  std::shared_ptr<detail::MemoryLeases> leases_;
-  std::string name_;
+  Path path_;
 };
 
 }  // namespace
 
 MemoryStore::MemoryStore(std::shared_ptr<Clock> clock)
-    : clock_{std::move(clock)}, leases_{std::make_shared<detail::MemoryLeases>()} {}
+    : clock_{std::move(clock)},
+      leases_{std::make_shared<detail::MemoryLeases>()},
+      links_{std::make_shared<detail::Links>()} {}
 
-std::unique_ptr<Lock> MemoryStore::lock(const asio::any_io_executor& executor, std::string name) const {
+std::unique_ptr<Lock> MemoryStore::lock(const boost::asio::any_io_executor& executor, std::string name,
+                                        std::string replica) const {
   leasehold::detail::check_lease_name(name);
-  return std::make_unique<MemoryLock>(executor, clock_, leases_, std::move(name));
+  return std::make_unique<MemoryLock>(
+      Path{boost::asio::make_strand(executor), clock_, leases_, links_, std::move(name), std::move(replica)});
+}
+
+Operation MemoryStore::partition(const std::string& replica) { return links_->cut(replica); }
+
+Operation MemoryStore::partition_holder(const std::string& name) {
+  const auto replica = leases_->author(name);
+  return replica ? partition(*replica) : Operation{};
 }
 
 std::optional<core::Record> MemoryStore::get(const std::string& name) const { return leases_->read(name).record; }
 
 void MemoryStore::put(const std::string& name, core::Record record) {
+  leasehold::detail::check_lease_name(name);
   const auto reply = leases_->overwrite(name, std::move(record));
   if (const auto* failure = std::get_if<core::Failure>(&reply)) {
     throw Error{failure->code, failure->diagnostic};

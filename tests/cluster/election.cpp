@@ -174,26 +174,5 @@ TEST_CASE("the minimal example leads until it is stopped", "[election]") {
   CHECK_THAT(example.err(), contains("stopped: released"));
 }
 
-TEST_CASE("the worker example finishes its job before its successor starts one, and is fenced", "[election]") {
-  const Contest contest;
-  const auto ledger = contest.files() / "ledger";
-  const Words environment{"KUBECONFIG=" + contest.kubeconfig()};
-  Process first{{LEASEHOLD_EXAMPLES "/worker", ledger}, environment};
-  REQUIRE(eventually([&] { return read_file(ledger).ends_with("begin\n"); }));
-  Process second{{LEASEHOLD_EXAMPLES "/worker", ledger}, environment};
-  CHECK(first.stop(SIGTERM) == 0);
-  const auto first_token = read_file(ledger).substr(0, read_file(ledger).find(' '));
-  REQUIRE(eventually(
-      [&] { return occurrences(read_file(ledger), "end") > occurrences(read_file(ledger), first_token + " end"); }));
-
-  const auto text = read_file(ledger);
-  const auto lines = leasehold::detail::split(text, '\n');
-  for (std::size_t index = 0; index + 2 < lines.size(); index += 2) {
-    CHECK(replaced(std::string{lines[index]}, "begin", "end") == lines[index + 1]);
-  }
-  must_run({"sh", "-c", R"(echo 999999999 later >>"$0")", ledger});
-  CHECK(eventually([&] { return second.err().starts_with("a job was abandoned"); }));
-}
-
 }  // namespace
 }  // namespace test

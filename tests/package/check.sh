@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds the README's program outside the checkout, as a user would.
-# Usage: check.sh installed|fetched SOURCE_FOLDER BUILD_FOLDER
+# Uses the library from outside the checkout, as a user would.
+# Usage: check.sh installed|fetched|headers SOURCE_FOLDER BUILD_FOLDER
 set -euo pipefail
 
 source_folder=$2 build_folder=$3
@@ -54,6 +54,13 @@ check_installed() {
   app_says "no cluster is configured"
   [[ $(out/own_loop) == *"stopped: released" ]] || fail "the core example did not lead and release"
 
+  local flags
+  read -ra flags <<<"$(PKG_CONFIG_PATH=$(dirname "$(find moved -name leasehold.pc)") pkg-config --cflags --libs leasehold)"
+  c++ -std=c++20 "$source_folder"/examples/{unit_test,thread_pool}.cpp -c "${flags[@]}"
+  c++ thread_pool.o "${flags[@]}" -o thread_pool
+  c++ unit_test.o "${flags[@]}" -o unit_test
+  LD_LIBRARY_PATH=$(dirname "$(find moved -name 'libleasehold.*' -print -quit)") ./unit_test
+
   mkdir -p other/boost
   printf '#define BOOST_VERSION 199900\n#define BOOST_LIB_VERSION "1_999"\n' >other/boost/version.hpp
   if c++ -std=c++20 -fsyntax-only -Iother -Imoved/include app/main.cpp 2>errors; then fail "another Boost was accepted"; fi
@@ -61,6 +68,28 @@ check_installed() {
 
   cmake -S "$source_folder" -B plain "${without_tools[@]}" -DBUILD_TESTING=OFF
   [[ ! -e plain/tests && ! -e plain/examples ]] || fail "BUILD_TESTING=OFF still builds tests"
+}
+
+# Instances of Asio's and the standard library's templates stay visible: both need their statics shared.
+check_exports() {
+  local symbols
+  symbols=$(nm --dynamic --defined-only --demangle "$1" | cut -d ' ' -f 3-)
+  grep -q '^leasehold::BackgroundElector::wait_for_term' <<<"$symbols" || fail "the API is not exported"
+  if grep -E '^(leasehold::(.*::)?detail::[A-Za-z_:]*[(<]|nlohmann::|boost::beast::)' <<<"$symbols" |
+    grep -vE '^leasehold::detail::start_(run|while_leading)\(' | grep -vE '^leasehold::[A-Z][A-Za-z:_]*\('; then
+    fail "internals are exported"
+  fi
+}
+
+check_headers() {
+  local includes=(-I"$source_folder/include" -I"$build_folder/include") header
+  find "$source_folder/include" -name '*.hpp' -print0 |
+    xargs -0 -P "$(nproc)" -I HEADER c++ -std=c++20 -fsyntax-only "${includes[@]}" -include HEADER -x c++ /dev/null
+  for header in background_elector background_observer kubernetes/lease testing/manual_term testing/sandbox; do
+    if c++ -std=c++20 -M "${includes[@]}" -x c++ "$source_folder/include/leasehold/$header.hpp" | grep boost/; then
+      fail "$header.hpp includes Boost"
+    fi
+  done
 }
 
 check_fetched() {
@@ -74,8 +103,9 @@ check_fetched() {
   write_project "include(FetchContent)
 FetchContent_Declare(leasehold GIT_REPOSITORY file://$scratch/origin GIT_TAG main)
 FetchContent_MakeAvailable(leasehold)"
-  build_app -DBUILD_TESTING=ON
+  build_app -DBUILD_TESTING=ON -DBUILD_SHARED_LIBS=ON
   app_says "no cluster is configured"
+  check_exports out/_deps/leasehold-build/libleasehold.so
   for extra in tests examples src/cli; do
     [[ ! -e out/_deps/leasehold-build/$extra ]] || fail "FetchContent built $extra"
   done

@@ -6,4 +6,4 @@ target_link_libraries(simulator PRIVATE leasehold::core Threads::Threads)
 target_compile_options(simulator PRIVATE -O2)
 
 add_test(NAME simulator COMMAND simulator 30000)
-set_tests_properties(simulator PROPERTIES RUN_SERIAL ON)
+set_tests_properties(simulator PROPERTIES RESOURCE_LOCK processor)

@@ -43,6 +43,7 @@
   X(deposed_release, "fault: deposed client-go releases")                   \
   X(priority_changed, "fault: priority changes")                            \
   X(step_down_called, "fault: application steps down")                      \
+  X(withdrew, "fault: application withdraws")                               \
   X(step_down_asked, "fault: operator asks for a step-down")                \
   X(candidate_deleted, "fault: operator deletes a candidate")               \
   X(server_clock_jump, "fault: the server's clock jumps ahead")             \
@@ -71,6 +72,7 @@
   X(trouble_cleared, "rule 12: trouble reported and cleared")               \
   X(released, "rule 13: released")                                          \
   X(renewed_while_draining, "rule 13: renewed while draining")              \
+  X(renewed_while_closing, "rule 13: renewed until the term has closed")    \
   X(drain_timed_out, "rule 13: drain timed out")                            \
   X(claim_released_on_stop, "rule 13: claim in flight released")            \
   X(release_given_up, "rule 13: release given up")                          \

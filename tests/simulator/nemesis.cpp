@@ -120,6 +120,13 @@ void step_down(Stage& stage, Fleet& fleet) {
   }
 }
 
+void withdraw(Stage& stage, Fleet& fleet) {
+  if (Process* process = fleet.on(victim(stage, fleet))) {
+    stage.world.inject(Case::withdrew, process->name());
+    process->withdraw_until(stage.world.between(stage.world.now(), stage.calm_at));
+  }
+}
+
 /// The servers are down for long enough to end every term, as they are for a real restore.
 void restore(Stage& stage, Fleet& fleet) {
   const Time back_at = stage.world.now() + stage.longest_lease;
@@ -172,6 +179,7 @@ void schedule_faults(Stage& stage, Fleet& fleet) {
     perhaps(change_priority, 6);
   }
   repeat(step_down, world.percent(25) ? 1 + world.below(6) : 0);
+  repeat(withdraw, world.percent(25) ? 1 + world.below(4) : 0);
   perhaps([](Stage& on, Fleet&) { annotate(on); }, 30);
   // client-go takes a deleted or emptied Lease at once.
   if (std::ranges::none_of(fleet.machines(), &Machine::runs_client_go) && world.percent(90)) {

@@ -59,6 +59,7 @@ class Process {
   virtual void start() = 0;
   virtual void stop() = 0;
   virtual void step_down(const std::string& /*heir*/) {}
+  virtual void withdraw_until(Time /*time*/) {}
   /// Its machine's priority has changed.
   virtual void update_priority() {}
 

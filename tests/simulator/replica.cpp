@@ -39,6 +39,19 @@ class Replica final : public Process {
     at(world().now(), [this, heir] { carry_out(election_.step_down(clocks(), heir)); });
   }
 
+  void withdraw_until(Time time) override {
+    at(world().now(), [this, time] {
+      note([] { return "withdraws"; });
+      withdrawn_ = true;
+      carry_out(election_.withdraw(clocks()));
+      at(std::max(time, world().now()), [this] {
+        note([] { return "rejoins"; });
+        withdrawn_ = false;
+        carry_out(election_.rejoin(clocks()));
+      });
+    });
+  }
+
   void update_priority() override {
     at(world().now(), [this] { carry_out(election_.set_priority(clocks(), machine().priority)); });
   }
@@ -204,6 +217,8 @@ class Replica final : public Process {
     note([&] { return "writes #" + std::to_string(write.id) + " " + describe(std::optional{write.record}); });
     const bool releases = write.record.spec.holder.empty();
     require(in_term_ ? !releases : !working_, "the Lease is released or claimed while work of a term is running");
+    require(!closing_ || !releases, "the Lease is released before the term has closed");
+    reach_if(closing_, Case::renewed_while_closing);
     if (write.delivery.fresh_connection) {
       world().reach(Case::write_resent);
     }
@@ -240,6 +255,7 @@ class Replica final : public Process {
     note([&] { return "STARTS LEADING, token " + std::to_string(start.token); });
     require(!in_term_ && !working_, "a term starts before the last one has closed");
     require(stop_asked_ == core::never, "a term starts after a stop");
+    require(!withdrawn_, "a term starts after a withdrawal");
     require(leader_ == settings_.identity, "a term starts without NewLeader");
     world().reach(Case::term_started);
     in_term_ = true;
@@ -281,7 +297,11 @@ class Replica final : public Process {
     if (working_) {
       wind_down();
     } else {
-      at(world().now(), [this] { carry_out(election_.on_term_closed(clocks())); });
+      closing_ = true;
+      at(world().now() + time_to_wind_down(), [this] {
+        closing_ = false;
+        carry_out(election_.on_term_closed(clocks()));
+      });
     }
   }
 
@@ -307,16 +327,19 @@ class Replica final : public Process {
     exit();
   }
 
+  Time time_to_wind_down() {
+    if (world().now() >= stage_.calm_at || !world().percent(stage_.slow_drains)) {
+      return {};
+    }
+    world().inject(Case::slow_drain, name());
+    return world().between({}, std::min(settings_.drain_timeout * 3 / 2, stage_.calm_at - world().now()));
+  }
+
   void wind_down() {
     if (std::exchange(winding_down_, true)) {
       return;
     }
-    Time takes{};
-    if (world().now() < stage_.calm_at && world().percent(stage_.slow_drains)) {
-      world().inject(Case::slow_drain, name());
-      takes = world().between({}, std::min(settings_.drain_timeout * 3 / 2, stage_.calm_at - world().now()));
-    }
-    at(world().now() + takes, [this] {
+    at(world().now() + time_to_wind_down(), [this] {
       note([] { return "has no work left"; });
       working_ = false;
       winding_down_ = false;
@@ -339,7 +362,7 @@ class Replica final : public Process {
 
   /// Which rule a write follows, as far as that shows when it is sent.
   [[nodiscard]] std::optional<Case> path_of(const core::Record& record) const {
-    if (in_term_) {
+    if (in_term_ || closing_) {
       return std::nullopt;
     }
     if (!record.spec.holder.empty()) {
@@ -386,6 +409,8 @@ class Replica final : public Process {
   std::optional<StopReason> ended_by_;
   bool in_term_ = false;
   bool working_ = false;
+  bool closing_ = false;
+  bool withdrawn_ = false;
   bool winding_down_ = false;
   bool hearing_write_ = false;
   bool conflicted_ = false;

@@ -13,7 +13,7 @@ using leasehold::Errc;
 core::Record held_by(const std::string& holder, core::Record base = {}) {
   const core::WallTime time{1'900'000'000'123'456us};
   base.spec = {.holder = holder, .duration = 15s, .acquire_time = time, .renew_time = time + 1us, .transitions = 0};
-  base.mark = core::Mark{std::numeric_limits<std::uint64_t>::max(), 15s, time, 3, true};
+  base.mark = core::Mark{std::numeric_limits<std::uint64_t>::max(), 15s, time, 3, true, "10.0.0.1:80"};
   base.successor = core::Successor{"next", 4, 5};
   base.step_down = time;
   return base;

@@ -2,42 +2,16 @@
 
 #include <leasehold/core/error.hpp>
 #include <leasehold/core/record.hpp>
+#include <leasehold/core/stop_reason.hpp>
 #include <leasehold/core/time.hpp>
 
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <variant>
 #include <vector>
 
-namespace leasehold {
-
-/// Why a term ended.
-enum class StopReason : std::uint8_t {
-  released,         ///< It was asked to stop, and its work has drained. The release follows.
-  yielded,          ///< It made way for another replica, and its work has drained. The release follows.
-  deadline_passed,  ///< No renewal was acknowledged within renew_deadline.
-  lease_changed,    ///< Somebody else overwrote or emptied the Lease.
-  lease_deleted,    ///< Somebody deleted the Lease.
-  drain_timed_out,  ///< It was asked to stop or yield, but a guard outlived drain_timeout.
-  callback_failed,  ///< A callback threw.
-};
-
-constexpr std::string_view to_string(StopReason reason) {
-  switch (reason) {
-    case StopReason::released: return "released";
-    case StopReason::yielded: return "yielded";
-    case StopReason::deadline_passed: return "deadline_passed";
-    case StopReason::lease_changed: return "lease_changed";
-    case StopReason::lease_deleted: return "lease_deleted";
-    case StopReason::drain_timed_out: return "drain_timed_out";
-    case StopReason::callback_failed: return "callback_failed";
-  }
-  return "unknown";
-}
-
-namespace core {
+namespace leasehold::core {
 
 using RequestId = std::uint64_t;
 
@@ -110,9 +84,10 @@ struct EndTerm {
   StopReason reason = StopReason::released;
 };
 
-/// The leader has changed. Empty: there is none, as far as this replica knows.
+/// The leader, or what it publishes, has changed. No identity: there is none, as far as this replica knows.
 struct NewLeader {
   std::string identity{};
+  std::string value{};
 };
 
 /// Something for the log. Trouble is told when it begins, changes and clears, not at each attempt.
@@ -133,5 +108,4 @@ using Action = std::variant<Read, Write, Watch, ReadCandidate, WriteCandidate, W
                             StartTerm, ExtendTerm, Drain, EndTerm, NewLeader, Notice, Finish>;
 using Actions = std::vector<Action>;
 
-}  // namespace core
-}  // namespace leasehold
+}  // namespace leasehold::core

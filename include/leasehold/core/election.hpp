@@ -8,6 +8,7 @@
 #include <leasehold/core/time.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -25,6 +26,9 @@ class Election {
 
   /// When tick() is next due, or `never`. Any input can change it.
   [[nodiscard]] Instant wake_at() const { return wake_; }
+
+  /// The Lease as last seen. Empty if it is missing, or has not been seen yet.
+  [[nodiscard]] const std::optional<Record>& record() const { return contender_.record(); }
 
   /// Time has passed. Calling it early or late is safe.
   [[nodiscard]] Actions tick(Now now) {
@@ -55,7 +59,23 @@ class Election {
     });
   }
 
-  /// Throws Error with Errc::invalid_options, and then changes nothing.
+  /// Make way if leading, and only follow the Lease until rejoin().
+  [[nodiscard]] Actions withdraw(Now now) {
+    return run(now, [&](Step& step) { contender_.tenure().withdraw(step); });
+  }
+
+  /// Campaign again after withdraw().
+  [[nodiscard]] Actions rejoin(Now now) {
+    return run(now, [&](Step& step) { contender_.rejoin(step); });
+  }
+
+  /// Replaces Settings::value. Throws Error with Errc::invalid_options, and then changes nothing.
+  [[nodiscard]] Actions publish(Now now, std::string value) {
+    validate_value(value);
+    return run(now, [&](Step&) { contender_.publish(std::move(value)); });
+  }
+
+  /// Replaces Settings::priority. Throws Error with Errc::invalid_options, and then changes nothing.
   [[nodiscard]] Actions set_priority(Now now, std::int32_t priority) {
     validate_priority(priority);
     return run(now, [&](Step&) { contender_.set_priority(priority); });
@@ -73,7 +93,7 @@ class Election {
 
   /// Ends the term at once, for a reason that only the driver can know.
   [[nodiscard]] Actions forfeit(Now now, StopReason reason) {
-    return run(now, [&](Step& step) { contender_.tenure().lose(step, reason); });
+    return run(now, [&](Step& step) { contender_.tenure().forfeit(step, reason); });
   }
 
  private:

@@ -39,6 +39,8 @@ struct Mark {
   std::int32_t priority = 0;
   /// The holder answers to the API server's choice, not to successors and step-downs.
   bool coordinated = false;
+  /// What the holder publishes.
+  std::string value{};
 
   bool operator==(const Mark&) const = default;
 };

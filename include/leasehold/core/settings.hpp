@@ -3,7 +3,6 @@
 #include <leasehold/core/error.hpp>
 #include <leasehold/core/text.hpp>
 
-#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -55,16 +54,26 @@ struct Settings {
   WithoutCoordination without_coordination = WithoutCoordination::wait;
   /// Feeds the jitter and the instance mark. No two elections may share one: draw it from the system's entropy.
   std::uint64_t seed = 0;
+  /// Published with each term: up to 1024 bytes of printable ASCII.
+  std::string value{};
 };
 
 // These throw Error with Errc::invalid_options for what an election cannot run on.
 
 inline void validate_identity(std::string_view identity) {
   constexpr std::size_t longest = 253;
-  if (identity.empty() || identity.size() > longest ||
-      !std::ranges::all_of(identity, [](char letter) { return letter >= ' ' && letter <= '~'; })) {
+  if (identity.empty() || identity.size() > longest || !leasehold::detail::is_printable(identity)) {
     throw Error{Errc::invalid_options,
                 "the identity " + quote(identity) + " is not 1 to 253 printable ASCII characters. Use the pod's name."};
+  }
+}
+
+inline void validate_value(std::string_view value) {
+  constexpr std::size_t longest = 1024;
+  if (value.size() > longest || !leasehold::detail::is_printable(value)) {
+    throw Error{Errc::invalid_options,
+                "the value to publish (" + std::to_string(value.size()) +
+                    " bytes) is not up to 1024 printable ASCII characters. Shorten or encode it."};
   }
 }
 
@@ -85,6 +94,7 @@ inline void validate(const Settings& settings) {
   };
   validate_identity(settings.identity);
   validate_priority(settings.priority);
+  validate_value(settings.value);
 
   const auto& timings = settings.timings;
   const auto lease = "lease_duration (" + format_duration(timings.lease_duration) + ")";

@@ -31,6 +31,10 @@ inline std::string quote(std::string_view text, std::size_t limit = 300) {
 
 namespace detail {
 
+inline bool is_printable(std::string_view text) {
+  return std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; });
+}
+
 /// `value / unit` in decimal, without trailing zeros. The unit is a power of ten.
 inline std::string decimal(std::uint64_t value, std::uint64_t unit) {
   std::string fraction = std::to_string(unit + (value % unit)).substr(1);

@@ -2,6 +2,7 @@
 
 #include <leasehold/detail/export.hpp>
 #include <leasehold/kubernetes/client.hpp>
+#include <leasehold/kubernetes/lease.hpp>
 #include <leasehold/kubernetes/lease_candidate.hpp>
 #include <leasehold/lock.hpp>
 
@@ -18,13 +19,6 @@ namespace leasehold {
 namespace detail {
 struct ObjectClient;
 }
-
-struct LeaseOptions {
-  /// If empty, the Client's.
-  std::string namespace_name{};
-  /// If set, the elector stands as this candidate, and the API server chooses the leader.
-  std::optional<LeaseCandidate> candidate{};
-};
 
 /// A coordination.k8s.io/v1 Lease, created if it is missing. What others put in the object is kept through a write.
 class LEASEHOLD_API LeaseLock final : public Lock {

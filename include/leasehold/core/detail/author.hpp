@@ -78,7 +78,7 @@ class Author {
   }
 
   /// Writes the spec and the mark of `record`, which is the Lease as last seen. `role` is what the mark says of us.
-  void compose(const Step& step, RequestId id, Purpose purpose, Mark role, Record& record) {
+  void compose(const Step& step, RequestId id, Purpose purpose, const Mark& role, Record& record) {
     if (purpose == Purpose::annotation) {
       return;
     }
@@ -101,7 +101,8 @@ class Author {
       record.successor.reset();
       record.step_down.reset();
     }
-    record.mark = Mark{instance_, duration_, spec.acquire_time.value_or(time), role.priority, role.coordinated};
+    record.mark =
+        Mark{instance_, duration_, spec.acquire_time.value_or(time), role.priority, role.coordinated, role.value};
     if (attempts_.size() == most_attempts) {
       // The first is the likeliest to have landed unheard.
       attempts_.erase(attempts_.begin() + 1);

@@ -17,6 +17,7 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <variant>
@@ -41,6 +42,19 @@ class Contender {
 
   Tenure& tenure() { return tenure_; }
   void set_priority(std::int32_t priority) { succession_.set_priority(priority); }
+
+  void publish(std::string value) {
+    value_unsent_ = value_unsent_ || value != settings_.value;
+    settings_.value = std::move(value);
+  }
+
+  void rejoin(Step& step) {
+    if (tenure_.rejoin()) {
+      succession_.start(step.now());  // As after a restart, so that fitness which flaps unseats nobody.
+    }
+  }
+
+  [[nodiscard]] const std::optional<Record>& record() const { return channel_.view().record(); }
 
   void receive(Step& step, RequestId id, Reply reply) {
     if (const auto* failure = std::get_if<Failure>(&reply)) {
@@ -85,7 +99,6 @@ class Contender {
   static constexpr Duration patience_with_server = std::chrono::seconds{20};
 
   [[nodiscard]] const Timings& timings() const { return settings_.timings; }
-  [[nodiscard]] const std::optional<Record>& record() const { return channel_.view().record(); }
   [[nodiscard]] bool may_fall_back() const { return settings_.without_coordination == WithoutCoordination::fall_back; }
 
   /// Whether it is the server that chooses, at present.
@@ -134,12 +147,12 @@ class Contender {
   void on_acknowledged(Step& step, const Attempt& attempt) {
     channel_.write_landed(step);
     const Instant deadline = attempt.sent + timings().renew_deadline;
-    if (tenure_.in_term()) {
+    if (tenure_.renews(step.now())) {
       tenure_.extend(step, deadline);
-    } else if (attempt.purpose == Purpose::claim && !tenure_.stopping()) {
+    } else if (attempt.purpose == Purpose::claim && !tenure_.abstains()) {
       claimed_too_late_ = step.now() >= deadline;
       if (!claimed_too_late_) {
-        herald_.leader_is(step, settings_.identity);
+        herald_.leader_is(step, settings_.identity, record()->mark->value);
         tenure_.start(step, record()->version, deadline);
       }
     }
@@ -153,7 +166,7 @@ class Contender {
         vacancy_.clear();  // Our term was valid until now, so nobody else's is (rule 9).
       }
       tenure_.lose(step, record() ? StopReason::lease_changed : StopReason::lease_deleted);
-    } else if (tampered) {
+    } else if (tampered && !tenure_.abstains()) {
       Herald::tampered(step, !record(), vacancy_.free_at() - step.now());
     }
     if (tenure_.take_yield()) {
@@ -181,7 +194,7 @@ class Contender {
 
   void mind_candidacy(Step& step) {
     // The server would go on choosing a replica that is stuck with its last term's work.
-    if (tenure_.stopping() || step.reached(tenure_.stuck_at())) {
+    if (tenure_.abstains() || step.reached(tenure_.stuck_at())) {
       candidacy_->withdraw(step);
     } else {
       // The server crashes on a Lease without the holder's field, once that has a candidate.
@@ -194,8 +207,9 @@ class Contender {
     const auto from = [&](Instant moment, Purpose purpose) {
       return step.reached(moment) ? std::optional{purpose} : std::nullopt;
     };
-    if (tenure_.in_term()) {
-      return from(tenure_.deadline() - timings().renew_deadline + timings().retry_period, Purpose::renewal);
+    if (tenure_.renews(step.now()) && author_.owns()) {
+      const Instant due = tenure_.deadline() - timings().renew_deadline + timings().retry_period;
+      return from(value_unsent_ ? long_ago : due, Purpose::renewal);
     }
     if (tenure_.closing() || !channel_.view().known()) {
       return std::nullopt;
@@ -204,15 +218,15 @@ class Contender {
     if (granted && !step.reached(vacancy_.free_at())) {
       // The grant's own duration may be shorter than our period.
       const Duration period = std::min(timings().retry_period, vacancy_.duration_of(*record()) / 3);
-      return tenure_.stopping() ? std::nullopt : from(spec_changed_ + period, Purpose::keep_grant);
+      return tenure_.abstains() ? std::nullopt : from(spec_changed_ + period, Purpose::keep_grant);
     }
     if (granted || author_.owns()) {
       // After a claim that was heard of too late, another on so slow a link could hold the Lease without ever leading.
-      const bool gives_up = tenure_.stopping() || tenure_.yielding() || claimed_too_late_ ||
+      const bool gives_up = tenure_.abstains() || tenure_.yielding() || claimed_too_late_ ||
                             (coordinated() && (!granted || is_asked_to_yield()));
       return gives_up ? from(release_allowed_at(), Purpose::release) : Purpose::claim;
     }
-    if (candidacy_ && !tenure_.stopping() && record() && record()->lacks_holder_field) {
+    if (candidacy_ && !tenure_.abstains() && record() && record()->lacks_holder_field) {
       return Purpose::annotation;
     }
     return coordinated() ? wanted_as_candidate(step) : wanted_as_follower(step);
@@ -220,19 +234,19 @@ class Contender {
 
   /// Released before the candidate is gone, the Lease would be granted straight back (rule 19).
   [[nodiscard]] Instant release_allowed_at() const {
-    return tenure_.stopping() && candidacy_ && !candidacy_->withdrawn() ? tenure_.courtesies_end() : long_ago;
+    return tenure_.abstains() && candidacy_ && !candidacy_->withdrawn() ? tenure_.courtesies_end() : long_ago;
   }
 
   std::optional<Purpose> wanted_as_follower(Step& step) {
-    if (!tenure_.stopping() && step.reached(succession_.turn_at(record(), vacancy_.free_at()))) {
+    if (!tenure_.abstains() && step.reached(succession_.turn_at(record(), vacancy_.free_at()))) {
       return Purpose::claim;
     }
-    const auto edit = succession_.edit(record(), tenure_.stopping());
+    const auto edit = succession_.edit(record(), tenure_.abstains());
     return edit && step.reached(edit->from) ? std::optional{Purpose::annotation} : std::nullopt;
   }
 
   std::optional<Purpose> wanted_as_candidate(Step& step) {
-    if (tenure_.stopping()) {
+    if (tenure_.abstains()) {
       return std::nullopt;
     }
     // The server never grants an expired Lease to the holder that it names (rule 17).
@@ -269,8 +283,10 @@ class Contender {
     Write write = channel_.open_write(step);
     write.record = record().value_or(Record{});
     annotate(*purpose, write.record);
-    author_.compose(step, write.id, *purpose, {.priority = succession_.priority(), .coordinated = coordinated()},
+    author_.compose(step, write.id, *purpose,
+                    {.priority = succession_.priority(), .coordinated = coordinated(), .value = settings_.value},
                     write.record);
+    value_unsent_ = false;
     last_sent_ = Sent{write.record.spec, write.record.successor, step.now()};
     step.emit(std::move(write));
     step.reached(channel_.write_due(tenure_.needed_by()));
@@ -279,7 +295,7 @@ class Contender {
   void annotate(Purpose purpose, Record& next) const {
     next.lacks_holder_field = false;
     if (purpose == Purpose::annotation) {
-      const auto edit = record()->lacks_holder_field ? std::nullopt : succession_.edit(record(), tenure_.stopping());
+      const auto edit = record()->lacks_holder_field ? std::nullopt : succession_.edit(record(), tenure_.abstains());
       next.successor = edit ? edit->successor : next.successor;
     } else if (purpose == Purpose::claim && candidacy_) {
       next.spec.preferred_holder.reset();  // Only a grant clears it, and a claim in a fall-back has had none.
@@ -324,7 +340,8 @@ class Contender {
 
   void announce_leader(Step& step) {
     const bool led = is_held(record()) && (tenure_.in_term() || !step.reached(vacancy_.expires()));
-    herald_.leader_is(step, led ? std::string_view{record()->spec.holder} : std::string_view{});
+    herald_.leader_is(step, led ? std::string_view{record()->spec.holder} : std::string_view{},
+                      led && has_live_mark(*record()) ? std::string_view{record()->mark->value} : std::string_view{});
   }
 
   /// Enough of a write that is no claim or renewal to know it when it comes back.
@@ -350,6 +367,7 @@ class Contender {
   /// The server has left the Lease free for too long, and has shown no sign of an election since.
   bool server_is_idle_ = false;
   bool started_ = false;
+  bool value_unsent_ = false;
   bool claimed_too_late_ = false;
 };
 

@@ -13,11 +13,11 @@ namespace leasehold::core::detail {
 /// Words what an election has to tell, and tells each thing once for as long as it lasts.
 class Herald {
  public:
-  /// Empty: nobody.
-  void leader_is(Step& step, std::string_view identity) {
-    if (identity != leader_) {
-      leader_ = identity;
-      step.emit(NewLeader{leader_});
+  /// No identity: nobody.
+  void leader_is(Step& step, std::string_view identity, std::string_view value) {
+    if (identity != leader_.identity || value != leader_.value) {
+      leader_ = {std::string{identity}, std::string{value}};
+      step.emit(leader_);
     }
   }
 
@@ -60,7 +60,7 @@ class Herald {
   }
 
  private:
-  std::string leader_;
+  NewLeader leader_;
   bool told_of_twin_ = false;
   bool told_of_vacancy_ = false;
   bool fallen_back_ = false;

@@ -75,11 +75,11 @@ class Succession {
   }
 
   /// What a follower should write, if anything.
-  [[nodiscard]] std::optional<Edit> edit(const std::optional<Record>& record, bool stopping) const {
-    if (is_own_entry(record) && (stopping || self_.priority == 0)) {
+  [[nodiscard]] std::optional<Edit> edit(const std::optional<Record>& record, bool abstains) const {
+    if (is_own_entry(record) && (abstains || self_.priority == 0)) {
       return Edit{};
     }
-    if (stopping || self_.priority == 0 || !is_held(record) || !has_live_mark(*record) ||
+    if (abstains || self_.priority == 0 || !is_held(record) || !has_live_mark(*record) ||
         is_step_down_pending(*record)) {
       return std::nullopt;
     }

@@ -23,6 +23,8 @@ class Tenure {
   [[nodiscard]] bool closing() const { return phase_ == Phase::closing; }
   [[nodiscard]] bool finished() const { return phase_ == Phase::finished; }
   [[nodiscard]] bool stopping() const { return stop_began_ != never; }
+  /// Whether this replica is out of the running, for good or for now.
+  [[nodiscard]] bool abstains() const { return stopping() || withdrew_ != never; }
   [[nodiscard]] bool yielding() const { return yielding_; }
   /// Whom the application asked to yield to, or empty.
   [[nodiscard]] const std::string& heir() const { return heir_; }
@@ -37,10 +39,14 @@ class Tenure {
     return stopping() ? std::max(deadline_, stop_began_ + timings_.renew_deadline) : never;
   }
 
-  /// How long a stop waits for withdrawals, which only spare the others a delay.
+  /// How long to wait for withdrawals, which only spare the others a delay.
   [[nodiscard]] Instant courtesies_end() const {
-    return stopping() ? stop_began_ + std::min(2 * timings_.retry_period, timings_.renew_deadline / 2) : never;
+    const Instant began = stopping() ? stop_began_ : withdrew_;
+    return abstains() ? began + std::min(2 * timings_.retry_period, timings_.renew_deadline / 2) : never;
   }
+
+  /// Whether to renew. After a drain that goes on until the term has closed, lest a successor start before then.
+  [[nodiscard]] bool renews(Instant now) const { return in_term() || (closing() && now < covered_until_); }
 
   /// From when the last term's work counts as stuck.
   [[nodiscard]] Instant stuck_at() const { return closing() ? ended_ + timings_.lease_duration : never; }
@@ -54,7 +60,9 @@ class Tenure {
 
   void extend(Step& step, Instant deadline) {
     deadline_ = deadline;
-    step.emit(ExtendTerm{deadline});
+    if (in_term()) {
+      step.emit(ExtendTerm{deadline});
+    }
   }
 
   /// Call before any input too, so that an acknowledgement which comes too late revives nothing.
@@ -105,9 +113,26 @@ class Tenure {
     drain(step);
   }
 
+  void withdraw(Step& step) {
+    withdrew_ = std::min(withdrew_, step.now());
+    if (in_term()) {
+      yield(step, {});
+    }
+  }
+
+  /// Returns whether we had withdrawn.
+  bool rejoin() { return std::exchange(withdrew_, never) != never; }
+
+  /// Ends the term at once. A replica whose work has wedged makes way too, or it would be the first to claim again.
+  void forfeit(Step& step, StopReason reason) {
+    yielding_ = yielding_ || (in_term() && reason == StopReason::watchdog_expired);
+    lose(step, reason);
+  }
+
   void drained(Step& step) {
     if (phase_ == Phase::draining) {
       end(step, stopping() ? StopReason::released : StopReason::yielded);
+      covered_until_ = drain_deadline_;
     }
   }
 
@@ -140,6 +165,7 @@ class Tenure {
   void end(Step& step, StopReason reason) {
     phase_ = Phase::closing;
     ended_ = step.now();
+    covered_until_ = long_ago;
     step.emit(EndTerm{reason});
   }
 
@@ -151,7 +177,9 @@ class Tenure {
   Instant deadline_ = long_ago;
   Instant drain_deadline_ = never;
   Instant ended_ = long_ago;
+  Instant covered_until_ = long_ago;
   Instant stop_began_ = never;
+  Instant withdrew_ = never;
   bool yielding_ = false;
   std::string heir_;
   std::optional<Error> error_;

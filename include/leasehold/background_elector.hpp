@@ -1,0 +1,58 @@
+#pragma once
+
+#include <leasehold/detail/export.hpp>
+#include <leasehold/elector_control.hpp>
+#include <leasehold/lock_source.hpp>
+#include <leasehold/options.hpp>
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+
+namespace leasehold {
+
+namespace detail {
+class Background;
+}
+
+/// An elector with threads of its own, for a program that has no Asio. It campaigns for as long as it lives.
+///
+/// Callbacks run one at a time on a thread apart from the renewals, and may block. The Lease is not released while
+/// on_started_leading or on_stopped_leading is running. The log hook runs beside the renewals, and must not block.
+/// None of its threads takes a signal. Every member is safe from any thread.
+class LEASEHOLD_API BackgroundElector final : public ElectorControl {
+ public:
+  /// Starts the campaign, so a callback can run before this returns. Throws Error for bad settings.
+  explicit BackgroundElector(const LockSource& lease, Callbacks callbacks = {}, const Options& options = {});
+
+  /// Stops, and waits for the drain, the release and its threads. From one of those threads it only begins the stop,
+  /// and no further callback starts.
+  ~BackgroundElector();
+
+  /// Blocks until there is a term in which work may start. Empty if `stop` is requested or the run ends first.
+  [[nodiscard]] std::optional<Term> wait_for_term(const std::stop_token& stop = {}) const;
+
+  /// The same, and empty after `timeout` of real time.
+  [[nodiscard]] std::optional<Term> wait_for_term(std::chrono::nanoseconds timeout) const;
+
+  /// Calls `work` on a thread of its own once in each term, the present one included. Returns at once.
+  ///
+  /// `work` must return when the term's stop token is signalled: the release waits for it. If it returns sooner the
+  /// term goes on, and if it throws the run ends.
+  void run_while_leading(std::function<void(Term)> work);
+
+  /// Blocks until the run is over and its callbacks and work have returned. It does not begin a stop.
+  ///
+  /// Rethrows what a callback or the work threw, and throws Error if the run ended in one. From one of the
+  /// elector's own threads, where it could never return, it throws std::system_error.
+  void wait() const;
+
+ private:
+  explicit BackgroundElector(std::shared_ptr<detail::Background> background);
+
+  std::shared_ptr<detail::Background> background_;
+};
+
+}  // namespace leasehold

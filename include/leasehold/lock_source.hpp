@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+namespace leasehold {
+
+class Lock;
+struct LockContext;
+
+/// Names a Lease and its store with no need for Asio: see lease(), nomad::variable() and testing::Sandbox::lease().
+///
+/// For a store of your own, include lock.hpp and return a Lock on the context's executor.
+using LockSource = std::function<std::unique_ptr<Lock>(const LockContext&)>;
+
+}  // namespace leasehold

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <leasehold/core/error.hpp>
+#include <leasehold/core/stop_reason.hpp>
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace leasehold {
+
+/// Who holds a Lease, as far as one process knows. It can be a moment out of date, so never act as leader on it.
+struct Leader {
+  /// Empty if there is none.
+  std::string identity{};
+  /// What it publishes: see Options::value. Anybody who may write the Lease can set it.
+  std::string value{};
+
+  bool operator==(const Leader&) const = default;
+};
+
+/// How long acknowledged renewals took.
+struct RenewalTimes {
+  static constexpr std::array<std::chrono::milliseconds, 10> bounds{
+      std::chrono::milliseconds{5},    std::chrono::milliseconds{10},   std::chrono::milliseconds{25},
+      std::chrono::milliseconds{50},   std::chrono::milliseconds{100},  std::chrono::milliseconds{250},
+      std::chrono::milliseconds{500},  std::chrono::milliseconds{1000}, std::chrono::milliseconds{2500},
+      std::chrono::milliseconds{10000}};
+
+  /// How many took no longer than each of the bounds.
+  std::array<std::uint64_t, bounds.size()> within{};
+  std::uint64_t count = 0;
+  std::chrono::nanoseconds total{};
+};
+
+/// What has happened since an elector was made.
+struct Counters {
+  std::uint64_t terms_started = 0;
+  std::map<StopReason, std::uint64_t> terms_ended{};
+  /// Renewals that failed or conflicted. client-go calls what follows the slow path.
+  std::uint64_t slow_paths = 0;
+  /// Requests that failed.
+  std::map<Errc, std::uint64_t> errors{};
+  RenewalTimes renewals{};
+};
+
+/// An elector at one moment.
+struct Status {
+  enum class State : std::uint8_t {
+    not_started,
+    following,
+    withdrawn,
+    leading,
+    /// Still leading, while the work winds down.
+    draining,
+    finished,
+  };
+
+  /// What the Lock calls the Lease, such as `namespace/name`.
+  std::string lease{};
+  std::string identity{};
+  State state = State::not_started;
+  Leader leader{};
+  /// Those of the Term, or zero.
+  std::uint64_t token = 0;
+  std::chrono::nanoseconds remaining{};
+  /// What is going wrong with the server at present, or empty.
+  std::string trouble{};
+  /// Why only a restart would help, or empty. Neither following nor an outage of the server counts.
+  std::string stuck{};
+  Counters counters{};
+
+  /// Term::valid(), when this was taken.
+  [[nodiscard]] bool leading() const { return state == State::leading || state == State::draining; }
+  /// For a liveness probe.
+  [[nodiscard]] bool healthy() const { return stuck.empty(); }
+};
+
+}  // namespace leasehold

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <leasehold/detail/export.hpp>
+#include <leasehold/lock_source.hpp>
+#include <leasehold/operation.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace leasehold::testing {
+
+class MemoryStore;
+
+/// A cluster for a test: Leases in memory, virtual time, rivals and faults. It needs no Asio and no test framework.
+///
+/// Elections run on its one thread, and time moves only in advance() and expire(). Threads of the test's own, and a
+/// BackgroundElector's callbacks, run in real time: wait for them before advancing. Declare it before its electors,
+/// and call it from no callback of an Elector's.
+class LEASEHOLD_API Sandbox {
+ public:
+  Sandbox();
+  Sandbox(const Sandbox&) = delete;
+  Sandbox& operator=(const Sandbox&) = delete;
+  ~Sandbox();
+
+  /// For a BackgroundElector or a BackgroundObserver. `replica` is what partition() knows it by.
+  [[nodiscard]] LockSource lease(std::string name, std::string replica = {});
+
+  /// The same, for an Elector or an Observer.
+  [[nodiscard]] std::unique_ptr<Lock> lock(std::string name, std::string replica = {});
+
+  /// Lets every election do all that it would in `duration`. Rethrows what an Elector's callback threw.
+  void advance(std::chrono::nanoseconds duration = {});
+
+  /// Cuts `replica` off until the result is destroyed. Let that come before a BackgroundElector's destructor, which
+  /// would wait for a release that cannot get through.
+  Operation partition(const std::string& replica = {});
+
+  /// Cuts the holder off until its Lease has expired, so that it loses its term and any rival takes over.
+  void expire(const std::string& name);
+
+  /// Adds a real elector, with the default timings. Its identity is its name for partition() too.
+  void add_rival(const std::string& name, const std::string& identity = "rival", std::int32_t priority = 0);
+
+  /// Whom the Lease names, or empty, once the elections have done all that is due.
+  [[nodiscard]] std::string holder(const std::string& name);
+
+  /// For what an operator might do to a Lease: see memory_store.hpp.
+  [[nodiscard]] MemoryStore& store();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace leasehold::testing

@@ -1,0 +1,30 @@
+#include <leasehold/background_observer.hpp>
+
+#include "background.hpp"
+
+#include <utility>
+
+namespace leasehold {
+
+BackgroundObserver::BackgroundObserver(const LockSource& lease, Callback on_change, const ObserverOptions& options)
+    : background_{std::make_shared<detail::Background>(options.logger)} {
+  using Job = detail::Background::Job;
+  const auto relay = [&background = *background_,
+                      given = std::make_shared<const Callback>(std::move(on_change))](const Leader& leader) {
+    background.dispatch(*given ? Job{[given, leader] { (*given)(leader); }} : Job{});
+  };
+  background_->adopt(std::make_shared<detail::Campaign>(background_->open(lease), relay, options));
+  background_->start();
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.
+BackgroundObserver::~BackgroundObserver() { background_->shut_down(); }
+
+Leader BackgroundObserver::leader(std::chrono::nanoseconds timeout) const {
+  Leader found;
+  background_->wait_until([&] { return !(found = background_->campaign().scoreboard().leader()).identity.empty(); }, {},
+                          timeout);
+  return found;
+}
+
+}  // namespace leasehold

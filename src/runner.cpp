@@ -1,0 +1,179 @@
+#include "runner.hpp"
+
+#include <leasehold/core/text.hpp>
+#include <leasehold/detail/run.hpp>
+
+#include "support/completion.hpp"
+#include "support/logging.hpp"
+
+#include <boost/asio/associated_cancellation_slot.hpp>
+#include <boost/asio/error.hpp>
+#include <boost/asio/post.hpp>
+
+#include <utility>
+
+namespace leasehold::detail {
+namespace {
+
+std::string describe(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const std::exception& error) {
+    return quote(error.what());
+  } catch (...) {
+    return "something that is not a std::exception";
+  }
+}
+
+boost::system::error_code code_of(const Runner::Outcome& outcome) {
+  if (outcome.error) {
+    return outcome.error->code();
+  }
+  return outcome.aborted ? boost::asio::error::operation_aborted : boost::system::error_code{};
+}
+
+}  // namespace
+
+Runner::Runner(Executor executor, std::shared_ptr<Clock> clock, Logger logger, Names names)
+    : executor_{std::move(executor)}, clock_{std::move(clock)}, logger_{std::move(logger)}, names_{std::move(names)} {}
+
+void Runner::run(std::function<void(const Outcome&)> on_finish) {
+  const std::scoped_lock lock{gate_};
+  if (abandoned_) {
+    on_finish({.aborted = true});
+  } else if (std::exchange(has_run_, true)) {
+    on_finish({.error = Error{Errc::already_run, "it runs only once. Make another to run again."}});
+  } else {
+    on_finish_ = std::move(on_finish);
+    begin();
+  }
+}
+
+std::string Runner::diagnostic() const {
+  const std::scoped_lock lock{diagnostic_mutex_};
+  return diagnostic_;
+}
+
+void Runner::post(std::function<void()> code) {
+  boost::asio::post(executor_, [self = shared_from_this(), code = std::move(code)] { code(); });
+}
+
+void Runner::stop(Stop how) {
+  post([this, how] {
+    outcome_.aborted = outcome_.aborted || how == Stop::cancelled;
+    stop_due_ = true;
+    turn([] {});
+  });
+}
+
+void Runner::abandon() {
+  {
+    const std::scoped_lock lock{gate_};
+    abandoned_ = true;
+    on_abandoned();
+  }
+  post([this] {
+    outcome_.aborted = true;
+    finish();
+  });
+}
+
+void Runner::turn(const std::function<void()>& input) {
+  const std::scoped_lock lock{gate_};
+  if (!running()) {
+    return;
+  }
+  input();
+  while (running() && follow_up()) {
+  }
+  if (!running()) {
+    return;
+  }
+  if (const auto due = wake_at(); std::exchange(alarm_at_, due) != due) {
+    alarm_ = due == core::never ? Operation{} : clock_->alarm(executor_, due, [this] {
+      alarm_at_ = core::never;
+      wake();
+    });
+  }
+  after_turn();
+}
+
+void Runner::wake() {
+  turn([this] { tick(); });
+}
+
+void Runner::finish(const std::optional<Error>& error) {
+  requests_.clear();
+  alarm_ = {};
+  const auto on_finish = std::exchange(on_finish_, nullptr);
+  if (!outcome_.error) {
+    outcome_.error = error;
+  }
+  if (outcome_.error) {
+    const std::scoped_lock lock{diagnostic_mutex_};
+    diagnostic_ = outcome_.error->what();
+  }
+  on_finished();
+  if (on_finish) {
+    on_finish(outcome_);
+  }
+}
+
+bool Runner::call(const std::function<void()>& code) {
+  try {
+    if (!abandoned_) {
+      code();
+    }
+    return true;
+  } catch (...) {
+    callback_threw(std::current_exception());
+    return false;
+  }
+}
+
+void Runner::callback_threw(const std::exception_ptr& exception) {
+  if (!outcome_.exception) {
+    outcome_.exception = exception;
+    outcome_.error.emplace(Errc::callback_failed, "a callback threw " + describe(exception) + ", which ended the run");
+    stop_due_ = true;
+    on_callback_failed();
+  }
+}
+
+void Runner::log(LogLevel level, const std::string& message) {
+  call([&] {
+    if (names_.identity.empty()) {
+      detail::log(logger_, level, message, {{"lease", names_.lease}});
+    } else {
+      detail::log(logger_, level, message, {{"lease", names_.lease}, {"identity", names_.identity}});
+    }
+  });
+}
+
+void Runner::log(const core::Notice& notice) {
+  log(notice.kind == core::Notice::Kind::watching ? LogLevel::info : LogLevel::warning, notice.message);
+}
+
+void start_run(const std::shared_ptr<Runner>& runner, boost::asio::any_completion_handler<RunSignature> handler) {
+  namespace asio = boost::asio;
+  if (auto slot = asio::get_associated_cancellation_slot(handler); slot.is_connected()) {
+    slot.assign([weak = std::weak_ptr{runner}](asio::cancellation_type) {
+      if (const auto running = weak.lock()) {
+        running->stop(Runner::Stop::cancelled);
+      }
+    });
+  }
+  auto work = asio::make_work_guard(asio::get_associated_executor(handler, runner->executor()));
+  asio::post(runner->executor(), [runner, handler = std::move(handler), work = std::move(work)]() mutable {
+    runner->run([executor = runner->executor(),
+                 complete = park(runner->executor(), runner, std::move(handler))](const auto& outcome) {
+      if (outcome.exception) {
+        // A completion handler that ignores its arguments would lose the exception.
+        asio::post(executor, [exception = outcome.exception] { std::rethrow_exception(exception); });
+      }
+      complete(code_of(outcome));
+    });
+  });
+}
+
+}  // namespace leasehold::detail

@@ -1,0 +1,31 @@
+#include <leasehold/testing/manual_clock.hpp>
+#include <leasehold/testing/manual_term.hpp>
+
+#include "term_state.hpp"
+
+namespace leasehold::testing {
+
+ManualTerm::ManualTerm(std::uint64_t token, std::chrono::nanoseconds renew_deadline)
+    : clock_{std::make_shared<ManualClock>()},
+      renew_deadline_{renew_deadline},
+      state_{
+          std::make_shared<leasehold::detail::TermState>(clock_, token, clock_->elapsed() + renew_deadline, nullptr)} {}
+
+ManualTerm::~ManualTerm() { end(); }
+
+void ManualTerm::advance(std::chrono::nanoseconds duration) {
+  clock_->advance(duration);
+  if (!term().valid()) {
+    end();
+  }
+}
+
+void ManualTerm::renew() { state_->extend(clock_->elapsed() + renew_deadline_); }
+
+void ManualTerm::begin_stop() { state_->begin_stop(); }
+
+void ManualTerm::end() { state_->end(); }
+
+bool ManualTerm::drained() const { return state_->idle(); }
+
+}  // namespace leasehold::testing
