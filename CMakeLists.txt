@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(leasehold VERSION 0.0.1 DESCRIPTION "Leader election on Kubernetes Leases" LANGUAGES CXX)
 
 option(LEASEHOLD_KUBECONFIG "Read kubeconfig files, which needs yaml-cpp" ON)
+option(LEASEHOLD_NOMAD "Build the back end for HashiCorp Nomad" ON)
 option(LEASEHOLD_CLI "Build the leasehold command, which needs CLI11" ${PROJECT_IS_TOP_LEVEL})
 option(LEASEHOLD_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 

@@ -82,3 +82,24 @@ find_older_api_server() {
 }
 
 find_kubectl() { command -v kubectl >/dev/null || from_conda_forge kubectl kubernetes-client=1.34.3; }
+
+find_nomad() { command -v nomad >/dev/null || from_conda_forge nomad-1.11.3 nomad=1.11.3; }
+
+find_flux() { command -v flux >/dev/null || from_conda_forge flux flux; }
+
+# Debian's prometheus package is only unpacked, since installing it would start a server.
+find_promtool() {
+  local prefix=$tools_cache/prometheus as_root=()
+  if command -v promtool >/dev/null; then return 0; fi
+  if [[ ! -x $prefix/programs/promtool ]]; then
+    command -v apt-get >/dev/null || return 1
+    say "unpacking promtool from Debian's prometheus package into $prefix"
+    agreed "Go ahead?" || return 1
+    ((EUID == 0)) || as_root=(sudo)
+    mkdir -p "$prefix/programs"
+    (cd "$prefix" && { apt-get download -qq prometheus 2>/dev/null || { "${as_root[@]}" apt-get update -qq && apt-get download -qq prometheus; }; } &&
+      dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x -C programs --strip-components=3 ./usr/bin/promtool &&
+      rm prometheus_*.deb) >&2 || return 1
+  fi
+  PATH=$prefix/programs:$PATH
+}

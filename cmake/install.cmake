@@ -4,7 +4,10 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/leasehold)
 get_target_property(LEASEHOLD_LIBRARY_TYPE leasehold TYPE)
 
 install(TARGETS leasehold leasehold_core leasehold_testing EXPORT leasehold-targets)
-install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE)
+if(NOT LEASEHOLD_NOMAD)
+  set(without_nomad PATTERN nomad EXCLUDE)
+endif()
+install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE ${without_nomad})
 install(FILES LICENSE TYPE DOC)
 install(EXPORT leasehold-targets NAMESPACE leasehold:: DESTINATION ${package_dir})
 

@@ -1,7 +1,6 @@
 #include "campaign.hpp"
 
 #include "settings_from.hpp"
-#include "support/entropy.hpp"
 
 #include <boost/asio/post.hpp>
 
@@ -15,14 +14,14 @@ Campaign::Campaign(std::unique_ptr<Lock> lock, Callbacks callbacks, const Option
       lock_{std::move(lock)},
       callbacks_{std::move(callbacks)},
       candidate_{lock_->make_candidate_store(options.identity)},
-      election_{settings_from(options, candidate_ != nullptr, random_seed())},
+      election_{settings_from(options, candidate_ != nullptr, lock_->spreads_renewals())},
       scoreboard_{options} {}
 
 Campaign::Campaign(std::unique_ptr<Lock> lock, LeaderCallback on_change, const ObserverOptions& options)
     : Runner{required(lock).get_executor(), lock->clock(), options.logger, {lock->name()}},
       lock_{std::move(lock)},
       on_change_{std::move(on_change)},
-      election_{settings_from({.timings = options.timings}, false, random_seed())},
+      election_{settings_from({.timings = options.timings})},
       scoreboard_{{.timings = options.timings}},
       early_inputs_{[](core::Election& election, core::Now now) { return election.withdraw(now); }} {}
 
@@ -213,6 +212,7 @@ void Campaign::perform(const core::StartTerm& start) {
                                       });
   in_term_ = true;
   scoreboard_.term_started(term_);
+  lock_->note_term(names().identity, true, election_.record());
   log(LogLevel::info, "started leading, with token " + std::to_string(start.token));
   told_started_ = !has_failed();
   if (told_started_ && callbacks_.on_started_leading) {
@@ -239,6 +239,7 @@ void Campaign::perform(const core::EndTerm& end) {
   in_term_ = false;
   term_->end();
   scoreboard_.term_ended(clock()->elapsed(), end.reason);
+  lock_->note_term(names().identity, false, election_.record());
   const bool stopped = !std::exchange(told_started_, false) || !callbacks_.on_stopped_leading ||
                        call([&] { callbacks_.on_stopped_leading(end.reason); });
   log(end.reason == StopReason::released || end.reason == StopReason::yielded ? LogLevel::info : LogLevel::warning,

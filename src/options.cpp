@@ -27,6 +27,6 @@ std::string default_identity() {
   return identity;
 }
 
-void validate(const Options& options) { core::validate(detail::settings_from(options, false, 0)); }
+void validate(const Options& options) { core::validate(detail::settings_from(options)); }
 
 }  // namespace leasehold

@@ -3,11 +3,11 @@
 #include <leasehold/core/settings.hpp>
 #include <leasehold/options.hpp>
 
-#include <cstdint>
+#include "support/entropy.hpp"
 
 namespace leasehold::detail {
 
-inline core::Settings settings_from(const Options& options, bool coordinated, std::uint64_t seed) {
+inline core::Settings settings_from(const Options& options, bool coordinated = false, bool spread_renewals = false) {
   return {.identity = options.identity,
           .timings = options.timings,
           .drain_timeout = options.drain_timeout,
@@ -15,8 +15,9 @@ inline core::Settings settings_from(const Options& options, bool coordinated, st
           .priority = options.priority,
           .coordinated = coordinated,
           .without_coordination = options.without_coordination,
-          .seed = seed,
-          .value = options.value};
+          .seed = random_seed(),
+          .value = options.value,
+          .spread_renewals = spread_renewals};
 }
 
 }  // namespace leasehold::detail

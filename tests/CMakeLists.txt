@@ -1,5 +1,5 @@
-if(NOT LEASEHOLD_CLI OR NOT LEASEHOLD_KUBECONFIG)
-  message(FATAL_ERROR "The tests need LEASEHOLD_CLI and LEASEHOLD_KUBECONFIG. Turn those on, or pass -DBUILD_TESTING=OFF.")
+if(NOT LEASEHOLD_CLI OR NOT LEASEHOLD_KUBECONFIG OR NOT LEASEHOLD_NOMAD)
+  message(FATAL_ERROR "The tests need LEASEHOLD_CLI, LEASEHOLD_KUBECONFIG and LEASEHOLD_NOMAD. Turn those on, or pass -DBUILD_TESTING=OFF.")
 endif()
 find_package(Catch2 CONFIG REQUIRED)
 
@@ -45,6 +45,7 @@ add_test(NAME core COMMAND core_tests)
 add_executable(unit_tests
   unit/command.cpp
   unit/credentials.cpp
+  unit/crowding.cpp
   unit/elector.cpp
   unit/embedding.cpp
   unit/kubeconfig.cpp
@@ -53,8 +54,11 @@ add_executable(unit_tests
 target_link_libraries(unit_tests PRIVATE test_support Catch2::Catch2WithMain)
 add_test(NAME unit COMMAND unit_tests)
 
-add_library(control_plane STATIC cluster/control_plane.cpp)
+add_library(control_plane STATIC cluster/contest.cpp cluster/control_plane.cpp cluster/nomad_cluster.cpp)
 target_link_libraries(control_plane PUBLIC test_support)
+target_include_directories(control_plane PUBLIC cluster)
+target_compile_definitions(control_plane PUBLIC LEASEHOLD_SOURCE="${PROJECT_SOURCE_DIR}"
+  LEASEHOLD_PRELOAD="$<TARGET_FILE:preload>" LEASEHOLD_EXAMPLES="${PROJECT_BINARY_DIR}/examples")
 
 add_executable(in_process_tests cluster/in_process.cpp)
 target_link_libraries(in_process_tests PRIVATE control_plane Catch2::Catch2WithMain)
@@ -65,17 +69,18 @@ target_link_libraries(preload PRIVATE ${CMAKE_DL_LIBS})
 add_executable(cluster_tests
   cluster/access.cpp
   cluster/choosing.cpp
-  cluster/contest.cpp
   cluster/coordinated.cpp
   cluster/credentials.cpp
   cluster/election.cpp
   cluster/examples.cpp
   cluster/faults.cpp
   cluster/kubectl_agreement.cpp
+  cluster/many.cpp
+  cluster/nomad.cpp
+  cluster/operating.cpp
+  cluster/running.cpp
   cluster/soak.cpp)
 target_link_libraries(cluster_tests PRIVATE control_plane Catch2::Catch2WithMain)
-target_compile_definitions(cluster_tests PRIVATE
-  LEASEHOLD_PRELOAD="$<TARGET_FILE:preload>" LEASEHOLD_EXAMPLES="$<TARGET_FILE_DIR:minimal>")
 add_dependencies(cluster_tests preload examples)
 
 # Each group starts a control plane of its own, so that they can run side by side.
@@ -83,10 +88,12 @@ function(add_cluster_test name)
   add_test(NAME cluster-${name} COMMAND ${ARGN})
   set_tests_properties(cluster-${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 endfunction()
-foreach(group coordinated credentials uncoordinated election faults access choosing examples restarts upgrade)
+foreach(group coordinated credentials uncoordinated election faults run access choosing many members nomad nomad-faults
+    nomad-raft operating deploy examples restarts upgrade)
   add_cluster_test(${group} cluster_tests "[${group}]")
 endforeach()
-add_cluster_test(in-process in_process_tests)
+add_cluster_test(in-process in_process_tests "~[nomad]")
+add_cluster_test(in-process-nomad in_process_tests "[nomad]")
 
 add_test(NAME demo-in-memory COMMAND ${PROJECT_SOURCE_DIR}/examples/demo.sh ${PROJECT_BINARY_DIR} memory)
 add_test(NAME example-unit-test COMMAND unit_test)

@@ -11,6 +11,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace leasehold {
@@ -43,7 +44,7 @@ class LEASEHOLD_API CandidateStore {
 /// One Lease in some store: all that an elector needs of it.
 ///
 /// Call the operations on get_executor(). Their handlers run there too, and never inline. A store holds no opinion
-/// on who leads, and retries nothing.
+/// on who leads, and retries nothing. One that is crowded may fail a read or a write that a later one has overtaken.
 class LEASEHOLD_API Lock {
  public:
   using Handler = std::function<void(core::Reply)>;
@@ -67,12 +68,20 @@ class LEASEHOLD_API Lock {
   virtual Operation write(const core::Record& record, const core::Delivery& delivery, Handler handler) = 0;
 
   /// Answers as read() does, then with later states in order, and last with a Failure: Errc::watch_ended if it is
-  /// only time to watch again.
+  /// only time to watch again. It may skip states, and then does not call the next one consecutive.
   virtual Operation watch(const core::Delivery& delivery, Handler handler) = 0;
 
   /// Lets the store keep a connection and credentials ready for as long as the result lives. Otherwise an idle
   /// store leaves no work on its executor.
   virtual Operation keep_ready() { return {}; }
+
+  /// Whether an elector is to renew at a random point of each period, for the sake of a server that many share.
+  [[nodiscard]] virtual bool spreads_renewals() const { return false; }
+
+  /// A term of `identity` has started or ended, on the Lease as last seen. A store may record that for people to
+  /// read, if it delays no other operation.
+  virtual void note_term(const std::string& /*identity*/, bool /*started*/,
+                         const std::optional<core::Record>& /*lease*/) {}
 
   /// Null unless the store is to choose the leader among candidates. Sends nothing, and is safe from any thread.
   /// Throws Error if `identity` cannot stand.

@@ -1,15 +1,17 @@
 #pragma once
 
-#include <leasehold/kubernetes/doctor.hpp>
-
 #include "flags.hpp"
 
 namespace leasehold::cli {
 
-// A command throws Error for what is wrong before it starts.
+// Each command is known by its flags. It throws Error for what is wrong before it starts.
 
-Exit elect(const CommonFlags& common, const ElectFlags& flags);
-Exit step_down(const CommonFlags& common, const StepDownFlags& flags);
-Exit doctor(const CommonFlags& common, const DiagnosisOptions& options);
+Exit execute(const CommonFlags& common, const ElectFlags& flags);
+Exit execute(const CommonFlags& common, const RunFlags& flags);
+Exit execute(const CommonFlags& common, const StatusFlags& flags);
+Exit execute(const CommonFlags& common, const WatchFlags& flags);
+Exit execute(const CommonFlags& common, const MembersFlags& flags);
+Exit execute(const CommonFlags& common, const StepDownFlags& flags);
+Exit execute(const CommonFlags& common, const DiagnosisOptions& options);
 
 }  // namespace leasehold::cli

@@ -1,6 +1,12 @@
-#include "commands.hpp"
+#include <leasehold/version.hpp>
 
-#include <nlohmann/json.hpp>
+#include "backend.hpp"
+#include "commands.hpp"
+#include "output.hpp"
+
+#if LEASEHOLD_HAS_NOMAD
+#include <leasehold/nomad/doctor.hpp>
+#endif
 
 #include <iomanip>
 #include <iostream>
@@ -17,15 +23,25 @@ std::string_view to_string(Finding::Verdict verdict) {
   return "failed";
 }
 
-Diagnosis print_as_text(const ConfigSource& source, const DiagnosisOptions& options) {
-  auto diagnosis = diagnose(source, options, [](const Finding& finding) {
+Diagnosis examine(const CommonFlags& common, const DiagnosisOptions& options,
+                  const std::function<void(const Finding&)>& report) {
+#if LEASEHOLD_HAS_NOMAD
+  if (common.store == Store::nomad) {
+    return nomad::diagnose({options.lease_name, {}, common.source.namespace_name, options.timeout}, report);
+  }
+#endif
+  return diagnose(common.source, options, report);
+}
+
+Diagnosis print_as_text(const CommonFlags& common, const DiagnosisOptions& options) {
+  auto diagnosis = examine(common, options, [](const Finding& finding) {
     std::cout << std::left << std::setw(9) << to_string(finding.verdict) << std::setw(15) << finding.step
               << finding.detail << '\n'
               << std::flush;
   });
   if (!diagnosis.missing_role.empty()) {
     std::cout << '\n'
-              << (options.lease_name.empty() ? "If your Role is limited to one Lease, pass --name. Otherwise, have"
+              << (options.lease_name.empty() ? "If the permission is limited to one Lease, pass --name. Otherwise, have"
                                              : "Have")
               << " an administrator apply this:\n\n"
               << diagnosis.missing_role;
@@ -33,22 +49,23 @@ Diagnosis print_as_text(const ConfigSource& source, const DiagnosisOptions& opti
   return diagnosis;
 }
 
-Diagnosis print_as_json(const ConfigSource& source, const DiagnosisOptions& options) {
-  using Json = nlohmann::ordered_json;
+Diagnosis print_as_json(const CommonFlags& common, const DiagnosisOptions& options) {
   Json findings = Json::array();
-  auto diagnosis = diagnose(source, options, [&](const Finding& finding) {
+  auto diagnosis = examine(common, options, [&](const Finding& finding) {
     findings.push_back({{"verdict", to_string(finding.verdict)}, {"step", finding.step}, {"detail", finding.detail}});
   });
   const Json report{{"healthy", diagnosis.healthy}, {"findings", findings}, {"missing_role", diagnosis.missing_role}};
-  std::cout << report.dump(-1, ' ', true, Json::error_handler_t::replace) << '\n';
+  std::cout << to_line(report);
   return diagnosis;
 }
 
 }  // namespace
 
-Exit doctor(const CommonFlags& common, const DiagnosisOptions& options) {
+Exit execute(const CommonFlags& common, const DiagnosisOptions& options) {
+  refuse_on_nomad(common, options.coordinated, "--coordinated");
+  check_above_zero("--request-timeout", options.timeout);
   const auto print = common.output == Output::json ? print_as_json : print_as_text;
-  return print(common.source, options).healthy ? Exit::done : Exit::failed;
+  return print(common, options).healthy ? Exit::done : Exit::failed;
 }
 
 }  // namespace leasehold::cli

@@ -1,33 +1,73 @@
 #pragma once
 
 #include <leasehold/kubernetes/config.hpp>
-#include <leasehold/kubernetes/lease_candidate.hpp>
+#include <leasehold/kubernetes/doctor.hpp>
+#include <leasehold/kubernetes/lease.hpp>
 #include <leasehold/log.hpp>
 #include <leasehold/options.hpp>
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <variant>
+#include <vector>
 
 namespace leasehold::cli {
 
 enum class Output : std::uint8_t { text, json };
+enum class Store : std::uint8_t { kubernetes, nomad };
 
-/// What the process exits with.
+/// What the process exits with. `run` also passes on its command's code.
 enum class Exit : std::uint8_t { done = 0, failed = 1, bad_usage = 2 };
 
 /// What every command takes.
 struct CommonFlags {
+  Store store = Store::kubernetes;
   ConfigSource source{};
   Output output = Output::text;
   Logger logger{};
 };
 
 struct ElectFlags {
-  std::string name{};
+  std::vector<std::string> names{};
   Options options{};
   bool coordinated = false;
   LeaseCandidate candidate{};
+  bool record_events = false;
+  bool never_create = false;
+  std::optional<std::string> listen{};
+};
+
+struct RunFlags {
+  ElectFlags election{};
+  std::vector<std::string> command{};
+  std::chrono::nanoseconds grace_period = std::chrono::seconds{15};
+  std::optional<std::chrono::nanoseconds> timeout{};
+  bool once = false;
+};
+
+/// Which Leases to show. With neither, all.
+struct Choice {
+  std::string name{};
+  std::string selector{};
+};
+
+struct StatusFlags {
+  Choice choice{};
+  std::chrono::nanoseconds timeout = std::chrono::seconds{10};
+};
+
+struct WatchFlags {
+  Choice choice{};
+};
+
+struct MembersFlags {
+  std::string selector{};
+  bool joins = false;
+  std::string identity = default_identity();
+  Timings timings{};
+  std::optional<std::chrono::nanoseconds> collect_after{};
 };
 
 struct StepDownFlags {
@@ -35,5 +75,13 @@ struct StepDownFlags {
   std::string heir{};
   std::chrono::nanoseconds timeout = std::chrono::minutes{1};
 };
+
+struct Invocation {
+  CommonFlags common{};
+  std::variant<ElectFlags, RunFlags, StatusFlags, WatchFlags, MembersFlags, StepDownFlags, DiagnosisOptions> flags{};
+};
+
+/// Returns an exit code if it has printed the help, the version or what is wrong.
+std::variant<Invocation, Exit> parse_arguments(int count, char** words);
 
 }  // namespace leasehold::cli

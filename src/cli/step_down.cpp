@@ -1,10 +1,9 @@
 #include <leasehold/core/text.hpp>
-#include <leasehold/kubernetes/lease_lock.hpp>
 
+#include "backend.hpp"
 #include "commands.hpp"
-
-#include <boost/asio/io_context.hpp>
-#include <nlohmann/json.hpp>
+#include "output.hpp"
+#include "requests.hpp"
 
 #include <iostream>
 #include <stdexcept>
@@ -20,13 +19,13 @@ constexpr std::chrono::milliseconds poll_period{50};
 class StepDown {
  public:
   StepDown(const CommonFlags& common, const StepDownFlags& flags)
-      : flags_{flags}, lock_{Client{io_.get_executor(), load_config(common.source), common.logger}, flags.name} {}
+      : flags_{flags}, lock_{Backend{io_, common}.lock(flags.name)} {}
 
   /// Returns the Lease as it was when its holder was asked, or when it turned out to be the heir's already.
   core::Record ask() {
     std::optional<core::Record> first;
     for (;;) {
-      auto lease = required(exchange([&](const auto& handler) { return lock_.read(delivery(), handler); }));
+      auto lease = lease_in(read());
       if (first && (!lease || lease->spec.acquire_time != first->spec.acquire_time)) {
         return *first;  // That term has ended by itself, and the next one was not meant.
       }
@@ -36,10 +35,11 @@ class StepDown {
       }
       lease->step_down = lease->spec.acquire_time;
       lease->successor = flags_.heir.empty() ? lease->successor : core::Successor{flags_.heir};
-      const auto reply = exchange([&](const auto& handler) { return lock_.write(*lease, delivery(), handler); });
+      const auto reply = await_answer<core::Reply>(
+          io_, [&](const auto& handler) { return lock_->write(*lease, delivery(), handler); });
       const auto* failure = std::get_if<core::Failure>(&reply);
       if (failure == nullptr || failure->code != Errc::conflict || is_late()) {
-        required(reply);
+        lease_in(reply);
         return *first;
       }
     }
@@ -48,7 +48,7 @@ class StepDown {
   core::Record await_successor(const core::Record& asked) {
     std::string trouble;
     for (; !is_late(); std::this_thread::sleep_for(poll_period)) {
-      const auto reply = exchange([&](const auto& handler) { return lock_.read(delivery(), handler); });
+      const auto reply = read();
       const auto* snapshot = std::get_if<core::Snapshot>(&reply);
       trouble = snapshot == nullptr ? " The last read failed: " + std::get<core::Failure>(reply).diagnostic : "";
       if (snapshot != nullptr && snapshot->record && !snapshot->record->spec.holder.empty() &&
@@ -68,28 +68,14 @@ class StepDown {
     return {std::min<core::Duration>(flags_.timeout, std::chrono::seconds{10})};
   }
 
-  core::Reply exchange(const std::function<Operation(Lock::Handler)>& start) {
-    std::optional<core::Reply> result;
-    const auto operation = start([&](core::Reply reply) { result = std::move(reply); });
-    while (!result) {
-      io_.run_one();
-    }
-    return *result;
-  }
-
-  static std::optional<core::Record> required(const core::Reply& reply) {
-    if (const auto* failure = std::get_if<core::Failure>(&reply)) {
-      throw Error{failure->code, failure->diagnostic};
-    }
-    return std::get<core::Snapshot>(reply).record;
+  core::Reply read() {
+    return await_answer<core::Reply>(io_, [&](const auto& handler) { return lock_->read(delivery(), handler); });
   }
 
   [[nodiscard]] core::Record checked_holder(const std::optional<core::Record>& lease) const {
-    if (!lease) {
-      throw std::runtime_error{"there is no Lease " + lock_.name() + ". Check its name and namespace."};
-    }
+    require_lease(lease, *lock_);
     if (lease->spec.holder.empty()) {
-      throw std::runtime_error{"nobody holds the Lease " + lock_.name() + ", so there is nobody to ask."};
+      throw std::runtime_error{"nobody holds the Lease " + lock_->name() + ", so there is nobody to ask."};
     }
     if (!has_live_mark(*lease)) {
       throw std::runtime_error{"the holder, " + quote(lease->spec.holder) +
@@ -106,8 +92,8 @@ class StepDown {
   const StepDownFlags& flags_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   boost::asio::io_context io_{1};
-  LeaseLock lock_;
-  Operation ready_ = lock_.keep_ready();
+  std::unique_ptr<Lock> lock_;
+  Operation ready_ = lock_->keep_ready();
 };
 
 std::int32_t priority_of(const core::Record& lease) { return has_live_mark(lease) ? lease.mark->priority : 0; }
@@ -127,14 +113,12 @@ void warn_of_higher_priority(const core::Record& asked, const core::Record& now)
 
 }  // namespace
 
-Exit step_down(const CommonFlags& common, const StepDownFlags& flags) {
-  LeaseLock::validate_name(flags.name);
+Exit execute(const CommonFlags& common, const StepDownFlags& flags) {
+  check_name(common, flags.name);
   if (!flags.heir.empty()) {
     core::validate_identity(flags.heir);
   }
-  if (flags.timeout.count() <= 0) {
-    throw Error{Errc::invalid_options, "--timeout must be above zero, such as 1m."};
-  }
+  check_above_zero("--timeout", flags.timeout);
   StepDown command{common, flags};
   const auto asked = command.ask();
   const bool already = asked.spec.holder == flags.heir;
@@ -142,8 +126,7 @@ Exit step_down(const CommonFlags& common, const StepDownFlags& flags) {
   const auto& leader = now.spec.holder;
 
   if (common.output == Output::json) {
-    const nlohmann::ordered_json report{{"previous", asked.spec.holder}, {"leader", leader}};
-    std::cout << report.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) << '\n';
+    std::cout << to_line({{"previous", asked.spec.holder}, {"leader", leader}});
   } else {
     std::cout << quote(leader) << (already ? " leads already" : " leads now, after " + quote(asked.spec.holder))
               << '\n';

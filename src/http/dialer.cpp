@@ -164,7 +164,9 @@ class Dialer::Race {
 };
 
 Dialer::Dialer(const Executor& executor, Route route, const TlsMaterial& tls)
-    : executor_{executor}, route_{std::move(route)}, resolver_{executor, route_.first_hop().host} {
+    : executor_{executor},
+      route_{std::move(route)},
+      resolver_{executor, route_.socket_path.empty() ? route_.first_hop().host : route_.socket_path} {
   set_tls(tls);
 }
 

@@ -1,12 +1,15 @@
 #include "http/pool.hpp"
 
+#include "http/seats.hpp"
+
 #include <algorithm>
 #include <utility>
 
 namespace leasehold::detail::http {
 namespace {
 
-constexpr std::size_t most_idle = 4;
+/// Idle connections that a dial does not displace. More are kept only because they were all in use at once.
+constexpr std::size_t most_spares = 4;
 constexpr std::chrono::seconds spare_dial_timeout{10};
 /// A server that closes connections sooner than this would be dialled in a tight loop.
 constexpr std::chrono::seconds shortest_life_worth_redialling{1};
@@ -36,13 +39,19 @@ void Pool::put(std::unique_ptr<Stream> stream, std::uint64_t generation) {
   if (keepers_ == 0 || generation != generation_) {
     return;
   }
-  if (idle_.size() == most_idle) {
+  if (idle_.size() == Seats::count) {
     idle_.erase(idle_.begin());
   }
   // Bytes that nobody asked for spoil a connection as surely as a close does.
   const auto drop = [this, key = stream.get()](const auto&) { on_closed(key); };
   stream->receive({drop, drop});
   idle_.push_back({std::move(stream), std::chrono::steady_clock::now()});
+}
+
+void Pool::make_room() {
+  if (idle_.size() >= most_spares) {
+    idle_.erase(idle_.begin());
+  }
 }
 
 void Pool::renew() {

@@ -26,6 +26,10 @@ class Pool {
   /// `generation` is what generation() returned when the connection was dialled or taken.
   void put(std::unique_ptr<Stream> stream, std::uint64_t generation);
 
+  /// Call before a dial, so that dials past idle connections do not add up.
+  void make_room();
+
+  [[nodiscard]] std::size_t idle() const { return idle_.size(); }
   [[nodiscard]] std::uint64_t generation() const { return generation_; }
 
   /// Retires all connections, idle or busy, as when the certificates have changed.

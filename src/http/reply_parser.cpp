@@ -139,8 +139,14 @@ Response ReplyParser::take_response() {
   auto& message = state_->parser->get();
   const auto field = [&](beast::http::field name) { return std::string{message[name].data(), message[name].size()}; };
   const auto retry_after = parse_integer<std::uint32_t>(field(beast::http::field::retry_after));
-  return {message.result_int(), field(beast::http::field::content_type), std::chrono::seconds{retry_after.value_or(0)},
-          std::move(message.body())};
+  Response response{message.result_int(), field(beast::http::field::content_type),
+                    std::chrono::seconds{retry_after.value_or(0)}, std::move(message.body())};
+  for (const auto& header : message) {
+    if (auto name = lower_case({header.name_string().data(), header.name_string().size()}); name.starts_with("x-")) {
+      response.extensions.emplace_back(std::move(name), std::string{header.value().data(), header.value().size()});
+    }
+  }
+  return response;
 }
 
 }  // namespace leasehold::detail::http

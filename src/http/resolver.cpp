@@ -53,6 +53,8 @@ struct Resolver::Shared {
   Addresses addresses;
   std::string error;
   std::atomic<int> lookups = 0;
+  /// Of the newest lookup. Only the executor touches it.
+  std::chrono::steady_clock::time_point began;
 };
 
 class Resolver::Lookup {
@@ -61,15 +63,19 @@ class Resolver::Lookup {
       : executor_{std::move(executor)}, shared_{std::move(shared)}, handler_{std::move(handler)} {}
 
   void start() {
-    if (parse_ip(shared_->host)) {
+    if (parse_ip(shared_->host) || shared_->host.starts_with('/')) {
       timer_ = after(executor_, {}, [this] { std::exchange(handler_, nullptr)(Addresses{shared_->host}); });
       return;
     }
     std::unique_lock lock{shared_->mutex};
     const bool has_answer = !shared_->addresses.empty();
-    const bool may_look = shared_->lookups < most_lookups;
+    const auto now = std::chrono::steady_clock::now();
+    // A burst of dials shares one lookup.
+    const bool may_look =
+        shared_->lookups == 0 || (shared_->lookups < most_lookups && now - shared_->began >= patience);
     lock.unlock();
     if (may_look) {
+      shared_->began = now;
       ++shared_->lookups;
       const auto slot = std::make_shared<Operation>([shared = shared_] { --shared->lookups; });
       thread_ = in_background(executor_, [shared = shared_, slot] { shared->look_up(); }, [this] { finish(); });
@@ -77,7 +83,7 @@ class Resolver::Lookup {
     if (has_answer) {
       timer_ = after(executor_, may_look ? patience : std::chrono::milliseconds{0}, [this] { finish(); });
     } else if (!may_look) {
-      timer_ = after(executor_, patience, [this] { start(); });
+      timer_ = after(executor_, patience / 10, [this] { start(); });
     }
   }
 

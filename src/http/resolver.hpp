@@ -12,7 +12,8 @@
 
 namespace leasehold::detail::http {
 
-/// Finds the addresses of one host, afresh each time. While DNS fails or hangs, its last answer stands in.
+/// Finds the addresses of one host, afresh each time. A socket's path is its own address. While DNS fails or hangs, its
+/// last answer stands in.
 ///
 /// Asio's resolver is not used, since an execution context waits for its lookups when it is destroyed.
 class Resolver {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <leasehold/core/text.hpp>
+
 #include "http/url.hpp"
 #include "support/strings.hpp"
 
@@ -14,6 +16,8 @@ struct Route {
   std::optional<Url> proxy{};
   /// The name that the server's certificate must bear.
   std::string tls_name{};
+  /// If not empty, the absolute path of a Unix socket that stands in for the server's host and port.
+  std::string socket_path{};
 
   /// What the socket connects to.
   [[nodiscard]] const Url& first_hop() const { return proxy ? *proxy : server; }
@@ -24,6 +28,9 @@ struct Route {
   }
 
   [[nodiscard]] std::string describe() const {
+    if (!socket_path.empty()) {
+      return quote(socket_path);
+    }
     return server.host_and_port() + (proxy ? " (through the proxy " + proxy->host_and_port() + ")" : "");
   }
 };

@@ -1,6 +1,8 @@
 #include "http/stream.hpp"
 
+#include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/ssl/error.hpp>
 #include <boost/asio/ssl/stream.hpp>
@@ -17,11 +19,12 @@ namespace leasehold::detail::http {
 namespace {
 
 namespace asio = boost::asio;
-using asio::ip::tcp;
+using Socket = asio::generic::stream_protocol::socket;
+using Endpoint = Socket::endpoint_type;
 using boost::system::error_code;
 
 /// Asio's own sockets would leak into child processes.
-error_code open_socket(tcp::socket& socket, const tcp& protocol) {
+error_code open_socket(Socket& socket, const Socket::protocol_type& protocol) {
   const int descriptor = ::socket(protocol.family(), SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (descriptor < 0) {
     return {errno, boost::system::system_category()};
@@ -60,7 +63,9 @@ class Stream::State : public std::enable_shared_from_this<State> {
       self->complete(error ? std::optional{failure_of(error)} : std::nullopt);
     };
     error_code error;
-    const tcp::endpoint endpoint{asio::ip::make_address(address, error), port};
+    const auto endpoint = address.starts_with('/')
+                              ? Endpoint{asio::local::stream_protocol::endpoint{address}}
+                              : Endpoint{asio::ip::tcp::endpoint{asio::ip::make_address(address, error), port}};
     error = error ? error : open_socket(socket_, endpoint.protocol());
     if (error) {
       asio::post(socket_.get_executor(), [finish, error] { finish(error); });
@@ -72,12 +77,12 @@ class Stream::State : public std::enable_shared_from_this<State> {
   void start_tls(const TlsContext& context, const std::string& name, Done done) {
     done_ = std::move(done);
     SSL* session = context.new_session(name);
-    auto finish = [self = shared_from_this(), session, name](const error_code& error) {
+    auto finish = [self = shared_from_this(), session, name, names = context.names()](const error_code& error) {
       if (!error) {
         self->complete(std::nullopt);
         return;
       }
-      const auto refusal = explain_refusal(session, name);
+      const auto refusal = explain_refusal(session, name, names);
       self->complete(refusal.empty() ? failure_of(error) : core::Failure{Errc::tls_failed, refusal});
     };
     if (tls_) {
@@ -107,7 +112,7 @@ class Stream::State : public std::enable_shared_from_this<State> {
   }
 
  private:
-  using Tls = asio::ssl::stream<tcp::socket&>;
+  using Tls = asio::ssl::stream<Socket&>;
   using NestedTls = asio::ssl::stream<Tls&>;
 
   template <class Use>
@@ -173,7 +178,7 @@ class Stream::State : public std::enable_shared_from_this<State> {
     with_top_layer([&](auto& layer) { layer.async_write_some(asio::buffer(output_), handler); });
   }
 
-  tcp::socket socket_;
+  Socket socket_;
   std::unique_ptr<Tls> tls_;
   std::unique_ptr<NestedTls> nested_tls_;
   Done done_;

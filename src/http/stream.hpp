@@ -14,7 +14,7 @@
 
 namespace leasehold::detail::http {
 
-/// A TCP socket under up to two layers of TLS: a proxy's and a server's. It sets no time-outs.
+/// A TCP or Unix socket under up to two layers of TLS: a proxy's and a server's. It sets no time-outs.
 ///
 /// Destroying it closes the socket, and no handler is called afterwards. That may be inside a handler.
 class Stream {
@@ -31,6 +31,7 @@ class Stream {
   Stream& operator=(const Stream&) = delete;
   ~Stream();
 
+  /// `address` is an IP address, or an absolute path that fits a socket's.
   void connect(const std::string& address, std::uint16_t port, Done done);
 
   /// Adds a layer. Call it while nothing is being received.

@@ -98,7 +98,7 @@ void check_key_pair(std::string_view certificate, std::string_view key, std::str
   present(new_context().get(), certificate, key, role);
 }
 
-TlsContext::TlsContext(const TlsMaterial& material, Peer peer) : context_{new_context()} {
+TlsContext::TlsContext(const TlsMaterial& material, Peer peer) : names_{material.names}, context_{new_context()} {
   SSL_CTX* context = context_.get();
   if (SSL_CTX_get_min_proto_version(context) < TLS1_2_VERSION) {
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
@@ -139,7 +139,7 @@ SSL* TlsContext::new_session(const std::string& name) const {
   return session.release();
 }
 
-std::string explain_refusal(const SSL* session, const std::string& name) {
+std::string explain_refusal(const SSL* session, const std::string& name, const TlsSettingNames& names) {
   const auto result = SSL_get_verify_result(session);
   if (result == X509_V_OK || SSL_get_verify_mode(session) == SSL_VERIFY_NONE) {
     return {};
@@ -148,12 +148,14 @@ std::string explain_refusal(const SSL* session, const std::string& name) {
   switch (result) {
     case X509_V_ERR_HOSTNAME_MISMATCH:
     case X509_V_ERR_IP_ADDRESS_MISMATCH:
-      return "its certificate is not for " + quote(name) + ". Use a name that it lists, or set tls-server-name to one.";
+      return "its certificate is not for " + quote(name) + ". Use a name that it lists, or set " +
+             std::string{names.server_name} + " to one.";
     case X509_V_ERR_CERT_HAS_EXPIRED:
     case X509_V_ERR_CERT_NOT_YET_VALID:
       return "its certificate is out of date (" + reason + "). Check this machine's clock, or renew the certificate.";
     default:
-      return "its certificate is not trusted (" + reason + "). Set certificate-authority to the CA that signed it.";
+      return "its certificate is not trusted (" + reason + "). Set " + std::string{names.roots} +
+             " to the CA that signed it.";
   }
 }
 

@@ -9,6 +9,14 @@ struct ssl_st;
 
 namespace leasehold::detail::http {
 
+/// What the user knows the settings as, for the cures in messages.
+struct TlsSettingNames {
+  std::string_view roots{};
+  std::string_view server_name{};
+
+  bool operator==(const TlsSettingNames&) const = default;
+};
+
 /// Whom to trust and who to be, in PEM.
 struct TlsMaterial {
   /// If empty, the system's roots.
@@ -16,6 +24,7 @@ struct TlsMaterial {
   std::string certificate{};
   std::string key{};
   bool verify = true;
+  TlsSettingNames names{};
 
   bool operator==(const TlsMaterial&) const = default;
 };
@@ -36,11 +45,14 @@ class TlsContext {
   /// A session that accepts only a certificate for `name`, which may be an IP address. The caller owns it.
   [[nodiscard]] ssl_st* new_session(const std::string& name) const;
 
+  [[nodiscard]] const TlsSettingNames& names() const { return names_; }
+
  private:
+  TlsSettingNames names_;
   std::shared_ptr<ssl_ctx_st> context_;
 };
 
 /// Why `session` refused its peer's certificate, and the cure; empty if it did not.
-std::string explain_refusal(const ssl_st* session, const std::string& name);
+std::string explain_refusal(const ssl_st* session, const std::string& name, const TlsSettingNames& names);
 
 }  // namespace leasehold::detail::http

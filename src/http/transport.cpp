@@ -4,6 +4,7 @@
 
 #include "http/reply_parser.hpp"
 
+#include <optional>
 #include <utility>
 
 namespace leasehold::detail::http {
@@ -20,6 +21,7 @@ std::string name_of(Method method) {
 }
 
 std::string serialize(const Request& request, const Route& route) {
+  static const Headers none;
   const auto host = route.server.authority();
   std::string text = name_of(request.method) + " " + (route.forwards() ? "http://" + host : "") + route.server.path +
                      request.target + " HTTP/1.1\r\nHost: " + host + "\r\n";
@@ -29,7 +31,7 @@ std::string serialize(const Request& request, const Route& route) {
   if (route.forwards() && !route.first_hop().user_info.empty()) {
     add("Proxy-Authorization", basic_authorization(route.first_hop().user_info));
   }
-  for (const auto& [name, value] : request.headers) {
+  for (const auto& [name, value] : request.headers ? *request.headers : none) {
     add(name, value);
   }
   if (!request.body.empty()) {
@@ -42,22 +44,36 @@ std::string serialize(const Request& request, const Route& route) {
 }  // namespace
 
 /// One request and its response.
-class Transport::Exchange : public std::enable_shared_from_this<Exchange> {
+class Transport::Exchange final : public Seats::Guest, public std::enable_shared_from_this<Exchange> {
  public:
   Exchange(Transport& transport, Request request, Handlers handlers)
-      : transport_{transport},
-        request_{std::move(request)},
-        handlers_{std::move(handlers)},
-        generation_{transport.pool_.generation()},
-        parser_{streams()} {}
+      : transport_{transport}, request_{std::move(request)}, handlers_{std::move(handlers)} {}
+  Exchange(const Exchange&) = delete;
+  Exchange& operator=(const Exchange&) = delete;
+  ~Exchange() override { transport_.seats_.leave(*this, false); }  // NOLINT(bugprone-exception-escape): out of memory.
 
   void start() {
     deadline_ = after(transport_.executor_, request_.timeout, [this] { time_out("gave no whole answer"); });
-    // A stream ties its connection up, so it leaves the warm one for requests that are in a hurry.
-    if (auto idle = request_.fresh_connection || streams() ? nullptr : transport_.pool_.take()) {
-      send_on(std::move(idle));
+    transport_.seats_.enter(*this);
+  }
+
+ private:
+  [[nodiscard]] bool streams() const { return request_.stream_lifetime.count() > 0; }
+  [[nodiscard]] std::string server() const { return transport_.route().describe(); }
+
+  Request& request() override { return request_; }
+
+  void seated(bool after_reply) override {
+    Pool& pool = transport_.pool_;
+    generation_ = pool.generation();
+    parser_.emplace(streams());
+    // Whatever ties a connection up leaves the warm one for requests that are in a hurry.
+    const std::size_t spared = request_.long_poll || request_.priority == Priority::background ? 1 : 0;
+    if (!streams() && (after_reply || !request_.fresh_connection) && pool.idle() > spared) {
+      send_on(pool.take());
       return;
     }
+    pool.make_room();
     dial_ = transport_.dialer_.dial(request_.fresh_connection, [this](auto result) {
       if (auto* failure = std::get_if<core::Failure>(&result)) {
         finish(std::move(*failure));
@@ -67,41 +83,58 @@ class Transport::Exchange : public std::enable_shared_from_this<Exchange> {
     });
   }
 
- private:
-  [[nodiscard]] bool streams() const { return request_.stream_lifetime.count() > 0; }
-  [[nodiscard]] std::string server() const { return transport_.route().describe(); }
+  void overtaken() override {
+    deadline_ = after(transport_.executor_, {}, [this, failure = crowded_out()] { finish(failure); });
+    stream_.reset();
+    dial_ = {};
+  }
+
+  [[nodiscard]] core::Failure crowded_out() const {
+    return {.code = Errc::timed_out,
+            .diagnostic = server() + " is not keeping up: requests are queueing for the " +
+                          std::to_string(Seats::count) +
+                          " connections to it. Check its load and its throttling, or renew fewer Leases less often.",
+            .maybe_applied = stream_ != nullptr};
+  }
 
   void send_on(std::unique_ptr<Stream> stream) {
     stream_ = std::move(stream);
     stream_->send(serialize(request_, transport_.route()));
     stream_->receive({[this](std::string_view bytes) { on_bytes(bytes); },
                       [this](core::Failure failure) { on_close(std::move(failure)); }});
+    if (request_.long_poll) {
+      transport_.seats_.leave(*this, false);
+    }
   }
 
   void on_bytes(std::string_view bytes) {
-    const bool was_streaming = parser_.is_streaming();
-    auto failure = parser_.feed(bytes);
-    if (parser_.is_streaming() && !was_streaming) {
-      deadline_ = after(transport_.executor_, request_.stream_lifetime, [this] { finish(parser_.take_response()); });
+    const bool was_streaming = parser_->is_streaming();
+    auto failure = parser_->feed(bytes);
+    if (parser_->is_streaming() && !was_streaming) {
+      deadline_ = after(transport_.executor_, request_.stream_lifetime, [this] { finish(parser_->take_response()); });
+      transport_.seats_.leave(*this, false);
     }
-    if (parser_.is_streaming() && !deliver_lines()) {
+    if (parser_->is_streaming() && !deliver_lines()) {
       return;
     }
     if (failure) {
       failure->diagnostic = server() + " " + failure->diagnostic;
       finish(std::move(*failure));
-    } else if (parser_.is_done()) {
-      if (parser_.leaves_connection_clean()) {
+    } else if (parser_->is_done()) {
+      const bool clean = parser_->leaves_connection_clean();
+      auto response = parser_->take_response();
+      if (clean) {
         transport_.pool_.put(std::move(stream_), generation_);
       }
-      finish(parser_.take_response());
+      transport_.seats_.leave(*this, clean && response.status < 500);
+      finish(std::move(response));
     }
   }
 
   /// Returns false if the handler has cancelled this exchange, which is then gone.
   bool deliver_lines() {
     const auto alive = weak_from_this();
-    while (const auto line = parser_.take_line()) {
+    while (const auto line = parser_->take_line()) {
       line_deadline_ = {};
       const auto on_line = handlers_.on_line;
       on_line(*line);
@@ -109,7 +142,7 @@ class Transport::Exchange : public std::enable_shared_from_this<Exchange> {
         return false;
       }
     }
-    if (!parser_.has_partial_line()) {
+    if (!parser_->has_partial_line()) {
       line_deadline_ = {};
     } else if (!line_deadline_) {
       line_deadline_ = after(transport_.executor_, request_.timeout, [this] { time_out("did not finish an event"); });
@@ -118,9 +151,9 @@ class Transport::Exchange : public std::enable_shared_from_this<Exchange> {
   }
 
   void on_close(core::Failure failure) {
-    parser_.end_of_input();
-    if (parser_.is_done() || parser_.is_streaming()) {
-      finish(parser_.take_response());
+    parser_->end_of_input();
+    if (parser_->is_done() || parser_->is_streaming()) {
+      finish(parser_->take_response());
     } else {
       failure.diagnostic = "lost the connection to " + server() + ": " + failure.diagnostic;
       finish(std::move(failure));
@@ -128,6 +161,10 @@ class Transport::Exchange : public std::enable_shared_from_this<Exchange> {
   }
 
   void time_out(const std::string& what) {
+    if (!parser_) {
+      finish(crowded_out());
+      return;
+    }
     const bool sent = stream_ != nullptr;
     finish(core::Failure{.code = Errc::timed_out,
                          .diagnostic = server() + " " + (sent ? what : "could not be connected to") + " within " +
@@ -141,14 +178,16 @@ class Transport::Exchange : public std::enable_shared_from_this<Exchange> {
     dial_ = {};
     deadline_ = {};
     line_deadline_ = {};
+    transport_.seats_.leave(*this, false);
     std::exchange(handlers_.on_end, nullptr)(std::move(outcome));
   }
 
   Transport& transport_;
   Request request_;
   Handlers handlers_;
-  std::uint64_t generation_;
-  ReplyParser parser_;
+  std::uint64_t generation_ = 0;
+  /// Empty until it is seated.
+  std::optional<ReplyParser> parser_;
   std::unique_ptr<Stream> stream_;
   Operation dial_;
   Operation deadline_;

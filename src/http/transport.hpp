@@ -4,11 +4,12 @@
 #include "http/message.hpp"
 #include "http/pool.hpp"
 #include "http/route.hpp"
+#include "http/seats.hpp"
 #include "support/async.hpp"
 
 namespace leasehold::detail::http {
 
-/// HTTP/1.1 to one server. It follows no redirect and retries nothing.
+/// HTTP/1.1 to one server, over a bounded number of connections. It follows no redirect and retries nothing.
 ///
 /// Use it on its executor, which must be a strand. It must outlive its operations.
 class Transport {
@@ -32,6 +33,7 @@ class Transport {
   Executor executor_;
   Dialer dialer_;
   Pool pool_;
+  Seats seats_;
 };
 
 }  // namespace leasehold::detail::http

@@ -40,14 +40,18 @@ http::Headers common_headers_of(const Config& config) {
   return headers;
 }
 
-/// A server that echoes the credential must not get it into a log.
-void redact(std::string& text, const std::string& authorization) {
-  const auto secret = authorization.substr(authorization.find(' ') + 1);
-  constexpr std::size_t shortest_secret = 8;  // A shorter one would match innocent text.
-  for (auto at = text.find(secret); secret.size() >= shortest_secret && at != std::string::npos;
-       at = text.find(secret, at + secret.size())) {
-    text.replace(at, secret.size(), secret.size(), '*');
+CredentialSources sources_of(const Config& config) {
+  CredentialSources sources{config.origin,
+                            {config.certificate_authority, "certificate-authority", "certificate-authority-data"},
+                            {config.client_certificate, "client-certificate", "client-certificate-data"},
+                            {config.client_key, "client-key", "client-key-data"},
+                            {{.file = config.token_file}, "tokenFile", "token"}};
+  if (!trim(config.token).empty()) {
+    sources.authorization = "Bearer " + std::string{trim(config.token)};
+  } else if (!config.username.empty()) {
+    sources.authorization = http::basic_authorization(config.username + ":" + config.password);
   }
+  return sources;
 }
 
 }  // namespace
@@ -74,13 +78,8 @@ class Api::Call {
 
  private:
   void send() {
-    const Credential& credential = api_->current_credential();
-    authorization_ = credential.authorization;
+    request_.headers = headers_ = api_->current_headers();
     plugin_run_ = api_->plugin_ ? api_->plugin_->runs() : 0;
-    request_.headers = api_->common_headers_;
-    if (!authorization_.empty()) {
-      request_.headers.emplace_back("Authorization", authorization_);
-    }
     step_ = api_->transport_.send(std::move(request_), {[this](http::Outcome outcome) { finish(std::move(outcome)); },
                                                         std::move(handlers_.on_line)});
   }
@@ -95,8 +94,8 @@ class Api::Call {
     if (api_->plugin_ && (refused || response != nullptr)) {
       api_->plugin_->judged(plugin_run_, !refused);
     }
-    if (response != nullptr && response->status / 100 != 2) {
-      redact(response->body, authorization_);
+    if (response != nullptr && response->status / 100 != 2 && headers_->back().first == "Authorization") {
+      redact(response->body, headers_->back().second);
     }
     std::exchange(handlers_.on_end, nullptr)(std::move(outcome));
   }
@@ -104,7 +103,7 @@ class Api::Call {
   std::shared_ptr<Api> api_;
   http::Request request_;
   http::Handlers handlers_;
-  std::string authorization_;
+  std::shared_ptr<const http::Headers> headers_;
   std::uint64_t plugin_run_ = 0;
   Operation step_;
 };
@@ -113,12 +112,11 @@ Api::Api(Executor strand, Config config, Logger logger)
     : executor_{std::move(strand)},
       config_{checked(std::move(config), logger)},
       logger_{std::move(logger)},
-      common_headers_{common_headers_of(config_)},
-      stored_{config_, logger_},
+      stored_{sources_of(config_), logger_},
       plugin_{config_.exec ? std::make_unique<PluginCredentials>(executor_, config_, *config_.exec, stored_, logger_)
                            : nullptr},
-      tls_{stored_.roots(), stored_.credential().certificate, stored_.credential().key,
-           !config_.insecure_skip_tls_verify},
+      tls_{stored_.current(
+          {.verify = !config_.insecure_skip_tls_verify, .names = {"certificate-authority", "tls-server-name"}})},
       transport_{executor_, route_of(config_), tls_} {}
 
 Operation Api::send(http::Request request, http::Handlers handlers) {
@@ -126,24 +124,32 @@ Operation Api::send(http::Request request, http::Handlers handlers) {
 }
 
 Operation Api::keep_ready() {
-  struct Readiness {
-    std::shared_ptr<Api> api;
-    Operation connections;
-    Operation credentials;
-  };
-  return Operation{
-      [readiness = std::make_shared<Readiness>(
-           Readiness{shared_from_this(), transport_.keep_ready(), plugin_ ? plugin_->keep_fresh() : Operation{}})] {}};
+  const auto connections = std::make_shared<Operation>(holding(shared_from_this(), transport_.keep_ready()));
+  return holding(connections, plugin_ ? plugin_->keep_fresh() : Operation{});
 }
 
-const Credential& Api::current_credential() {
+void Api::warn(const std::string& message) {
+  if (std::exchange(last_warning_, message) != message) {
+    log(logger_, LogLevel::warning, message);
+  }
+}
+
+std::shared_ptr<const http::Headers> Api::current_headers() {
   stored_.refresh();
   const Credential& credential = plugin_ ? plugin_->credential() : stored_.credential();
   if (tls_.roots != stored_.roots() || tls_.certificate != credential.certificate || tls_.key != credential.key) {
-    tls_ = {stored_.roots(), credential.certificate, credential.key, tls_.verify};
+    tls_ = {stored_.roots(), credential.certificate, credential.key, tls_.verify, tls_.names};
     transport_.set_tls(tls_);
   }
-  return credential;
+  if (!headers_ || authorization_ != credential.authorization) {
+    authorization_ = credential.authorization;
+    auto headers = common_headers_of(config_);
+    if (!authorization_.empty()) {
+      headers.emplace_back("Authorization", authorization_);
+    }
+    headers_ = std::make_shared<const http::Headers>(std::move(headers));
+  }
+  return headers_;
 }
 
 }  // namespace leasehold::detail

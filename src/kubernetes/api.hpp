@@ -2,17 +2,28 @@
 
 #include <leasehold/kubernetes/client.hpp>
 
+#include "http/stored_credentials.hpp"
 #include "http/transport.hpp"
 #include "kubernetes/plugin_credentials.hpp"
-#include "kubernetes/stored_credentials.hpp"
 #include "support/async.hpp"
 
+#include <chrono>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
 namespace leasehold::detail {
+
+class SharedWatch;
+
+struct WatchGroup {
+  /// By the name that each follows. That of the whole collection has none.
+  std::map<std::string, std::weak_ptr<SharedWatch>> by_name;
+  /// Until then, the Role is taken to allow only watches by name.
+  std::chrono::steady_clock::time_point by_name_until;
+};
 
 /// What a Client and its Locks share: a transport that signs each request with the credentials of the moment.
 ///
@@ -34,20 +45,29 @@ class Api : public std::enable_shared_from_this<Api> {
   /// As Lock::keep_ready().
   Operation keep_ready();
 
+  /// Logs `message`, unless it was the last one.
+  void warn(const std::string& message);
+
+  /// The watches on the collection at `path`.
+  WatchGroup& watches(const std::string& path) { return watches_[path]; }
+
  private:
   class Call;
 
-  /// Brings the transport's certificates up to date, and returns the credential to send.
-  const Credential& current_credential();
+  /// Brings the transport's certificates up to date, and returns the headers to send, any credential last.
+  std::shared_ptr<const http::Headers> current_headers();
 
   const Executor executor_;
   const Config config_;
   const Logger logger_;
-  const http::Headers common_headers_;
   StoredCredentials stored_;
   std::unique_ptr<PluginCredentials> plugin_;
   http::TlsMaterial tls_;
   http::Transport transport_;
+  std::string authorization_;
+  std::shared_ptr<const http::Headers> headers_;
+  std::map<std::string, WatchGroup> watches_;
+  std::string last_warning_;
 };
 
 }  // namespace leasehold::detail

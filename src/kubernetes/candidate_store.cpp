@@ -2,6 +2,7 @@
 
 #include <leasehold/core/text.hpp>
 
+#include "kubernetes/collection.hpp"
 #include "kubernetes/discovery.hpp"
 #include "support/rfc3339.hpp"
 
@@ -19,8 +20,8 @@ LeaseCandidate decode_candidate(const Json& object) {
           .binary_version = text_of(spec, "binaryVersion"),
           .emulation_version = text_of(spec, "emulationVersion"),
           .strategy = lists_strategies ? preferred[0].get<std::string>() : text_of(spec, "strategy"),
-          .ping_time = time_field(spec, "pingTime"),
-          .renew_time = time_field(spec, "renewTime")};
+          .ping_time = parse_time(text_of(spec, "pingTime")),
+          .renew_time = parse_time(text_of(spec, "renewTime"))};
 }
 
 std::string encode_candidate(const core::CandidateRecord& record, const LeaseCandidate& own,
@@ -60,15 +61,16 @@ ObjectClient candidate_client(const ObjectClient& lease, std::string version, st
 }
 
 /// Runs discovery, and then the request that `next` makes of its result.
-Operation after_discovery(const ObjectClient& lease, const core::Delivery& delivery,
+Operation after_discovery(const ObjectClient& lease, Discovery extent, const core::Delivery& delivery,
                           std::function<Operation(std::variant<std::string, core::Failure>)> next) {
   auto step = std::make_shared<Operation>();
-  *step = discover_coordination(lease, delivery, [weak = std::weak_ptr{step}, next = std::move(next)](auto result) {
-    auto request = next(std::move(result));
-    if (const auto wanted = weak.lock()) {
-      *wanted = std::move(request);
-    }
-  });
+  *step =
+      discover_coordination(lease, extent, delivery, [weak = std::weak_ptr{step}, next = std::move(next)](auto result) {
+        auto request = next(std::move(result));
+        if (const auto wanted = weak.lock()) {
+          *wanted = std::move(request);
+        }
+      });
   return Operation{[step] {}};
 }
 
@@ -109,17 +111,18 @@ class KubernetesCandidateStore final : public CandidateStore {
     if (!version_.empty()) {
       return send_now(std::move(handler), request);
     }
-    return after_discovery(
-        lease_, delivery, [this, handler = std::move(handler), request = std::move(request)](auto result) {
-          auto* failure = std::get_if<core::Failure>(&result);
-          const auto refusal = failure != nullptr ? std::optional{*failure} : refusal_of(std::get<std::string>(result));
-          if (refusal) {
-            handler(*refusal);
-            return Operation{};
-          }
-          version_ = std::get<std::string>(result);
-          return send_now(handler, request);
-        });
+    return after_discovery(lease_, Discovery::with_gate, delivery,
+                           [this, handler = std::move(handler), request = std::move(request)](auto result) {
+                             auto* failure = std::get_if<core::Failure>(&result);
+                             const auto refusal = failure != nullptr ? std::optional{*failure}
+                                                                     : refusal_of(std::get<std::string>(result));
+                             if (refusal) {
+                               handler(*refusal);
+                               return Operation{};
+                             }
+                             version_ = std::get<std::string>(result);
+                             return send_now(handler, request);
+                           });
   }
 
   Operation send_now(Handler handler, const Request& request) {
@@ -157,34 +160,29 @@ std::unique_ptr<CandidateStore> make_candidate_store(ObjectClient lease, LeaseCa
   return std::make_unique<KubernetesCandidateStore>(std::move(lease), std::move(candidate));
 }
 
-Operation list_candidates(const ObjectClient& lease, const core::Delivery& delivery,
+Operation list_candidates(const ObjectClient& leases, const core::Delivery& delivery,
                           LeaseLock::CandidatesHandler handler) {
-  using Candidates = std::vector<LeaseCandidate>;
-  const auto decode = [name = lease.expected.name](const Json& list) {
-    if (text_of(list, "kind") != "LeaseCandidateList") {
-      refuse_field("kind");
-    }
-    Candidates candidates;
-    for (const Json& item : member(list, "items")) {
-      candidates.push_back(decode_candidate(item));
-    }
-    std::erase_if(candidates, [&](const LeaseCandidate& each) { return each.lease_name != name; });
-    return candidates;
-  };
-  const auto answer = decoding<Candidates>(decode, [handler = std::move(handler)](core::BasicReply<Candidates> reply) {
-    if (auto* failure = std::get_if<core::Failure>(&reply)) {
+  const auto on_event = [name = leases.expected.name, handler,
+                         found = std::make_shared<std::vector<LeaseCandidate>>()](CollectionEvent event) {
+    if (const auto* item = std::get_if<Item>(&event)) {
+      auto candidate = decode_candidate(*item->snapshot.record);
+      if (name.empty() || candidate.lease_name == name) {
+        found->push_back(std::move(candidate));
+      }
+    } else if (auto* failure = std::get_if<core::Failure>(&event)) {
       handler(std::move(*failure));
     } else {
-      handler(std::move(*std::get<core::BasicSnapshot<Candidates>>(reply).record));
+      handler(std::move(*found));
     }
-  });
-  return after_discovery(lease, delivery, [lease, delivery, answer](auto result) {
+  };
+  const auto list = [leases, delivery, on_event, handler = std::move(handler)](auto result) {
     if (auto* failure = std::get_if<core::Failure>(&result)) {
-      answer(std::move(*failure));
+      handler(std::move(*failure));
       return Operation{};
     }
-    return candidate_client(lease, std::get<std::string>(result), "").list_all(delivery, answer);
-  });
+    return list_collection({candidate_client(leases, std::get<std::string>(result), "")}, delivery, on_event);
+  };
+  return after_discovery(leases, Discovery::version_alone, delivery, list);
 }
 
 }  // namespace leasehold::detail

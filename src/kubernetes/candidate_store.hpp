@@ -11,7 +11,8 @@ namespace leasehold::detail {
 /// `candidate` is valid, and has its names and both versions.
 std::unique_ptr<CandidateStore> make_candidate_store(ObjectClient lease, LeaseCandidate candidate);
 
-Operation list_candidates(const ObjectClient& lease, const core::Delivery& delivery,
+/// Those who stand for the Lease that `leases` names, or if it names none, for any.
+Operation list_candidates(const ObjectClient& leases, const core::Delivery& delivery,
                           LeaseLock::CandidatesHandler handler);
 
 }  // namespace leasehold::detail

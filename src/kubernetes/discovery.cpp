@@ -16,9 +16,8 @@ core::Failure unavailable(const std::string& diagnostic) {
 
 core::Failure api_absent() {
   return unavailable(
-      "the API server does not serve LeaseCandidates, so it holds no coordinated election. That takes Kubernetes 1.31 "
-      "or "
-      "later, with --feature-gates=CoordinatedLeaderElection=true and "
+      "the API server does not serve LeaseCandidates, so it holds no coordinated election. That takes "
+      "Kubernetes 1.31 or later, with --feature-gates=CoordinatedLeaderElection=true and "
       "--runtime-config=coordination.k8s.io/v1beta1=true "
       "(v1alpha2 on 1.32, v1alpha1 on 1.31).");
 }
@@ -27,8 +26,8 @@ bool keeps_both_fields(const Json& spec) { return spec.contains("strategy") && s
 
 class CoordinationCheck {
  public:
-  CoordinationCheck(ObjectClient lease, core::Delivery delivery, DiscoveryHandler handler)
-      : lease_{std::move(lease)}, delivery_{delivery}, handler_{std::move(handler)} {}
+  CoordinationCheck(ObjectClient lease, Discovery extent, core::Delivery delivery, DiscoveryHandler handler)
+      : lease_{std::move(lease)}, extent_{extent}, delivery_{delivery}, handler_{std::move(handler)} {}
 
   void start() { ask("", "APIGroup", &CoordinationCheck::choose_version); }
 
@@ -60,10 +59,12 @@ class CoordinationCheck {
 
   /// Up to 1.21, v1beta1 was a version of the Lease itself.
   void check_resources(const Json& list) {
-    if (has_item(member(list, "resources"), "name", "leasecandidates")) {
+    if (!has_item(member(list, "resources"), "name", "leasecandidates")) {
+      finish(api_absent());
+    } else if (extent_ == Discovery::with_gate) {
       read_lease();
     } else {
-      finish(api_absent());
+      finish(version_);
     }
   }
 
@@ -99,6 +100,7 @@ class CoordinationCheck {
   void finish(std::variant<std::string, core::Failure> result) { std::exchange(handler_, nullptr)(std::move(result)); }
 
   ObjectClient lease_;
+  Discovery extent_;
   core::Delivery delivery_;
   DiscoveryHandler handler_;
   std::string version_;
@@ -108,8 +110,9 @@ class CoordinationCheck {
 
 }  // namespace
 
-Operation discover_coordination(const ObjectClient& lease, const core::Delivery& delivery, DiscoveryHandler handler) {
-  return start_job<CoordinationCheck>(lease, delivery, std::move(handler));
+Operation discover_coordination(const ObjectClient& lease, Discovery extent, const core::Delivery& delivery,
+                                DiscoveryHandler handler) {
+  return start_job<CoordinationCheck>(lease, extent, delivery, std::move(handler));
 }
 
 }  // namespace leasehold::detail

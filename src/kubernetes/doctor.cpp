@@ -6,6 +6,7 @@
 #include "kubernetes/lease_codec.hpp"
 #include "kubernetes/names.hpp"
 #include "kubernetes/status.hpp"
+#include "support/await.hpp"
 #include "support/json.hpp"
 #include "support/strings.hpp"
 
@@ -92,18 +93,8 @@ class Doctor {
 
   [[nodiscard]] const std::string& namespace_name() const { return api_->config().namespace_name; }
 
-  template <class Result, class Start>
-  Result await(const Start& start) {
-    std::optional<Result> result;
-    const Operation operation = start([&](Result answer) { result.emplace(std::move(answer)); });
-    while (!result) {
-      io_.run_one();
-    }
-    return std::move(*result);
-  }
-
   Answer ask(http::Method method, const std::string& target, const Access& access, const std::string& body = {}) {
-    const auto outcome = await<http::Outcome>([&](const auto& handler) {
+    const auto outcome = await<http::Outcome>(io_, [&](const auto& handler) {
       return api_->send({.method = method, .target = target, .body = body, .timeout = options_.timeout}, {handler});
     });
     if (const auto* failure = std::get_if<core::Failure>(&outcome)) {
@@ -234,7 +225,7 @@ class Doctor {
 
   /// A dry run needs no right to read namespaces, and meets the admission policies too.
   bool check_namespace() {
-    const auto reply = await<JsonReply>([&](const auto& handler) {
+    const auto reply = await<JsonReply>(io_, [&](const auto& handler) {
       return lease().rehearse(encode_lease({}, lease().expected.name), {options_.timeout}, handler);
     });
     if (const auto* failure = std::get_if<core::Failure>(&reply);
@@ -245,8 +236,9 @@ class Doctor {
   }
 
   bool check_coordination() {
-    const auto found = await<std::variant<std::string, core::Failure>>(
-        [&](const auto& handler) { return discover_coordination(lease(), {options_.timeout}, handler); });
+    const auto found = await<std::variant<std::string, core::Failure>>(io_, [&](const auto& handler) {
+      return discover_coordination(lease(), Discovery::with_gate, {options_.timeout}, handler);
+    });
     if (const auto* failure = std::get_if<core::Failure>(&found)) {
       return note(Verdict::failed, "coordination", failure->diagnostic);
     }

@@ -3,7 +3,7 @@
 #include <leasehold/core/time.hpp>
 #include <leasehold/kubernetes/config.hpp>
 
-#include "kubernetes/credential.hpp"
+#include "http/credential.hpp"
 
 #include <optional>
 #include <string>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <leasehold/core/record.hpp>
+#include <leasehold/kubernetes/metadata.hpp>
 
 #include "kubernetes/object_codec.hpp"
 
@@ -11,7 +12,7 @@ namespace leasehold::detail {
 /// Takes what a decoder of object_codec.hpp has passed, and throws as those do.
 core::Record decode_lease(Json lease);
 
-/// The body of a PUT.
-std::string encode_lease(const core::Record& record, const std::string& name);
+/// The body of a PUT, with `metadata` added to what the Lease has.
+std::string encode_lease(const core::Record& record, const std::string& name, const Metadata& metadata = {});
 
 }  // namespace leasehold::detail

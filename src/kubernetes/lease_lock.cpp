@@ -2,7 +2,9 @@
 #include <leasehold/kubernetes/lease_lock.hpp>
 
 #include "kubernetes/candidate_store.hpp"
+#include "kubernetes/events.hpp"
 #include "kubernetes/lease_codec.hpp"
+#include "kubernetes/leases.hpp"
 #include "kubernetes/names.hpp"
 #include "kubernetes/object_client.hpp"
 
@@ -11,9 +13,7 @@
 namespace leasehold {
 namespace {
 
-detail::JsonHandler as_lease(Lock::Handler handler) {
-  return detail::decoding<core::Record>(detail::decode_lease, std::move(handler));
-}
+using detail::as_lease;
 
 void fill_in(std::string& field, const std::string& value, const std::string& field_name, const std::string& source) {
   if (!field.empty() && field != value) {
@@ -25,17 +25,15 @@ void fill_in(std::string& field, const std::string& value, const std::string& fi
 
 }  // namespace
 
-LeaseLock::LeaseLock(const Client& client, std::string name, LeaseOptions options)
-    : candidate_{std::move(options.candidate)} {
-  auto namespace_name = options.namespace_name.empty() ? client.namespace_name() : options.namespace_name;
+LeaseLock::LeaseLock(const Client& client, std::string name, LeaseOptions options) : options_{std::move(options)} {
   validate_name(name);
-  detail::check_namespace_name(namespace_name);
-  if (candidate_) {
-    validate(*candidate_);
-    fill_in(candidate_->lease_name, name, "lease_name", "the Lease's name");
+  validate(options_.metadata);
+  if (options_.candidate) {
+    validate(*options_.candidate);
+    fill_in(options_.candidate->lease_name, name, "lease_name", "the Lease's name");
   }
   lease_ = std::make_shared<detail::ObjectClient>(
-      detail::ObjectClient{detail::Api::of(client), "v1", std::move(namespace_name), {"Lease", std::move(name)}});
+      detail::ObjectClient{detail::leases_of(client, options_.namespace_name, std::move(name))});
 }
 
 void LeaseLock::validate_name(std::string_view name) { detail::check_lease_name(name); }
@@ -49,7 +47,17 @@ Operation LeaseLock::read(const core::Delivery& delivery, Handler handler) {
 }
 
 Operation LeaseLock::write(const core::Record& record, const core::Delivery& delivery, Handler handler) {
-  return lease_->write(detail::encode_lease(record, lease_->expected.name), delivery, as_lease(std::move(handler)));
+  const bool creates = record.uid.empty();
+  if (creates && !options_.create) {
+    return detail::after(get_executor(), {}, [handler = std::move(handler)] {
+      handler(core::Failure{.code = Errc::rejected,
+                            .diagnostic = "the Lease does not exist, and this elector is set never to create it. "
+                                          "Apply its manifest, and the election will begin.",
+                            .maybe_applied = false});
+    });
+  }
+  return lease_->write(detail::encode_lease(record, lease_->expected.name, creates ? options_.metadata : Metadata{}),
+                       delivery, as_lease(std::move(handler)));
 }
 
 Operation LeaseLock::watch(const core::Delivery& delivery, Handler handler) {
@@ -58,11 +66,17 @@ Operation LeaseLock::watch(const core::Delivery& delivery, Handler handler) {
 
 Operation LeaseLock::keep_ready() { return lease_->api->keep_ready(); }
 
+void LeaseLock::note_term(const std::string& identity, bool started, const std::optional<core::Record>& lease) {
+  if (options_.record_events) {
+    detail::record_event(*lease_, lease, identity + (started ? " became leader" : " stopped leading"));
+  }
+}
+
 std::unique_ptr<CandidateStore> LeaseLock::make_candidate_store(const std::string& identity) const {
-  if (!candidate_) {
+  if (!options_.candidate) {
     return nullptr;
   }
-  LeaseCandidate candidate = *candidate_;
+  LeaseCandidate candidate = *options_.candidate;
   detail::check_candidate_name(identity);
   fill_in(candidate.name, identity, "name", "the elector's identity");
   if (candidate.emulation_version.empty()) {

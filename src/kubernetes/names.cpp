@@ -52,12 +52,17 @@ void check_candidate_name(std::string_view name) {
   }
 }
 
+bool is_label_value(std::string_view value) {
+  constexpr std::string_view punctuation = "-_.";
+  return value.empty() || (is_key(value, 63) && punctuation.find(value.front()) == std::string_view::npos &&
+                           punctuation.find(value.back()) == std::string_view::npos);
+}
+
+bool is_label_key(std::string_view key) { return (!key.empty() && is_label_value(key)) || is_qualified_name(key); }
+
 bool is_qualified_name(std::string_view name) {
   const auto parts = split(name, '/');
-  constexpr std::string_view punctuation = "-_.";
-  return parts.size() == 2 && is_dns_name(parts[0]) && is_key(parts[1], 63) &&
-         punctuation.find(parts[1].front()) == std::string_view::npos &&
-         punctuation.find(parts[1].back()) == std::string_view::npos;
+  return parts.size() == 2 && is_dns_name(parts[0]) && !parts[1].empty() && is_label_value(parts[1]);
 }
 
 }  // namespace leasehold::detail

@@ -6,6 +6,7 @@
 #include "kubernetes/object_codec.hpp"
 #include "kubernetes/status.hpp"
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -16,12 +17,17 @@ namespace leasehold::detail {
 using JsonReply = core::BasicReply<Json>;
 using JsonHandler = std::function<void(JsonReply)>;
 
-/// Requests about one named object of coordination.k8s.io, with the contract of Lock. Its operations may outlive it.
+/// Requests about one named object of coordination.k8s.io, with the contract of Lock, or with no name, about all of
+/// one kind in a namespace. Its operations may outlive it.
 struct ObjectClient {
   std::shared_ptr<Api> api;
   std::string version;
   std::string namespace_name;
   Expected expected;
+  std::uint64_t sender = http::new_sender();
+
+  [[nodiscard]] std::string collection_path() const;
+  [[nodiscard]] Access access(std::string verb) const;
 
   [[nodiscard]] Operation read(const core::Delivery& delivery, JsonHandler handler) const;
   /// PUT, which also creates. Unlike POST, a Role that is limited by resourceNames allows that.
@@ -29,9 +35,9 @@ struct ObjectClient {
   /// Answers with what a write would store, and stores nothing.
   [[nodiscard]] Operation rehearse(std::string body, const core::Delivery& delivery, JsonHandler handler) const;
   [[nodiscard]] Operation erase(const core::Delivery& delivery, JsonHandler handler) const;
+  /// Only if the object still has the uid and the version of `record`.
+  [[nodiscard]] Operation erase(const core::Record& record, const core::Delivery& delivery, JsonHandler handler) const;
   [[nodiscard]] Operation watch(const core::Delivery& delivery, JsonHandler handler) const;
-  /// Answers with the list of all objects of this kind in the namespace.
-  [[nodiscard]] Operation list_all(const core::Delivery& delivery, JsonHandler handler) const;
 };
 
 /// Sends a GET, and answers with whatever JSON comes back.

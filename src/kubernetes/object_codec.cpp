@@ -3,7 +3,6 @@
 #include <leasehold/core/error.hpp>
 #include <leasehold/core/text.hpp>
 
-#include "support/rfc3339.hpp"
 #include "support/strings.hpp"
 
 namespace leasehold::detail {
@@ -31,7 +30,7 @@ void expect_kind(const Json& object, const std::string& kind) {
 /// The items of a list have no kind, so that is checked apart.
 void check_object(const Json& object, const Expected& expected) {
   const Json& metadata = member(object, "metadata");
-  if (text_of(metadata, "name") != expected.name) {
+  if (const auto name = name_of(object); name.empty() || (!expected.name.empty() && name != expected.name)) {
     refuse_field("name");
   }
   if (text_of(metadata, "uid").empty()) {
@@ -53,23 +52,25 @@ Json decode_object(std::string_view text, const Expected& expected) {
   return object;
 }
 
-JsonSnapshot decode_list(std::string_view text, const Expected& expected) {
-  const Json list = parse_json(text);
+Page decode_list(std::string_view text, const Expected& expected) {
+  Json list = parse_json(text);
   expect_kind(list, expected.kind + "List");
-  JsonSnapshot snapshot{.missing_at = resource_version(list)};
-  const Json& items = member(list, "items");
-  if (!items.is_null() && (!items.is_array() || items.size() > 1)) {
+  Page page{.version = resource_version(list), .next = text_of(member(list, "metadata"), "continue")};
+  Json& items = list["items"];
+  if (!items.is_null() && (!items.is_array() || (!expected.name.empty() && items.size() > 1))) {
     throw Error{Errc::bad_reply, "a list that ignores the field selector"};
   }
-  for (const Json& item : items) {
+  for (Json& item : items) {
     check_object(item, expected);
-    snapshot.record.emplace(item);
+    page.items.push_back(std::move(item));
   }
-  return snapshot;
+  return page;
 }
 
+std::string name_of(const Json& object) { return text_of(member(object, "metadata"), "name"); }
+
 WatchEvent decode_watch_event(std::string_view line, const Expected& expected) {
-  const Json event = parse_json(line);
+  Json event = parse_json(line);
   const auto type = text_of(event, "type");
   if (type == "BOOKMARK" || type == "ERROR") {
     return {.is_error = type == "ERROR"};
@@ -77,35 +78,15 @@ WatchEvent decode_watch_event(std::string_view line, const Expected& expected) {
   if (type != "ADDED" && type != "MODIFIED" && type != "DELETED") {
     throw Error{Errc::bad_reply, "JSON that is not a watch event"};
   }
-  const Json& object = member(event, "object");
+  Json& object = event["object"];
   expect_kind(object, expected.kind);
   check_object(object, expected);
   JsonSnapshot snapshot{.missing_at = resource_version(object), .consecutive = true};
+  auto name = name_of(object);
   if (type != "DELETED") {
-    snapshot.record.emplace(object);
+    snapshot.record.emplace(std::move(object));
   }
-  return {std::move(snapshot)};
-}
-
-void refuse_field(std::string_view field) {
-  throw Error{Errc::bad_reply, "an object with a malformed " + std::string{field}};
-}
-
-std::optional<std::string> string_field(const Json& object, std::string_view key) {
-  const Json& value = member(object, key);
-  if (!value.is_null() && !value.is_string()) {
-    refuse_field(key);
-  }
-  return value.is_null() ? std::nullopt : std::optional{value.get<std::string>()};
-}
-
-std::optional<core::WallTime> time_field(const Json& object, std::string_view key) {
-  const auto text = string_field(object, key);
-  const auto time = text ? parse_time(*text) : std::nullopt;
-  if (text && !time) {
-    refuse_field(key);
-  }
-  return time;
+  return {std::move(name), std::move(snapshot)};
 }
 
 template <class Object>

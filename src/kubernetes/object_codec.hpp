@@ -3,11 +3,12 @@
 #include <leasehold/core/record.hpp>
 
 #include "support/json.hpp"
+#include "support/record_codec.hpp"
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace leasehold::detail {
 
@@ -16,9 +17,10 @@ namespace leasehold::detail {
 // The decoders throw Error with Errc::bad_reply, Errc::limit_exceeded or Errc::unsupported_server. Its message
 // completes "the server sent ...".
 
-/// The one object that an answer must be about.
+/// What an answer must be about.
 struct Expected {
   std::string kind{};
+  /// Empty: any.
   std::string name{};
 };
 
@@ -26,10 +28,19 @@ using JsonSnapshot = core::BasicSnapshot<Json>;
 
 Json decode_object(std::string_view text, const Expected& expected);
 
-/// Reads a list that was narrowed down to one name.
-JsonSnapshot decode_list(std::string_view text, const Expected& expected);
+struct Page {
+  std::vector<Json> items{};
+  core::Version version = 0;
+  /// The token for the next page, if there is one.
+  std::string next{};
+};
+
+Page decode_list(std::string_view text, const Expected& expected);
+
+std::string name_of(const Json& object);
 
 struct WatchEvent {
+  std::string name{};
   /// Empty for a bookmark or an error.
   std::optional<JsonSnapshot> snapshot{};
   /// The server is ending the watch, as it does when the version has expired.
@@ -38,10 +49,6 @@ struct WatchEvent {
 
 WatchEvent decode_watch_event(std::string_view line, const Expected& expected);
 
-[[noreturn]] void refuse_field(std::string_view field);
-std::optional<std::string> string_field(const Json& object, std::string_view key);
-std::optional<core::WallTime> time_field(const Json& object, std::string_view key);
-
 /// Fills in the uid, the version and the `rest` of a record.
 template <class Object>
 void keep_object(Object& record, Json object);
@@ -49,14 +56,5 @@ void keep_object(Object& record, Json object);
 /// The inverse of keep_object(): all that was read goes back as it came.
 template <class Object>
 Json restore_object(const Object& record, const std::string& api_version, const Expected& expected);
-
-template <class Value, class Encode = std::identity>
-void set_or_erase(Json& object, const char* key, const std::optional<Value>& value, Encode encode = {}) {
-  if (value) {
-    object[key] = encode(*value);
-  } else if (object.is_object()) {
-    object.erase(key);
-  }
-}
 
 }  // namespace leasehold::detail

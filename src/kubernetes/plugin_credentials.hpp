@@ -4,8 +4,8 @@
 #include <leasehold/kubernetes/config.hpp>
 #include <leasehold/log.hpp>
 
-#include "kubernetes/credential.hpp"
-#include "kubernetes/stored_credentials.hpp"
+#include "http/credential.hpp"
+#include "http/stored_credentials.hpp"
 #include "support/async.hpp"
 #include "support/child.hpp"
 

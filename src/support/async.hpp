@@ -35,4 +35,10 @@ Operation start_job(Arguments&&... arguments) {
   return Operation{[job = std::move(job)] {}};
 }
 
+/// Keeps `owner` alive until `operation` has been cancelled.
+inline Operation holding(std::shared_ptr<void> owner, Operation operation) {
+  using Both = std::pair<std::shared_ptr<void>, Operation>;
+  return Operation{[both = std::make_shared<Both>(std::move(owner), std::move(operation))] {}};
+}
+
 }  // namespace leasehold::detail

@@ -1,6 +1,7 @@
 #include "support/strings.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstdlib>
 
@@ -39,9 +40,23 @@ bool is_free_of_controls(std::string_view text) {
   return std::ranges::none_of(text, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; });
 }
 
+void redact(std::string& text, const std::string& authorization) {
+  const auto secret = authorization.substr(authorization.find(' ') + 1);
+  constexpr std::size_t shortest_secret = 8;  // A shorter one would match innocent text.
+  for (auto at = text.find(secret); secret.size() >= shortest_secret && at != std::string::npos;
+       at = text.find(secret, at + secret.size())) {
+    text.replace(at, secret.size(), secret.size(), '*');
+  }
+}
+
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+std::string to_hex(std::uint64_t number) {
+  std::array<char, 16> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number, 16).ptr};
 }
 
 std::string encode_base64(std::string_view bytes) {

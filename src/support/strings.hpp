@@ -1,6 +1,7 @@
 #pragma once
 
 #include <charconv>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,8 +18,14 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// Whether it could stand in a header or a log line as it is.
 bool is_free_of_controls(std::string_view text);
 
+/// A server that echoes a credential must not get it into a log. A scheme before the secret is skipped.
+void redact(std::string& text, const std::string& authorization);
+
 /// The variable's value, or empty.
 std::string environment(const char* name);
+
+/// In lower case, with no leading zeros.
+std::string to_hex(std::uint64_t number);
 
 std::string encode_base64(std::string_view bytes);
 

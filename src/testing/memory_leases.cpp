@@ -1,29 +1,24 @@
 #include "testing/memory_leases.hpp"
 
 #include "kubernetes/names.hpp"
+#include "support/record_rules.hpp"
 
-#include <limits>
 #include <utility>
 
 namespace leasehold::testing::detail {
 namespace {
 
-std::optional<std::string> fault_in(const core::Spec& spec) {
-  if (spec.duration &&
-      (spec.duration->count() <= 0 || spec.duration->count() > std::numeric_limits<std::int32_t>::max())) {
-    return "leaseDurationSeconds must be above 0 and fit 32 bits";
-  }
-  if (spec.transitions.value_or(0) < 0) {
-    return "leaseTransitions must not be negative";
-  }
+using leasehold::detail::invalid_lease;
+
+std::optional<core::Failure> fault_in(const core::Spec& spec) {
   if (spec.strategy && *spec.strategy != "OldestEmulationVersion" &&
       !leasehold::detail::is_qualified_name(*spec.strategy)) {
-    return "strategy must be OldestEmulationVersion, or a name like example.com/x";
+    return invalid_lease("strategy must be OldestEmulationVersion, or a name like example.com/x");
   }
   if (!spec.preferred_holder.value_or("").empty() && !spec.strategy) {
-    return "preferredHolder needs a strategy";
+    return invalid_lease("preferredHolder needs a strategy");
   }
-  return std::nullopt;
+  return leasehold::detail::refusal_of(spec);
 }
 
 }  // namespace
@@ -83,8 +78,7 @@ void MemoryLeases::unwatch(const std::string& name, std::uint64_t id) {
 
 core::Reply MemoryLeases::store(Entry& entry, core::Record record) {
   if (const auto fault = fault_in(record.spec)) {
-    return core::Failure{
-        .code = Errc::rejected, .diagnostic = "the Lease is invalid: " + *fault, .maybe_applied = false};
+    return *fault;
   }
   record.uid = entry.record ? entry.record->uid : "memory-" + std::to_string(version_);
   record.version = entry.record ? entry.record->version : 0;

@@ -8,7 +8,6 @@
 #include <stdexcept>
 
 namespace test {
-namespace {
 
 std::vector<Json> events_in(const std::string& output) {
   auto lines = leasehold::detail::split(output, '\n');
@@ -17,8 +16,6 @@ std::vector<Json> events_in(const std::string& output) {
   std::ranges::transform(lines, events.begin(), leasehold::detail::parse_json);
   return events;
 }
-
-}  // namespace
 
 std::vector<Contender::Term> Contender::terms() const {
   std::vector<Term> terms;
@@ -56,6 +53,12 @@ void Contender::await_leading() const {
   }
 }
 
+void Contender::await_any_leader() const {
+  if (!eventually([&] { return !leader().empty(); })) {
+    throw std::runtime_error{identity_ + " knows of no leader. Its log:\n" + log()};
+  }
+}
+
 void Contender::await_log(const std::string& text) const {
   if (!eventually([&] { return log().find(text) != std::string::npos; })) {
     throw std::runtime_error{identity_ + " does not log '" + text + "', but:\n" + log()};
@@ -69,27 +72,41 @@ void Contender::freeze(int signal_number) {
 
 std::string Contest::kubeconfig(const Setup& setup) const {
   static int count = 0;
-  return files_.write("kubeconfig-" + std::to_string(++count),
-                      "current-context: c\nclusters: [{name: c, cluster: {server: 'https://" + setup.host + ":" +
-                          std::to_string(setup.port) + "', " + setup.cluster + "}}]\nusers: [{name: c, user: {" +
-                          setup.user + "}}]\ncontexts: [{name: c, context: {cluster: c, user: c, namespace: " + name() +
-                          "}}]\n");
+  return files().write("kubeconfig-" + std::to_string(++count),
+                       "current-context: c\nclusters: [{name: c, cluster: {server: 'https://" + setup.host + ":" +
+                           std::to_string(setup.port) + "', " + setup.cluster + "}}]\nusers: [{name: c, user: {" +
+                           setup.user +
+                           "}}]\ncontexts: [{name: c, context: {cluster: c, user: c, namespace: " + name() + "}}]\n");
 }
 
-Contender& Contest::join(const Setup& setup, std::string identity) {
+Contender& Arena::enter(std::string identity, const Words& flags, const Words& environment) {
   identity = identity.empty() ? "replica-" + std::to_string(contenders_.size()) : identity;
   const Words command{LEASEHOLD_COMMAND,
-                      "elect",
-                      "--name=x",
+                      std::ranges::count(flags, "--") > 0 ? "run" : "elect",
                       "--id",
                       identity,
-                      "--kubeconfig",
-                      kubeconfig(setup),
                       "--output=json",
                       "--lease-duration=4s",
                       "--renew-deadline=3s",
                       "--retry-period=500ms"};
-  return contenders_.emplace_back(identity, command + setup.flags, setup.environment);
+  return contenders_.emplace_back(identity, command + flags, environment);
+}
+
+Contender& Arena::lead(std::uint16_t port, const Words& flags, const Words& environment) {
+  Contender& contender = join_through(port == 0 ? server_port() : port, flags, environment);
+  contender.await_leading();
+  return contender;
+}
+
+Contender& Arena::follow(std::uint16_t port, const Words& flags, const Words& environment) {
+  Contender& contender = join_through(port == 0 ? server_port() : port, flags, environment);
+  contender.await_any_leader();
+  return contender;
+}
+
+Contender& Contest::join(const Setup& setup, std::string identity) {
+  return enter(std::move(identity), Words{"--name=x", "--kubeconfig", kubeconfig(setup)} + setup.flags,
+               setup.environment);
 }
 
 Contender& Contest::join_as_leader(const Setup& setup) {
@@ -100,19 +117,19 @@ Contender& Contest::join_as_leader(const Setup& setup) {
 
 Contender& Contest::join_as_follower(const Setup& setup, const std::string& identity) {
   Contender& contender = join(setup, identity);
-  REQUIRE(eventually([&] { return !contender.leader().empty(); }));
+  contender.await_any_leader();
   return contender;
 }
 
-void Contest::await_renewals(int count) const {
+void Arena::await_renewals(int count) const {
   std::set<std::string> seen;
   REQUIRE(eventually([&] {
-    seen.insert(text_of(member(lease(), "spec"), "renewTime"));
+    seen.insert(text_of(spec(), "renewTime"));
     return std::ssize(seen) > count;
   }));
 }
 
-std::size_t Contest::checked_terms(bool tokens_rise) const {
+std::size_t Arena::checked_terms(bool tokens_rise) const {
   std::vector<Contender::Term> all;
   for (const Contender& contender : contenders_) {
     UNSCOPED_INFO(contender.identity() + ": " + contender.log());

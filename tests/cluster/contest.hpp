@@ -23,7 +23,7 @@ struct Setup {
   Words environment{};
 };
 
-/// One `leasehold elect` process.
+/// One `leasehold elect` or `leasehold run` process.
 class Contender {
  public:
   struct Term {
@@ -46,6 +46,7 @@ class Contender {
 
   // These throw, with the log, if it does not happen.
   void await_leading() const;
+  void await_any_leader() const;
   void await_log(const std::string& text) const;
 
   /// Its terms so far count as over, though it cannot say so.
@@ -57,17 +58,25 @@ class Contender {
   std::optional<Moment> frozen_;
 };
 
-/// Replicas that compete for the Lease "x" in a namespace of their own, at 4/3/0.5 s.
-class Contest : public Namespace {
+/// Replicas that compete for one Lease in some store, at 4/3/0.5 s.
+class Arena {
  public:
   static constexpr std::chrono::seconds lease_duration{4};
 
-  [[nodiscard]] const Scratch& files() const { return files_; }
-  [[nodiscard]] std::string kubeconfig(const Setup& setup = {}) const;
+  Arena() = default;
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+  virtual ~Arena() = default;
 
-  Contender& join(const Setup& setup = {}, std::string identity = "");
-  Contender& join_as_leader(const Setup& setup = {});
-  Contender& join_as_follower(const Setup& setup = {}, const std::string& identity = "");
+  [[nodiscard]] const Scratch& files() const { return files_; }
+  [[nodiscard]] virtual std::uint16_t server_port() const = 0;
+  [[nodiscard]] virtual Json spec() const = 0;
+  virtual void delete_lease() const = 0;
+  virtual Contender& join_through(std::uint16_t port, const Words& flags, const Words& environment) = 0;
+
+  // These wait until the replica leads, or knows who does. Port 0 is the server's own.
+  Contender& lead(std::uint16_t port = 0, const Words& flags = {}, const Words& environment = {});
+  Contender& follow(std::uint16_t port = 0, const Words& flags = {}, const Words& environment = {});
 
   /// Waits until the Lease has been renewed for longer than a term lasts without it.
   void await_renewals(int count = 8) const;
@@ -75,10 +84,34 @@ class Contest : public Namespace {
   /// Checks that no terms overlapped, and that tokens rose. Returns how many terms there were.
   [[nodiscard]] std::size_t checked_terms(bool tokens_rise = true) const;
 
+ protected:
+  /// With "--" among the flags, it is `run` and not `elect`.
+  Contender& enter(std::string identity, const Words& flags, const Words& environment);
+
  private:
   Scratch files_;
   std::list<Contender> contenders_;
 };
+
+/// The Lease "x" in a namespace of its own.
+class Contest : public Namespace, public Arena {
+ public:
+  [[nodiscard]] std::string kubeconfig(const Setup& setup = {}) const;
+
+  Contender& join(const Setup& setup = {}, std::string identity = "");
+  Contender& join_as_leader(const Setup& setup = {});
+  Contender& join_as_follower(const Setup& setup = {}, const std::string& identity = "");
+
+  [[nodiscard]] std::uint16_t server_port() const override { return ControlPlane::shared().port(); }
+  [[nodiscard]] Json spec() const override { return member(lease(), "spec"); }
+  void delete_lease() const override { Namespace::delete_lease(); }
+  Contender& join_through(std::uint16_t port, const Words& flags, const Words& environment) override {
+    return join({.port = port, .flags = flags, .environment = environment});
+  }
+};
+
+/// The whole lines of JSON in a program's output.
+std::vector<Json> events_in(const std::string& output);
 
 /// Settings that load tests/cluster/preload.cpp. Its DNS and its wall clock follow files in `files`.
 Words preloading(const Scratch& files);

@@ -41,11 +41,17 @@ std::string loopback_url() { return "http://127.0.0.1:" + std::to_string(free_po
 
 }  // namespace
 
-ControlPlane& ControlPlane::shared() {
-  if (find_program("etcd").empty() || find_program("kube-apiserver").empty()) {
-    std::cout << "SKIPPED: etcd and kube-apiserver are neither on PATH nor in KUBEBUILDER_ASSETS.\n";
-    std::exit(leasehold::detail::environment("CI") == "true" ? 1 : skipped_exit_code);
+void require_programs(const Words& names) {
+  for (const auto& name : names) {
+    if (find_program(name).empty()) {
+      std::cout << "SKIPPED: " << name << " is neither on PATH nor in KUBEBUILDER_ASSETS.\n";
+      std::exit(leasehold::detail::environment("CI") == "true" ? 1 : skipped_exit_code);
+    }
   }
+}
+
+ControlPlane& ControlPlane::shared() {
+  require_programs({"etcd", "kube-apiserver"});
   static ControlPlane plane;
   return plane;
 }
@@ -166,8 +172,11 @@ void Namespace::patch_lease(const std::string& patch) const {
 void Namespace::delete_lease() const { ControlPlane::shared().must("DELETE", leases() + "/x"); }
 
 void Namespace::grant(const std::string& verbs, bool only_by_name) const {
-  bind({{"verbs", parse_json(verbs)}, {"resourceNames", only_by_name ? Json::array({"x"}) : Json::array()}}, "Group",
-       "system:authenticated");
+  grant(verbs, only_by_name ? Words{"x"} : Words{});
+}
+
+void Namespace::grant(const std::string& verbs, const Words& names) const {
+  bind({{"verbs", parse_json(verbs)}, {"resourceNames", names}}, "Group", "system:authenticated");
 }
 
 void Namespace::grant_user(const std::string& user) const {

@@ -16,6 +16,9 @@ using leasehold::detail::Json;
 using leasehold::detail::member;
 using leasehold::detail::text_of;
 
+/// If one is missing, the process exits as skipped, or under CI=true as failed.
+void require_programs(const Words& names);
+
 /// A real etcd and kube-apiserver on loopback.
 class ControlPlane {
  public:
@@ -90,6 +93,7 @@ class Namespace {
 
   /// Lets every user who has logged in use `verbs`, a JSON list, on Leases here, or only on "x".
   void grant(const std::string& verbs, bool only_by_name = false) const;
+  void grant(const std::string& verbs, const Words& names) const;
   /// Lets one user do all that an elector does.
   void grant_user(const std::string& user) const;
 

@@ -1,5 +1,6 @@
 #include "catch.hpp"
 #include "contest.hpp"
+#include "fault_stories.hpp"
 #include "relay.hpp"
 
 #include <csignal>
@@ -10,74 +11,23 @@ namespace {
 using Mode = Relay::Mode;
 
 TEST_CASE("a leader that is cut off stops before its successor starts, and leads again later", "[faults]") {
-  Relay relay;
   Contest contest;
-  auto& first = contest.join_as_leader({relay.port()});
-  auto& second = contest.join_as_follower();
-  relay.set(Mode::partitioned);
-  SECTION("with the Lease left alone") {}
-  SECTION("with the Lease deleted under it") { contest.delete_lease(); }
-  second.await_leading();
-  CHECK(first.terms().at(0).reason == "deadline_passed");
-
-  relay.set(Mode::passing);
-  REQUIRE(eventually([&] { return first.leader() == second.identity(); }));
-  second.process().stop(SIGTERM);
-  first.await_leading();
-  CHECK(contest.checked_terms() == 3);
+  check_partition(contest);
 }
 
 TEST_CASE("connections that go silent cost neither the term nor the succession", "[faults]") {
-  Relay relay;
   Contest contest;
-  auto& first = contest.join_as_leader({relay.port()});
-  auto& second = contest.join_as_follower({relay.port()});
-  relay.silence_open_connections();
-  contest.await_renewals();
-  CHECK(contest.checked_terms() == 1);
-
-  relay.silence_open_connections();
-  CHECK(first.process().stop(SIGTERM) == 0);
-  second.await_leading();
-  CHECK_THAT(first.log(), !contains("without a release"));
-  CHECK(contest.checked_terms() == 2);
+  check_silent_connections(contest);
 }
 
 TEST_CASE("a paused leader knows on waking, with no help from the network", "[faults]") {
-  Relay relay;
   Contest contest;
-  auto& first = contest.join_as_leader({relay.port()});
-  auto& second = contest.join_as_follower();
-  first.freeze(SIGSTOP);
-  relay.set(Mode::partitioned);
-  second.await_leading();
-  first.process().signal(SIGCONT);
-  first.await_log("stopped leading: deadline_passed");
-  CHECK(first.process().stop(SIGTERM) == 0);
-  CHECK(contest.holder() == second.identity());
-  CHECK(contest.checked_terms() == 2);
+  check_pause(contest);
 }
 
 TEST_CASE("wall clocks that step by an hour change nothing", "[faults]") {
   Contest contest;
-  const Scratch other_clock;
-  contest.join_as_leader({.environment = preloading(contest.files())});
-  contest.join_as_follower({.environment = preloading(other_clock)});
-  const auto renew_time = [&] { return text_of(contest.lease()["spec"], "renewTime"); };
-  const auto hour_of = [](const std::string& time) { return time.substr(0, 13); };
-  const auto before = renew_time();
-
-  contest.files().write("wall-offset", "3600");
-  other_clock.write("wall-offset", "-3600");
-  contest.await_renewals(4);
-  const auto ahead = renew_time();
-  CHECK(hour_of(ahead) != hour_of(before));
-
-  contest.files().write("wall-offset", "0");
-  other_clock.write("wall-offset", "3600");
-  contest.await_renewals();
-  CHECK(renew_time().substr(0, 19) > ahead.substr(0, 19));
-  CHECK(contest.checked_terms() == 1);
+  check_clock_steps(contest);
 }
 
 TEST_CASE("a watch that has expired is replaced", "[restarts]") {

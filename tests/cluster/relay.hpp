@@ -25,13 +25,20 @@ class Relay {
   using Gateway = std::function<std::string(std::string& request)>;
 
   explicit Relay(Gateway gateway = {}, const std::string& address = "127.0.0.1", std::uint16_t port = 0)
-      : gateway_{std::move(gateway)}, listener_{[this](Peer& client) { serve(client); }, address, port} {}
+      : server_port_{ControlPlane::shared().port()},
+        identity_{ControlPlane::shared().server_identity()},
+        gateway_{std::move(gateway)},
+        listener_{[this](Peer& client) { serve(client); }, address, port} {}
+  /// To any server, which it cannot intercept.
+  explicit Relay(std::uint16_t server_port)
+      : server_port_{server_port}, listener_{[this](Peer& client) { serve(client); }} {}
   Relay(const Relay&) = delete;
   Relay& operator=(const Relay&) = delete;
   ~Relay() { mode_ = Mode::refusing; }
 
   [[nodiscard]] std::uint16_t port() const { return listener_.port(); }
   [[nodiscard]] int accepted() const { return listener_.accepted(); }
+  [[nodiscard]] int open() const { return open_; }
 
   void set(Mode mode) {
     const Mode previous = mode_.exchange(mode);
@@ -66,7 +73,9 @@ class Relay {
       to.shut_down();
     };
     const std::jthread replies{[&] { pump(*server, client); }};
+    ++open_;
     pump(client, *server);
+    --open_;
   }
 
   /// One request to a connection, so that the gateway sees them all.
@@ -82,11 +91,12 @@ class Relay {
     }
   }
 
-  std::uint16_t server_port_ = ControlPlane::shared().port();
-  KeyPair identity_ = ControlPlane::shared().server_identity();
+  std::uint16_t server_port_;
+  KeyPair identity_;
   Gateway gateway_;
   std::atomic<Mode> mode_ = Mode::passing;
   std::atomic<int> generation_ = 0;
+  std::atomic<int> open_ = 0;
   Listener listener_;
 };
 

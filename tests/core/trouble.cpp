@@ -91,10 +91,10 @@ TEST_CASE("a stop drains, ends the term, and only then releases", "[rule-13]") {
   CHECK(me.at(2s).accepts(11).spec.holder == "me");
   CHECK(me.at(3s).drains().last<core::EndTerm>().reason == StopReason::released);
   CHECK(me.at(5s).count<Write>() == 3);
-  CHECK(me.accepts(20).spec.holder == "me");  // A renewal, since the term has not closed.
+  CHECK(me.accepts(12).spec.holder == "me");  // A renewal, since the term has not closed.
   CHECK(me.count<core::ExtendTerm>() == 1);
 
-  const auto release = me.closes().accepts(12);
+  const auto release = me.closes().accepts(13);
   CHECK(release.spec.holder.empty());
   CHECK(release.spec.duration == 1s);
   CHECK_FALSE(release.mark);

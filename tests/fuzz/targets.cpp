@@ -8,6 +8,7 @@
 #include "http/url.hpp"
 #include "kubernetes/exec_protocol.hpp"
 #include "lease_text.hpp"
+#include "nomad/variable_codec.hpp"
 #include "support/rfc3339.hpp"
 #include "support/strings.hpp"
 
@@ -60,6 +61,18 @@ bool check_lease(std::string_view input) {
                again.step_down == record->step_down && again.uid == record->uid && again.version == record->version &&
                encode_lease(again, "x") == text,
            "a Lease survives a round trip");
+  }
+  return record.has_value();
+}
+
+bool check_variable(std::string_view input) {
+  const auto record = unless_refused([&] { return decode_variable(parse_json(input), "x"); });
+  if (record) {
+    Json written = parse_json(encode_variable(*record));
+    written.update({{"Path", "x"}, {"CreateIndex", 1U}, {"ModifyIndex", 2U}});
+    const auto again = decode_variable(written, "x");
+    ensure(again.spec == record->spec && again.mark == record->mark && again.successor == record->successor,
+           "a Variable survives a round trip");
   }
   return record.has_value();
 }
@@ -150,6 +163,10 @@ const std::vector<FuzzTarget>& fuzz_targets() {
         R"(null,"renewTime":"2026-12-25T07:55:50.198679Z","leaseTransitions":0,"strategy":"s","preferredHolder":"b"}})",
         R"({"kind":"LeaseList","metadata":{"resourceVersion":"9"},"items":[{"metadata":{"name":"x","uid":"u",)"
         R"("resourceVersion":"8"}}]})"}},
+      {"variable",
+       check_variable,
+       {R"({"Path":"x","CreateIndex":5,"ModifyIndex":9,"Items":{"a":"b","leasehold/format":"1","leasehold/spec":)"
+        R"("{\"holderIdentity\":\"a\",\"leaseDurationSeconds\":15}","leasehold/successor":"{\"identity\":\"b\"}"}})"}},
       {"watch-stream",
        check_watch_stream,
        {"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",

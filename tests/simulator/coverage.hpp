@@ -88,7 +88,13 @@
   X(settled_by_version, "rule 17: settles on the oldest version")           \
   X(grant_claimed, "rule 18: grant claimed")                                \
   X(grant_kept, "rule 18: grant kept waiting")                              \
-  X(candidate_withdrawn, "rule 19: candidate withdrawn")
+  X(candidate_withdrawn, "rule 19: candidate withdrawn")                    \
+  X(heartbeat_lapsed, "rule 20: heartbeat lapses")                          \
+  X(heartbeat_recreated, "rule 20: heartbeat creates its Lease again")      \
+  X(member_left, "rule 21: member leaves")                                  \
+  X(member_expired, "rule 21: member expires")                              \
+  X(group_unknown, "rule 22: group is unknown")                             \
+  X(collected, "rule 23: Lease collected")
 
 namespace simulator {
 

@@ -13,7 +13,7 @@ survivors=0
 
 # Usage: mutant NAME HEADER TEXT REPLACEMENT
 mutant() {
-  local header=$scratch/include/leasehold/core/$2 text verdict others
+  local header=$scratch/include/leasehold/core/$2 driver=replica.cpp text verdict others
   [[ $1 == *"$only"* ]] || return 0
   cp -r "$here/../../include" "$scratch/"
   text=$(<"$header")
@@ -22,9 +22,10 @@ mutant() {
     exit 2
   fi
   printf '%s\n' "${text/"$3"/"$4"}" >"$header"
-  # Only replica.cpp includes the state machine.
-  mapfile -t others < <(find "$objects" -name '*.o' ! -name replica.cpp.o)
-  c++ -std=c++20 -O1 -w -I"$scratch/include" "$here/replica.cpp" "${others[@]}" -pthread -o "$scratch/simulator"
+  # Only these two include a state machine. The mutated one comes first, so that the linker keeps its inline functions.
+  [[ $1 == "rule 2"[0-9]* ]] && driver=group.cpp
+  mapfile -t others < <(find "$objects" -name '*.o' ! -name "$driver.o")
+  c++ -std=c++20 -O1 -w -I"$scratch/include" "$here/$driver" "${others[@]}" -pthread -o "$scratch/simulator"
   verdict=$("$scratch/simulator" "$seeds" 2>/dev/null | grep '^seed ' || true)
   [[ -n $verdict ]] || survivors=$((survivors + 1))
   printf '%-60s %s\n' "$1" "${verdict:-SURVIVED $seeds seeds}"
@@ -71,7 +72,7 @@ mutant "rule 9: an empty Lease with a live mark is free at first" detail/vacancy
 mutant "rule 10: a silent watch is never checked" detail/watcher.hpp \
   "(is_live() ? tolerated_silence :" "(is_live() ? 1000 * tolerated_silence :"
 mutant "rule 11: a resend uses the same connection" detail/channel.hpp \
-  "delivery{timeout_, writes_.wants_fresh_connection()}" "delivery{timeout_, false}"
+  "delivery{timeout_, writes_.wants_fresh_connection()," "delivery{timeout_, false,"
 mutant "rule 11: resends keep their pace near the deadline" detail/pacer.hpp \
   "sent_ + period_ / 4, sent_ + period_" "sent_ + period_, sent_ + period_"
 mutant "rule 11: a leader backs off like a follower" detail/pacer.hpp \
@@ -92,5 +93,15 @@ mutant "rule 18: a grant is claimed at once" detail/contender.hpp \
   "if (granted && !step.reached(vacancy_.free_at())) {" "if (false) {"
 mutant "rule 18: a mark under a grant is ignored" detail/vacancy.hpp \
   "if (is_held(after) && !after->spec.acquire_time &&" "if (false &&"
+mutant "rule 20: a stop leaves the Lease behind" detail/pulse.hpp \
+  "(!author_.owns() && !author_.unsettled_claim())" "true"
+mutant "rule 21: a failed check counts as an expiry" detail/roster.hpp \
+  "if (snapshot != nullptr && snapshot->record &&" "if (snapshot == nullptr || snapshot->record &&"
+mutant "rule 21: a list forgets nobody" detail/register.hpp \
+  "if (entry.round != round_) {" "if (false) {"
+mutant "rule 22: the group is never unknown" detail/roster.hpp \
+  "if (step.reached(heard_ + timings_.renew_deadline)) {" "if (false) {"
+mutant "rule 23: a Lease is collected with no precondition" detail/roster.hpp \
+  "{entry.uid, entry.version}" "{}"
 
 ((survivors == 0))

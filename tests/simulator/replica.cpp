@@ -22,7 +22,8 @@ class Replica final : public Process {
                   .coordinated = machine.candidate_version.has_value(),
                   .without_coordination = machine.falls_back ? leasehold::WithoutCoordination::fall_back
                                                              : leasehold::WithoutCoordination::wait,
-                  .seed = stage.world.bits()},
+                  .seed = stage.world.bits(),
+                  .spread_renewals = stage.world.percent(50)},
         election_{settings_} {}
 
   void start() override { carry_out(election_.tick(clocks())); }

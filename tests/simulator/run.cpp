@@ -2,6 +2,7 @@
 
 #include "coordinator.hpp"
 #include "fleet.hpp"
+#include "group.hpp"
 #include "nemesis.hpp"
 #include "stage.hpp"
 
@@ -170,7 +171,7 @@ Result run(std::uint64_t seed, bool with_timeline) {
   World world{seed, with_timeline};
   Result result;
   try {
-    play(world);
+    seed % 10 == 0 ? play_group(world) : play(world);
   } catch (const Violation& violation) {
     result.violation = violation.what();
     world.note("", [&] { return "VIOLATION: " + std::string{violation.what()}; });

@@ -43,9 +43,11 @@ void check_writes(const Store& store, LockDriver& one, LockDriver& other) {
     CHECK(second.uid == first.uid);
     CHECK(failure_in(one.write(held_by("c", first))).code == Errc::conflict);
   }
-  SECTION("a write that changes nothing keeps the version") {
+  SECTION("a write that changes nothing keeps the version, where the store can tell") {
     const auto first = record_in(one.write(held_by("a")));
-    CHECK(record_in(one.write(first)).version == first.version);
+    const auto again = record_in(one.write(first));
+    CHECK(again.spec == first.spec);
+    CHECK((again.version == first.version) == !store.is_like_nomad);
   }
   SECTION("fields and the mark can be removed") {
     auto record = record_in(one.write(held_by("a")));
@@ -64,6 +66,7 @@ void check_writes(const Store& store, LockDriver& one, LockDriver& other) {
     CHECK(second.uid != first.uid);
     CHECK(second.version > first.version);
     second.uid = first.uid;
+    second.version = store.is_like_nomad ? first.version : second.version;
     CHECK(failure_in(one.write(held_by("d", second))).code == Errc::conflict);
   }
   SECTION("an invalid spec is rejected") {
@@ -83,14 +86,17 @@ void check_watches(const Store& store, LockDriver& one, LockDriver& other) {
     const auto before = one.watch();
     REQUIRE(is_missing(before));
     const auto first = record_in(other.write(held_by("a")));
+    // A store that may skip states is given no chance to.
+    const auto seen_first = store.is_like_nomad ? std::optional{one.next_event()} : std::nullopt;
     const auto second = record_in(other.write(held_by("b", first)));
+    const auto seen_second = store.is_like_nomad ? std::optional{one.next_event()} : std::nullopt;
     store.erase();
     CHECK(std::get<core::Snapshot>(before).missing_at < first.version);
-    CHECK(record_in(one.next_event()).spec == first.spec);
-    CHECK(record_in(one.next_event()).version == second.version);
+    CHECK(record_in(seen_first ? *seen_first : one.next_event()).spec == first.spec);
+    CHECK(record_in(seen_second ? *seen_second : one.next_event()).version == second.version);
     const auto deleted = one.next_event();
     REQUIRE(is_missing(deleted));
-    CHECK(std::get<core::Snapshot>(deleted).consecutive);
+    CHECK(std::get<core::Snapshot>(deleted).consecutive == !store.is_like_nomad);
     CHECK_FALSE(std::get<core::Snapshot>(before).consecutive);
     CHECK(std::get<core::Snapshot>(deleted).missing_at > second.version);
   }

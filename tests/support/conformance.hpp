@@ -14,6 +14,8 @@ struct Store {
   std::function<std::unique_ptr<leasehold::Lock>(boost::asio::io_context&)> make_lock;
   /// Deletes the Lease as an operator would.
   std::function<void()> erase;
+  /// Nomad gives every write a version, compares only that, and tells a watcher only the latest state.
+  bool is_like_nomad = false;
 };
 
 /// The contract of Lock, as sections of the calling test. The Lease must be missing at first.

@@ -23,7 +23,7 @@ Words environment_with(const Words& settings) {
     const std::string text = *entry;
     const auto name = text.substr(0, text.find('='));
     if (!leasehold::detail::lower_case(name).ends_with("_proxy") && !name.starts_with("KUBE") &&
-        name != "POD_NAMESPACE") {
+        !name.starts_with("NOMAD_") && name != "POD_NAMESPACE") {
       by_name[name] = text;
     }
   }

@@ -71,23 +71,34 @@ std::unique_ptr<Peer> Peer::dial(std::uint16_t port) {
   return peer;
 }
 
-bool Peer::accept_tls(const KeyPair& identity, int highest_version) {
+namespace {
+
+void present(SSL_CTX* context, const KeyPair& identity) {
   const Scratch files;
+  SSL_CTX_use_certificate_chain_file(context, files.write("certificate", identity.certificate).c_str());
+  SSL_CTX_use_PrivateKey_file(context, files.write("key", identity.key).c_str(), SSL_FILETYPE_PEM);
+}
+
+}  // namespace
+
+bool Peer::accept_tls(const KeyPair& identity, int highest_version) {
   const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context{SSL_CTX_new(TLS_server_method()), SSL_CTX_free};
   if (highest_version != 0) {
     SSL_CTX_set_security_level(context.get(), 0);
     SSL_CTX_set_min_proto_version(context.get(), 0);
     SSL_CTX_set_max_proto_version(context.get(), highest_version);
   }
-  SSL_CTX_use_certificate_chain_file(context.get(), files.write("certificate", identity.certificate).c_str());
-  SSL_CTX_use_PrivateKey_file(context.get(), files.write("key", identity.key).c_str(), SSL_FILETYPE_PEM);
+  present(context.get(), identity);
   tls_.reset(SSL_new(context.get()), SSL_free);
   SSL_set_fd(tls_.get(), socket_.get());
   return SSL_accept(tls_.get()) == 1;
 }
 
-bool Peer::connect_tls() {
+bool Peer::connect_tls(const KeyPair* identity) {
   const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context{SSL_CTX_new(TLS_client_method()), SSL_CTX_free};
+  if (identity != nullptr) {
+    present(context.get(), *identity);
+  }
   tls_.reset(SSL_new(context.get()), SSL_free);
   SSL_set_fd(tls_.get(), socket_.get());
   return SSL_connect(tls_.get()) == 1;

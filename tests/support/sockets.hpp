@@ -32,7 +32,7 @@ class Peer {
 
   // These return false if the handshake fails. The client's side verifies nothing.
   bool accept_tls(const KeyPair& identity, int highest_version = 0);
-  bool connect_tls();
+  bool connect_tls(const KeyPair* identity = nullptr);
   [[nodiscard]] std::string requested_server_name() const;
 
   /// Empty when the connection has closed.

@@ -3,10 +3,15 @@
 #include "catch.hpp"
 #include "process.hpp"
 
+#include <algorithm>
+
 namespace test {
 namespace {
 
-Finished leasehold(const Words& words) { return run(Words{LEASEHOLD_COMMAND} + words); }
+/// No case may reach a developer's own Nomad.
+const Words no_nomad{"NOMAD_ADDR=unix:///nonexistent/api.sock"};
+
+Finished leasehold(const Words& words) { return run(Words{LEASEHOLD_COMMAND} + words, no_nomad); }
 
 TEST_CASE("the command has help and a version") {
   CHECK(leasehold({"--version"}).out == "leasehold " LEASEHOLD_VERSION "\n");
@@ -39,6 +44,44 @@ TEST_CASE("bad usage exits 2, with the cause and the cure, before any cluster is
   CHECK_THAT(refusal({"elect", "--name=x", "--coordinated", "--binary-version=1.2.0", "--id=a b"}),
              contains("cannot name"));
   CHECK_THAT(refusal({"step-down", "--name=x", "--timeout=0"}), contains("above zero"));
+  CHECK_THAT(refusal({"elect", "--name=x", "--name=x"}), contains("given twice"));
+  CHECK_THAT(refusal({"elect", "--name=x", "y"}), contains("not expected: y"));
+  CHECK_THAT(refusal({"elect", "--name=x", "--listen=9090"}), contains("Write :9090"));
+  CHECK_THAT(refusal({"run", "--name=x"}), contains("no command to run"));
+  CHECK_THAT(refusal({"run", "--name=x", "true"}), contains("Put -- before"));
+  CHECK_THAT(refusal({"run", "--name=x", "--name=y", "--", "true"}), contains("one --name"));
+  CHECK_THAT(refusal({"members", "--selector=a b"}), contains("not a label selector"));
+  CHECK_THAT(refusal({"members", "--selector=a!=b", "--join"}), contains("Use only KEY=VALUE"));
+  CHECK_THAT(refusal({"elect", "--backend=nomad", "--name=a/b"}), contains("not a valid Lease name on Nomad"));
+  for (const Words& words : {Words{"members", "--selector=a=b"},
+                             {"elect", "--name=x", "--events"},
+                             {"elect", "--name=x", "--no-create"},
+                             {"elect", "--name=x", "--binary-version=1.0.0", "--coordinated"},
+                             {"status", "--context", "c"},
+                             {"watch", "--selector", "a"}}) {
+    const auto said = refusal(words + Words{"--backend=nomad"});
+    CHECK(std::ranges::any_of(
+        words, [&](const auto& word) { return said.starts_with("leasehold: " + word + " is only for Kubernetes"); }));
+  }
+}
+
+TEST_CASE("a bad setting of Nomad's exits 1, and is named") {
+  const Scratch files;
+  const auto refusal = [](const std::string& setting) {
+    const auto finished = run({LEASEHOLD_COMMAND, "status", "--backend=nomad"}, no_nomad + Words{setting});
+    CHECK(finished.code == 1);
+    return finished.err;
+  };
+  CHECK_THAT(refusal("NOMAD_ADDR=nowhere"), contains("NOMAD_ADDR must begin with"));
+  CHECK_THAT(refusal("NOMAD_ADDR=unix://api.sock"), contains("not an absolute path"));
+  CHECK_THAT(refusal("NOMAD_NAMESPACE=*"), contains("not a Nomad namespace"));
+  CHECK_THAT(refusal("NOMAD_TOKEN=a\nsecret"), contains("control character") && !contains("secret"));
+  CHECK_THAT(refusal("NOMAD_SKIP_VERIFY=maybe"), contains("true or false"));
+  CHECK_THAT(refusal("NOMAD_CLIENT_CERT=" + files / "cert"), contains("Set both"));
+  CHECK_THAT(refusal("NOMAD_CACERT=" + files.write("ca", "text")),
+             contains("NOMAD_CACERT") && contains("no certificate"));
+  CHECK_THAT(refusal("NOMAD_CAPATH=" + files / "."), contains("NOMAD_CAPATH holds no certificate"));
+  CHECK_THAT(refusal("NOMAD_SECRETS_DIR=" + files / "."), contains("identity { file = true }"));
 }
 
 TEST_CASE("an unreadable kubeconfig exits 1, with one message") {

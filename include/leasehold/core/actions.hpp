@@ -21,6 +21,8 @@ struct Delivery {
   Duration timeout{};
   /// An earlier request went unanswered or met a failing server, so the connections already open are suspect.
   bool fresh_connection = false;
+  /// A term depends on it, so it goes before any request that is merely waiting its turn.
+  bool urgent = false;
 };
 
 /// Read the object, consistently, and pass the outcome to on_reply().

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <system_error>
 #include <type_traits>
 
@@ -37,6 +38,35 @@ enum class Errc : std::uint8_t {
   callback_failed,
   already_run,
 };
+
+/// The enumerator's name.
+constexpr std::string_view to_string(Errc code) {
+  switch (code) {
+    case Errc::invalid_options: return "invalid_options";
+    case Errc::invalid_name: return "invalid_name";
+    case Errc::invalid_config: return "invalid_config";
+    case Errc::unreachable: return "unreachable";
+    case Errc::timed_out: return "timed_out";
+    case Errc::tls_failed: return "tls_failed";
+    case Errc::credentials_unavailable: return "credentials_unavailable";
+    case Errc::unauthorized: return "unauthorized";
+    case Errc::forbidden: return "forbidden";
+    case Errc::namespace_unavailable: return "namespace_unavailable";
+    case Errc::throttled: return "throttled";
+    case Errc::server_error: return "server_error";
+    case Errc::rejected: return "rejected";
+    case Errc::bad_reply: return "bad_reply";
+    case Errc::limit_exceeded: return "limit_exceeded";
+    case Errc::coordination_unavailable: return "coordination_unavailable";
+    case Errc::conflict: return "conflict";
+    case Errc::watch_ended: return "watch_ended";
+    case Errc::unsupported_server: return "unsupported_server";
+    case Errc::leadership_lost: return "leadership_lost";
+    case Errc::callback_failed: return "callback_failed";
+    case Errc::already_run: return "already_run";
+  }
+  return "unknown";
+}
 
 namespace detail {
 

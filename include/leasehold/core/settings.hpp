@@ -56,7 +56,11 @@ struct Settings {
   std::uint64_t seed = 0;
   /// Published with each term: up to 1024 bytes of printable ASCII.
   std::string value{};
+  /// Renew at a random point of each period, so that many elections which began together do not renew together.
+  bool spread_renewals = false;
 };
+
+inline constexpr std::chrono::hours longest_wait{24};
 
 // These throw Error with Errc::invalid_options for what an election cannot run on.
 
@@ -85,18 +89,12 @@ inline void validate_priority(std::int32_t priority) {
   }
 }
 
-inline void validate(const Settings& settings) {
-  constexpr std::chrono::hours longest_wait{24};
+inline void validate(const Timings& timings) {
   const auto require = [](bool holds, const std::string& diagnostic) {
     if (!holds) {
       throw Error{Errc::invalid_options, diagnostic};
     }
   };
-  validate_identity(settings.identity);
-  validate_priority(settings.priority);
-  validate_value(settings.value);
-
-  const auto& timings = settings.timings;
   const auto lease = "lease_duration (" + format_duration(timings.lease_duration) + ")";
   const auto renew = "renew_deadline (" + format_duration(timings.renew_deadline) + ")";
   const auto retry = "retry_period (" + format_duration(timings.retry_period) + ")";
@@ -111,9 +109,17 @@ inline void validate(const Settings& settings) {
               ", so every term would end before its first renewal. Lower retry_period or raise renew_deadline; the "
               "defaults are 2s and 10s.");
   require(timings.lease_duration <= longest_wait, lease + " is over the limit of 24h. Lower it; the default is 15s.");
-  require(settings.drain_timeout.count() > 0 && settings.drain_timeout <= longest_wait,
-          "drain_timeout (" + format_duration(settings.drain_timeout) +
-              ") must be above zero and at most 24h. The default is 20s.");
+}
+
+inline void validate(const Settings& settings) {
+  validate_identity(settings.identity);
+  validate_priority(settings.priority);
+  validate_value(settings.value);
+  validate(settings.timings);
+  if (settings.drain_timeout.count() <= 0 || settings.drain_timeout > longest_wait) {
+    throw Error{Errc::invalid_options, "drain_timeout (" + format_duration(settings.drain_timeout) +
+                                           ") must be above zero and at most 24h. The default is 20s."};
+  }
 }
 
 }  // namespace core

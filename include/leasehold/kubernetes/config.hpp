@@ -1,6 +1,7 @@
 #pragma once
 
 #include <leasehold/detail/export.hpp>
+#include <leasehold/pem_source.hpp>
 
 #include <chrono>
 #include <cstdint>
@@ -12,14 +13,6 @@
 #include <vector>
 
 namespace leasehold {
-
-/// Certificates or a key in PEM: a file, which is read again as it rotates, or the text itself. Not both.
-struct PemSource {
-  std::filesystem::path file{};
-  std::string text{};
-
-  [[nodiscard]] bool empty() const { return file.empty() && text.empty(); }
-};
 
 /// A program that prints credentials, as a kubeconfig's `exec` describes it.
 struct ExecPlugin {

@@ -3,6 +3,7 @@
 #include <leasehold/detail/export.hpp>
 #include <leasehold/kubernetes/config.hpp>
 #include <leasehold/kubernetes/lease_candidate.hpp>
+#include <leasehold/kubernetes/metadata.hpp>
 #include <leasehold/lock_source.hpp>
 
 #include <optional>
@@ -15,6 +16,13 @@ struct LeaseOptions {
   std::string namespace_name{};
   /// If set, the elector stands as this candidate, and the API server chooses the leader.
   std::optional<LeaseCandidate> candidate{};
+  /// Put on the Lease if this creates it.
+  Metadata metadata{};
+  /// If false, a missing Lease is waited for, as a Role without `create` needs.
+  bool create = true;
+  /// Record an Event when a term starts or ends, as client-go does. It needs `create` on `events`. Events never
+  /// delay a renewal or a release; one that is not through in 2 s is dropped.
+  bool record_events = false;
 };
 
 /// A Lease in the cluster that load_config() finds, for a BackgroundElector or a BackgroundObserver.

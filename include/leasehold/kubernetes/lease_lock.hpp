@@ -21,11 +21,13 @@ struct ObjectClient;
 }
 
 /// A coordination.k8s.io/v1 Lease, created if it is missing. What others put in the object is kept through a write.
+///
+/// The Locks of one Client share its connections and watches.
 class LEASEHOLD_API LeaseLock final : public Lock {
  public:
   using CandidatesHandler = std::function<void(std::variant<std::vector<LeaseCandidate>, core::Failure>)>;
 
-  /// Sends nothing. Throws Error if the server would refuse the name, the namespace or the candidate.
+  /// Sends nothing. Throws Error if the server would refuse the name or the options.
   LeaseLock(const Client& client, std::string name, LeaseOptions options = {});
 
   /// Throws Error with Errc::invalid_name if the server would refuse `name`.
@@ -39,6 +41,8 @@ class LEASEHOLD_API LeaseLock final : public Lock {
   Operation write(const core::Record& record, const core::Delivery& delivery, Handler handler) override;
   Operation watch(const core::Delivery& delivery, Handler handler) override;
   Operation keep_ready() override;
+  [[nodiscard]] bool spreads_renewals() const override { return true; }
+  void note_term(const std::string& identity, bool started, const std::optional<core::Record>& lease) override;
   [[nodiscard]] std::unique_ptr<CandidateStore> make_candidate_store(const std::string& identity) const override;
 
   /// Answers once, as read() does, with all who stand for this Lease.
@@ -46,7 +50,7 @@ class LEASEHOLD_API LeaseLock final : public Lock {
 
  private:
   std::shared_ptr<const detail::ObjectClient> lease_;
-  std::optional<LeaseCandidate> candidate_;
+  LeaseOptions options_;
 };
 
 }  // namespace leasehold

@@ -62,6 +62,7 @@ class Author {
   /// Whether the newest record seen is ours.
   [[nodiscard]] bool owns() const { return owned_renew_time_.has_value(); }
 
+  [[nodiscard]] const std::string& identity() const { return identity_; }
   [[nodiscard]] std::uint64_t instance() const { return instance_; }
 
   [[nodiscard]] bool is_twin(const Record& record) const {

@@ -24,6 +24,8 @@ struct Attention {
   std::optional<Duration> poll_period{};
   /// The moment after which an answer is of no use.
   Instant needed_by = never;
+  bool urgent = false;
+  bool watches = true;
 };
 
 /// All traffic about one object. It keeps the view fresh and paces the writes, and has no opinion on what is written.
@@ -49,8 +51,8 @@ class Channel {
   }
 
   /// Opens a write, whose record the caller fills in.
-  BasicWrite<Object> open_write(Step& step) {
-    const Delivery delivery{timeout_, writes_.wants_fresh_connection()};
+  BasicWrite<Object> open_write(Step& step, bool urgent = false) {
+    const Delivery delivery{timeout_, writes_.wants_fresh_connection(), urgent};
     const RequestId id = requests_.open(step, Request::Kind::write, view_.revision());
     writes_.sent(step.now(), id);
     return {id, delivery, {}};
@@ -69,8 +71,8 @@ class Channel {
 
   /// Sends the reads and the watch that are due.
   void keep_informed(Step& step, const Attention& attention) {
-    if (const auto id = watcher_.open_if_due(step, requests_, view_.revision())) {
-      step.emit(BasicWatch<Object>{*id, {timeout_}});
+    if (const auto id = attention.watches ? watcher_.open_if_due(step, requests_, view_.revision()) : std::nullopt) {
+      step.emit(BasicWatch<Object>{*id, {timeout_, watcher_.take_suspicion()}});
     }
     const Instant check_due =
         attention.poll_period || watcher_.is_live()
@@ -83,7 +85,7 @@ class Channel {
       return;
     }
     const bool probe = !outdated_ && watcher_.is_open();
-    const Delivery delivery{timeout_, probe || reads_.wants_fresh_connection()};
+    const Delivery delivery{timeout_, probe || reads_.wants_fresh_connection(), attention.urgent && !probe};
     const RequestId id = requests_.open(step, probe ? Request::Kind::probe : Request::Kind::read, view_.revision());
     reads_.sent(step.now(), id);
     step.emit(BasicRead<Object>{id, delivery});

@@ -2,6 +2,7 @@
 
 #include <leasehold/core/actions.hpp>
 #include <leasehold/core/detail/author.hpp>
+#include <leasehold/core/detail/cadence.hpp>
 #include <leasehold/core/detail/candidacy.hpp>
 #include <leasehold/core/detail/channel.hpp>
 #include <leasehold/core/detail/herald.hpp>
@@ -34,7 +35,8 @@ class Contender {
         channel_{settings_.timings, random_, 0},
         vacancy_{settings_},
         succession_{settings_, author_.instance()},
-        tenure_{settings_} {
+        tenure_{settings_},
+        cadence_{settings_, random_} {
     if (settings_.coordinated) {
       candidacy_.emplace(settings_.timings, random_);
     }
@@ -208,7 +210,7 @@ class Contender {
       return step.reached(moment) ? std::optional{purpose} : std::nullopt;
     };
     if (tenure_.renews(step.now()) && author_.owns()) {
-      const Instant due = tenure_.deadline() - timings().renew_deadline + timings().retry_period;
+      const Instant due = cadence_.after(tenure_.deadline() - timings().renew_deadline);
       return from(value_unsent_ ? long_ago : due, Purpose::renewal);
     }
     if (tenure_.closing() || !channel_.view().known()) {
@@ -280,7 +282,7 @@ class Contender {
     if (!step.reached(std::max(unhurried, channel_.write_due(tenure_.needed_by())))) {
       return;
     }
-    Write write = channel_.open_write(step);
+    Write write = channel_.open_write(step, *purpose == Purpose::renewal);
     write.record = record().value_or(Record{});
     annotate(*purpose, write.record);
     author_.compose(step, write.id, *purpose,
@@ -332,7 +334,7 @@ class Contender {
     const Duration third = (is_held(record()) ? vacancy_.duration_of(*record()) : timings().lease_duration) / 3;
     if (tenure_.in_term()) {
       // A leader does not poll: its renewals tell it as much.
-      return {std::max(third, 2 * timings().retry_period), std::nullopt, tenure_.needed_by()};
+      return {std::max(third, 2 * timings().retry_period), std::nullopt, tenure_.needed_by(), true};
     }
     // The others hold back for only one period.
     return {third, timings().retry_period / (succession_.expects_turn(record()) ? 4 : 1), tenure_.needed_by()};
@@ -358,6 +360,7 @@ class Contender {
   Vacancy vacancy_;
   Succession succession_;
   Tenure tenure_;
+  Cadence cadence_;
   std::optional<Candidacy> candidacy_;
   Herald herald_;
 

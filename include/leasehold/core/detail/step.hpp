@@ -5,13 +5,15 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 namespace leasehold::core::detail {
 
 /// One turn of a state machine: the time at which it runs, what it decided, and when it must run again.
-class Step {
+template <class Deed>
+class BasicStep {
  public:
-  explicit Step(Now now) : now_{now} {}
+  explicit BasicStep(Now now) : now_{now} {}
 
   [[nodiscard]] Instant now() const { return now_.elapsed; }
   [[nodiscard]] WallTime wall() const { return now_.wall; }
@@ -24,15 +26,17 @@ class Step {
     return now() >= moment;
   }
 
-  void emit(Action action) { actions_.push_back(std::move(action)); }
+  void emit(Deed action) { actions_.push_back(std::move(action)); }
 
   [[nodiscard]] Instant wake() const { return wake_; }
-  Actions take_actions() { return std::move(actions_); }
+  std::vector<Deed> take_actions() { return std::move(actions_); }
 
  private:
   Now now_;
   Instant wake_ = never;
-  Actions actions_;
+  std::vector<Deed> actions_;
 };
+
+using Step = BasicStep<Action>;
 
 }  // namespace leasehold::core::detail

@@ -18,7 +18,7 @@ class Troubles {
   /// Kept apart, since reads may work while writes do not.
   enum class Source : std::uint8_t { read, write, watch };
 
-  void failed(Step& step, Source source, Instant sent, const Failure& failure) {
+  void failed(auto& step, Source source, Instant sent, const Failure& failure) {
     Slot& own = slot(source);
     if (sent < own.worked_at) {
       return;  // A straggler from before the recovery.
@@ -34,13 +34,13 @@ class Troubles {
   }
 
   /// Requests of this kind work.
-  void worked(Step& step, Source source) {
+  void worked(auto& step, Source source) {
     slot(source).worked_at = step.now();
     forget(step, source);
   }
 
   /// Requests of this kind are no longer needed, so whether they work has ceased to matter.
-  void forget(Step& step, Source source) {
+  void forget(auto& step, Source source) {
     if (!slot(source).failure) {
       return;
     }

@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 
 namespace leasehold::core::detail {
 
@@ -106,8 +107,12 @@ class Watcher {
     if (open_) {
       step.emit(Cancel{open_->id});
       open_.reset();
+      replaced_ = true;
     }
   }
+
+  /// Whether the last watch was replaced, so that the next must not share its connection.
+  bool take_suspicion() { return std::exchange(replaced_, false); }
 
  private:
   static constexpr int most_periods_forbidden = 16;
@@ -136,6 +141,7 @@ class Watcher {
   std::optional<Open> open_;
   Instant checked_ = long_ago;
   bool failing_ = false;
+  bool replaced_ = false;
   std::optional<std::string> refusal_;
   bool said_polling_ = false;
   Duration forbidden_pause_;

@@ -1,0 +1,49 @@
+# promtool test rules alerts-test.yaml
+rule_files: [alerts.yaml]
+evaluation_interval: 30s
+tests:
+  - name: a hand-over that shows as none and then as two raises nothing
+    interval: 30s
+    input_series:
+      - {series: 'leader_election_master_status{namespace="n",name="billing",pod="a"}', values: 1 1 0 0 1 1 0 0 0 0 0}
+      - {series: 'leader_election_master_status{namespace="n",name="billing",pod="b"}', values: 0 0 0 1 1 0 1 1 1 1 1}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: NoLeader}
+      - {eval_time: 2m, alertname: TwoLeaders}
+      - {eval_time: 5m, alertname: LeadershipFlapping}
+  - name: nobody leads, though somebody does in another namespace
+    interval: 30s
+    input_series:
+      - {series: 'leader_election_master_status{namespace="n",name="billing",pod="a"}', values: 1 0x10}
+      - {series: 'leader_election_master_status{namespace="m",name="billing",pod="b"}', values: 1x11}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: NoLeader
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: "n", name: billing}
+            exp_annotations:
+              summary: "No replica has led billing for a minute. Read a replica's log, or run leasehold doctor."
+  - name: two lead
+    interval: 30s
+    input_series:
+      - {series: 'leader_election_master_status{namespace="n",name="billing",pod="a"}', values: 1x10}
+      - {series: 'leader_election_master_status{namespace="n",name="billing",pod="b"}', values: 1x10}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: TwoLeaders
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: "n", name: billing}
+            exp_annotations:
+              summary: "More than one replica leads billing. Check that all use the same cluster and Lease."
+  - name: the leader changes every minute
+    interval: 1m
+    input_series:
+      - {series: 'leader_election_master_status{namespace="n",name="billing",pod="a"}', values: 1 0 1 0 1 0 1 0}
+      - {series: 'leader_election_master_status{namespace="n",name="billing",pod="b"}', values: 0 1 0 1 0 1 0 1}
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: LeadershipFlapping
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", name: billing}
+            exp_annotations:
+              summary: "billing keeps changing leader. See leasehold_terms_ended_total for the reasons."

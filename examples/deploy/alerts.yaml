@@ -1,0 +1,23 @@
+# Prometheus alert rules. They take `namespace` from the scrape, and suit client-go's gauge too.
+groups:
+  - name: leasehold
+    rules:
+      - alert: NoLeader
+        expr: sum by (namespace, name) (leader_election_master_status) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No replica has led {{ $labels.name }} for a minute. Read a replica's log, or run leasehold doctor."
+      # Replicas are scraped at different moments, so a hand-over can show two for one interval.
+      - alert: TwoLeaders
+        expr: sum by (namespace, name) (leader_election_master_status) > 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "More than one replica leads {{ $labels.name }}. Check that all use the same cluster and Lease."
+      # Counted from the gauge, since a replica that crashes takes its counters with it.
+      - alert: LeadershipFlapping
+        expr: sum by (namespace, name) (changes(leader_election_master_status[15m])) > 10
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.name }} keeps changing leader. See leasehold_terms_ended_total for the reasons."

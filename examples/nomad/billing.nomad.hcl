@@ -1,0 +1,49 @@
+# nomad acl policy apply -namespace default -job billing billing policy.hcl
+# nomad job run billing.nomad.hcl
+job "billing" {
+  group "billing" {
+    count = 3
+
+    network {
+      port "leasehold" {}
+    }
+
+    service {
+      name     = "billing"
+      port     = "leasehold"
+      provider = "nomad"
+
+      check {
+        type     = "http"
+        path     = "/healthz"
+        interval = "10s"
+        timeout  = "2s"
+
+        check_restart {
+          limit = 3
+        }
+      }
+    }
+
+    task "billing" {
+      driver = "exec"
+
+      # Writes the workload's token to secrets/nomad_token, where leasehold finds it beside the Task API's socket.
+      identity {
+        file = true
+      }
+
+      # --grace-period (15s) for the command, and the renew deadline (10s) for the release.
+      kill_signal  = "SIGTERM"
+      kill_timeout = "30s"
+
+      config {
+        command = "/usr/local/bin/leasehold"
+        args = [
+          "run", "--backend=nomad", "--name=billing", "--id=${NOMAD_ALLOC_ID}", "--listen=:${NOMAD_PORT_leasehold}",
+          "--", "sleep", "infinity", # Your program goes after the two dashes.
+        ]
+      }
+    }
+  }
+}

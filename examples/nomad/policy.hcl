@@ -1,0 +1,7 @@
+namespace "default" {
+  variables {
+    path "leasehold/billing" {
+      capabilities = ["read", "write"]
+    }
+  }
+}

@@ -1,0 +1,269 @@
+#pragma once
+
+#include <leasehold/core/actions.hpp>
+#include <leasehold/core/detail/pacer.hpp>
+#include <leasehold/core/detail/register.hpp>
+#include <leasehold/core/detail/step.hpp>
+#include <leasehold/core/detail/troubles.hpp>
+#include <leasehold/core/members.hpp>
+#include <leasehold/core/settings.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace leasehold::core::detail {
+
+/// Follows who holds the Leases of a group (rules 21 to 23). It is driven as an Election is.
+///
+/// Silence proves nothing, since it may be our own link that is silent. So a member expires only once the server,
+/// asked after its time was up, has shown its Lease unchanged.
+class Roster {
+ public:
+  /// Pass on_event() every Lease, then Listed, then each change, and last the Failure that ends the watch.
+  struct WatchAll {
+    RequestId id = 0;
+    Delivery delivery{};
+  };
+
+  /// Read one Lease, consistently, for on_reply().
+  struct Check {
+    RequestId id = 0;
+    Delivery delivery{};
+    std::string name{};
+  };
+
+  /// Delete a Lease if it has this uid and version, and tell on_reply().
+  struct Collect {
+    RequestId id = 0;
+    Delivery delivery{};
+    std::string name{};
+    Record record{};
+  };
+
+  using Deed = std::variant<WatchAll, Check, Collect, Cancel, MembershipChange, Notice>;
+  using Deeds = std::vector<Deed>;
+
+  Roster(const Timings& timings, std::optional<Duration> collect_after, std::uint64_t seed)
+      : timings_{timings},
+        register_{timings.lease_duration, collect_after},
+        pacer_{timings.retry_period, seed},
+        patience_{timings.retry_period} {}
+
+  [[nodiscard]] Instant wake_at() const { return wake_; }
+
+  [[nodiscard]] Deeds tick(Now now) {
+    Turn step{now};
+    return proceed(step);
+  }
+
+  [[nodiscard]] Deeds on_event(Now now, RequestId id, const DirectoryEvent& event) {
+    Turn step{now};
+    if (watch_ && watch_->id == id) {
+      std::visit([&](const auto& each) { hear(step, each); }, event);
+    }
+    return proceed(step);
+  }
+
+  [[nodiscard]] Deeds on_reply(Now now, RequestId id, const Reply& reply) {
+    Turn step{now};
+    if (const auto found = std::ranges::find(errands_, id, &Errand::id); found != errands_.end()) {
+      const Errand errand = *found;
+      errands_.erase(found);
+      errand.state == State::alive ? checked(step, errand, reply) : collected(step, errand, reply);
+    }
+    return proceed(step);
+  }
+
+ private:
+  using Turn = BasicStep<Deed>;
+  using State = Register::State;
+
+  /// Checks in flight, and as many collections.
+  static constexpr std::ptrdiff_t most_errands = 4;
+
+  struct Watch {
+    RequestId id = 0;
+    Instant sent{};
+    Instant heard{};
+    bool listed = false;
+  };
+
+  /// A request about one Lease, which was in `state` and was `due`.
+  struct Errand {
+    RequestId id = 0;
+    std::string name{};
+    State state = State::alive;
+    Instant due{};
+    Instant sent{};
+  };
+
+  void hear(Turn& step, const Sighting& sighting) {
+    watch_->heard = heard_ = step.now();
+    if (watch_->listed) {
+      troubles_.worked(step, Troubles::Source::watch);
+    }
+    if (register_.see(step.now(), sighting.name, sighting.snapshot.record)) {
+      // Forgotten, not cancelled, which would cost a connection.
+      std::erase_if(errands_, [&](const Errand& errand) { return errand.name == sighting.name; });
+    }
+  }
+
+  void hear(Turn& step, const Listed& /*listed*/) {
+    watch_->heard = heard_ = step.now();
+    watch_->listed = true;
+    patience_ = timings_.retry_period;
+    troubles_.worked(step, Troubles::Source::read);
+    register_.end_list(watch_->sent, step.now(), std::exchange(outage_, false));
+  }
+
+  void hear(Turn& step, const Failure& failure) {
+    const bool lasted = watch_->listed && step.now() - watch_->sent >= timings_.retry_period;
+    if (lasted) {
+      pacer_.succeeded();
+    }
+    if (!lasted || failure.code != Errc::watch_ended) {
+      pacer_.failed(step.now(), watch_->id, failure);
+    }
+    if (failure.code != Errc::watch_ended) {
+      troubles_.failed(step, watch_->listed ? Troubles::Source::watch : Troubles::Source::read, step.now(), failure);
+      outage_ = outage_ || !watch_->listed;
+    }
+    watch_.reset();
+    call_off_errands(step);
+  }
+
+  void checked(Turn& step, const Errand& errand, const Reply& reply) {
+    const auto* snapshot = std::get_if<Snapshot>(&reply);
+    const Register::Entry& entry = *register_.find(errand.name);
+    if (snapshot != nullptr && snapshot->record && snapshot->record->uid == entry.uid &&
+        snapshot->record->spec == entry.spec) {
+      register_.expire(errand.name, step.now());
+      return;
+    }
+    // The watch is behind, or the server in trouble. A new list settles both.
+    register_.reschedule(errand.name, errand.due);
+    if (snapshot == nullptr) {
+      pacer_.failed(step.now(), errand.id, std::get<Failure>(reply));
+    }
+    replace_watch(step);
+  }
+
+  void collected(Turn& step, const Errand& errand, const Reply& reply) {
+    // If it is gone, the watch tells us long before this.
+    register_.reschedule(errand.name, step.now() + timings_.lease_duration);
+    if (const auto* failure = std::get_if<Failure>(&reply); failure == nullptr) {
+      troubles_.worked(step, Troubles::Source::write);
+    } else if (failure->code != Errc::conflict) {
+      troubles_.failed(step, Troubles::Source::write, errand.sent, *failure);
+    }
+  }
+
+  void call_off_errands(Turn& step) {
+    for (const Errand& errand : std::exchange(errands_, {})) {
+      register_.reschedule(errand.name, errand.due);
+      step.emit(Cancel{errand.id});
+    }
+  }
+
+  void replace_watch(Turn& step) {
+    step.emit(Cancel{watch_->id});
+    watch_.reset();
+    suspicious_ = true;
+    call_off_errands(step);
+  }
+
+  Deeds proceed(Turn& step) {
+    if (heard_ == long_ago) {
+      heard_ = step.now();
+    }
+    mind_watch(step);
+    if (watch_ && watch_->listed) {
+      run_errands(step, State::alive);
+      run_errands(step, State::dead);
+    }
+    report(step);
+    wake_ = step.wake();
+    return step.take_actions();
+  }
+
+  [[nodiscard]] Instant watch_overdue_at() const {
+    if (!watch_->listed) {
+      return watch_->heard + patience_;
+    }
+    const auto check = std::ranges::find(errands_, State::alive, &Errand::state);
+    return std::min(watch_->heard + std::min(timings_.lease_duration / 3, timings_.renew_deadline / 2),
+                    check == errands_.end() ? never : check->sent + timings_.retry_period);
+  }
+
+  void mind_watch(Turn& step) {
+    if (watch_ && step.reached(watch_overdue_at())) {
+      if (watch_->listed) {
+        pacer_.succeeded();
+      } else {
+        outage_ = true;
+        patience_ = std::min(2 * patience_, 2 * timings_.renew_deadline);  // Long enough to hear the time-out.
+      }
+      replace_watch(step);
+    }
+    if (!watch_ && step.reached(pacer_.due(never))) {
+      watch_ = Watch{++last_id_, step.now(), step.now()};
+      register_.begin_list();
+      step.emit(WatchAll{watch_->id, {timings_.renew_deadline, std::exchange(suspicious_, false)}});
+      step.reached(watch_overdue_at());
+    }
+  }
+
+  void run_errands(Turn& step, State state) {
+    while (std::ranges::count(errands_, state, &Errand::state) < most_errands &&
+           step.reached(register_.next(state).first)) {
+      const auto [due, name] = register_.next(state);
+      const Errand& errand = errands_.emplace_back(Errand{++last_id_, std::string{name}, state, due, step.now()});
+      register_.reschedule(errand.name, never);
+      if (state == State::alive) {
+        step.emit(Check{errand.id, {timings_.renew_deadline}, errand.name});
+      } else {
+        const Register::Entry& entry = *register_.find(errand.name);
+        step.emit(Collect{errand.id, {timings_.renew_deadline}, errand.name, {entry.uid, entry.version}});
+      }
+    }
+    step.reached(watch_overdue_at());
+  }
+
+  void report(Turn& step) {
+    if (step.reached(heard_ + timings_.renew_deadline)) {
+      outage_ = true;
+      if (std::exchange(told_known_, false) != false) {
+        step.emit(MembershipChange{false});
+      }
+    } else if (watch_ && watch_->listed) {
+      auto changes = register_.take_changes();
+      if (std::exchange(told_known_, true) != true || !changes.empty()) {
+        step.emit(MembershipChange{true, std::move(changes)});
+      }
+    }
+  }
+
+  Timings timings_;
+  Register register_;
+  Pacer pacer_;
+  Troubles troubles_;
+  std::optional<Watch> watch_;
+  std::vector<Errand> errands_;
+  RequestId last_id_ = 0;
+  /// How long a list may make no progress.
+  Duration patience_;
+  Instant heard_ = long_ago;
+  Instant wake_ = long_ago;
+  /// Empty until anything has been told.
+  std::optional<bool> told_known_;
+  /// The server may have been out of the members' reach too.
+  bool outage_ = false;
+  bool suspicious_ = false;
+};
+
+}  // namespace leasehold::core::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <leasehold/core/record.hpp>
+#include <leasehold/core/time.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace leasehold {
+
+/// The holder of one Lease in a group.
+struct Member {
+  std::string identity{};
+  /// The Lease's name.
+  std::string lease{};
+  /// The Lease's acquireTime, by the holder's clock, if it has one.
+  std::optional<core::WallTime> since{};
+
+  bool operator==(const Member&) const = default;
+};
+
+struct MemberChange {
+  enum class Kind : std::uint8_t {
+    joined,
+    /// Its Lease was deleted, emptied, acquired afresh, or no longer belongs to the group.
+    left,
+    /// Its Lease has not changed for its duration, on our clock, and the server has confirmed that.
+    expired,
+  };
+
+  Kind kind = Kind::joined;
+  Member member{};
+  /// For one that is gone: how long before that its Lease was last seen to change.
+  core::Duration silence{};
+};
+
+/// News of a group.
+struct MembershipChange {
+  /// False when we have lost touch with the server, which says nothing of the members. The changes that were missed
+  /// come when it is true again.
+  bool known = true;
+  /// In the order in which they were seen.
+  std::vector<MemberChange> changes{};
+};
+
+namespace core {
+
+/// The state of one Lease of many.
+struct Sighting {
+  std::string name{};
+  Snapshot snapshot{};
+};
+
+/// Every Lease that there was has been sighted. What follows is a change.
+struct Listed {};
+
+using DirectoryEvent = std::variant<Sighting, Listed, Failure>;
+
+}  // namespace core
+}  // namespace leasehold

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace leasehold {
+
+/// The outcome of one step of diagnose().
+struct Finding {
+  enum class Verdict : std::uint8_t { ok, warning, failed };
+
+  Verdict verdict = Verdict::ok;
+  std::string step{};
+  /// What was found, and what to do about it if it is not ok.
+  std::string detail{};
+};
+
+struct Diagnosis {
+  /// Whether an election can run. Warnings do not count against it.
+  bool healthy = false;
+  /// If any permission is missing, what grants it: a Role and its RoleBinding in YAML, or a Nomad policy.
+  std::string missing_role{};
+};
+
+}  // namespace leasehold

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <leasehold/detail/export.hpp>
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace leasehold {
+
+/// An object in the Lease's namespace, or of the whole cluster. Kubernetes deletes the Lease when its owners are gone.
+struct OwnerReference {
+  /// Such as "v1".
+  std::string api_version{};
+  /// Such as "Pod".
+  std::string kind{};
+  std::string name{};
+  std::string uid{};
+};
+
+/// What to put on a Lease beside its spec.
+struct Metadata {
+  std::map<std::string, std::string> labels{};
+  /// Keys under `leasehold/` are reserved.
+  std::map<std::string, std::string> annotations{};
+  std::vector<OwnerReference> owners{};
+};
+
+/// Throws Error with Errc::invalid_options for what the server would refuse.
+LEASEHOLD_API void validate(const Metadata& metadata);
+
+}  // namespace leasehold

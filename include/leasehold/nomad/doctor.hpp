@@ -1,0 +1,30 @@
+#pragma once
+
+#include <leasehold/detail/export.hpp>
+#include <leasehold/diagnosis.hpp>
+#include <leasehold/nomad/config.hpp>
+#include <leasehold/nomad/variable.hpp>
+
+#include <chrono>
+#include <functional>
+#include <string>
+
+namespace leasehold::nomad {
+
+struct DiagnosisOptions {
+  /// The Lease to check the permissions for. If empty, they must cover the whole prefix.
+  std::string lease_name{};
+  VariableOptions variable{};
+  /// If empty, the environment's.
+  std::string namespace_name{};
+  /// For each request.
+  std::chrono::nanoseconds timeout = std::chrono::seconds{10};
+};
+
+/// Checks the configuration that load_config() finds, the connection, the servers' leader, both permissions and the
+/// namespace, up to the first step that fails. It changes no Variable.
+///
+/// Blocks, and calls `report` on this thread. Throws Error with Errc::invalid_name for a bad `lease_name`.
+LEASEHOLD_API Diagnosis diagnose(const DiagnosisOptions& options, const std::function<void(const Finding&)>& report);
+
+}  // namespace leasehold::nomad

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace leasehold {
+
+/// Certificates or a key in PEM: a file, which is read again as it rotates, or the text itself. Not both.
+struct PemSource {
+  std::filesystem::path file{};
+  std::string text{};
+
+  [[nodiscard]] bool empty() const { return file.empty() && text.empty(); }
+};
+
+}  // namespace leasehold

@@ -1,0 +1,214 @@
+#include <leasehold/core/text.hpp>
+#include <leasehold/version.hpp>
+
+#include "backend.hpp"
+#include "flags.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+#include <iostream>
+#include <span>
+
+namespace leasehold::cli {
+namespace {
+
+/// `Target` is a duration, or an optional one.
+template <class Target>
+void add_duration(CLI::App& command, const std::string& flag, Target& target, const std::string& help) {
+  const auto store = [flag, &target](const std::string& text) {
+    const auto duration = parse_duration(text);
+    if (!duration) {
+      throw CLI::ValidationError{flag, quote(text) + " is not a duration. Give it a unit, as in 500ms, 15s or 1m30s."};
+    }
+    target = *duration;
+  };
+  const std::optional<std::chrono::nanoseconds> initial = target;
+  command.add_option_function<std::string>(flag, store, help)
+      ->type_name("DURATION")
+      ->default_str(initial ? format_duration(*initial) : "");
+}
+
+template <class Enum>
+void add_choice(CLI::App& command, const std::string& flag, Enum& target,
+                const std::vector<std::pair<std::string, Enum>>& choices, const std::string& help) {
+  std::string names;
+  std::string initial;
+  for (const auto& [name, value] : choices) {
+    names += (names.empty() ? "" : "|") + name;
+    initial = value == target ? name : initial;
+  }
+  const auto store = [flag, &target, choices, names](const std::string& text) {
+    const auto found = std::ranges::find(choices, text, &std::pair<std::string, Enum>::first);
+    if (found == choices.end()) {
+      throw CLI::ValidationError{flag, quote(text) + " is not one of " + names + "."};
+    }
+    target = found->second;
+  };
+  command.add_option_function<std::string>(flag, store, help)->type_name(names)->default_str(initial);
+}
+
+void add_common(CLI::App& command, CommonFlags& flags) {
+  add_choice(command, "--backend", flags.store, {{"kubernetes", Store::kubernetes}, {"nomad", Store::nomad}},
+             "Where the Leases are kept. Nomad is found by its own environment variables");
+  command
+      .add_option_function<std::string>(
+          "--kubeconfig", [&flags](const std::string& path) { flags.source.kubeconfig = path; },
+          "Default: KUBECONFIG, ~/.kube/config, or the pod's service account")
+      ->type_name("FILE");
+  command.add_option("--context", flags.source.context, "Default: the kubeconfig's current context")->type_name("NAME");
+  command
+      .add_option("-n,--namespace", flags.source.namespace_name,
+                  "Default: the context's, the pod's, or NOMAD_NAMESPACE")
+      ->type_name("NAME");
+  add_choice(command, "-o,--output", flags.output, {{"text", Output::text}, {"json", Output::json}},
+             "What to print on standard output");
+  add_choice(command, "--log-level", flags.logger.level,
+             {{"debug", LogLevel::debug},
+              {"info", LogLevel::info},
+              {"warning", LogLevel::warning},
+              {"error", LogLevel::error},
+              {"off", LogLevel::off}},
+             "What to log on standard error");
+}
+
+void add_replica(CLI::App& command, std::string& identity, Timings& timings) {
+  command.add_option("--id", identity, "This replica's name. Default: the host's, and a random suffix")
+      ->type_name("NAME");
+  add_duration(command, "--lease-duration", timings.lease_duration, "How long others wait for a silent holder");
+  add_duration(command, "--renew-deadline", timings.renew_deadline, "How long a holder goes on without a renewal");
+  add_duration(command, "--retry-period", timings.retry_period, "How often a holder renews");
+}
+
+void add_flags(CLI::App& command, ElectFlags& flags) {
+  command.add_option("--name", flags.names, "The Lease, which is created if it is missing. elect takes many")
+      ->type_name("NAME")
+      ->allow_extra_args(false)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->required();
+  add_replica(command, flags.options.identity, flags.options.timings);
+  command.add_option("--value", flags.options.value, "Published while leading, such as an address")->type_name("TEXT");
+  command
+      .add_option_function<std::string>(
+          "--listen", [&flags](const std::string& address) { flags.listen = address; },
+          "Serve /metrics, /healthz, /leader and /readyz here")
+      ->type_name("ADDR:PORT");
+  command.add_flag("--events", flags.record_events, "Record a Kubernetes Event when a term starts or ends");
+  command.add_flag("--no-create", flags.never_create, "Wait for a missing Lease, and never create it");
+  command.add_option("--priority", flags.options.priority, "The leader makes way for a higher one")
+      ->type_name("N")
+      ->default_str("0");
+
+  auto* coordinated =
+      command.add_flag("--coordinated", flags.coordinated, "Stand as a LeaseCandidate, and let the API server choose");
+  auto* binary =
+      command.add_option("--binary-version", flags.candidate.binary_version, "This replica's version, such as 1.2.0");
+  coordinated->needs(binary->type_name("VERSION")->needs(coordinated));
+  command
+      .add_option("--emulation-version", flags.candidate.emulation_version,
+                  "The lowest leads. Default: the binary version")
+      ->type_name("VERSION")
+      ->needs(coordinated);
+  command
+      .add_flag_callback(
+          "--fall-back", [&flags] { flags.options.without_coordination = WithoutCoordination::fall_back; },
+          "Hold an ordinary election while the server holds none")
+      ->needs(coordinated);
+}
+
+void add_flags(CLI::App& command, RunFlags& flags) {
+  command.footer(
+      "The command to run comes last, after --. It finds LEASEHOLD_IDENTITY, LEASEHOLD_LEASE and\nLEASEHOLD_TOKEN in "
+      "its environment.");
+  add_flags(command, flags.election);
+  add_duration(command, "--grace-period", flags.grace_period, "From SIGTERM to SIGKILL, when the term ends by choice");
+  add_duration(command, "--timeout", flags.timeout, "Give up waiting for leadership after this long");
+  command.add_flag("--once", flags.once, "Exit 1 if the term ends first, and never start the command again");
+}
+
+void add_flags(CLI::App& command, Choice& choice) {
+  auto* name = command.add_option("--name", choice.name, "One Lease. Default: all in the namespace")->type_name("NAME");
+  command.add_option("-l,--selector", choice.selector, "Only the Leases with these labels")
+      ->type_name("K=V")
+      ->excludes(name);
+}
+
+void add_flags(CLI::App& command, StatusFlags& flags) {
+  add_flags(command, flags.choice);
+  add_duration(command, "--request-timeout", flags.timeout, "How long to wait for each answer");
+}
+
+void add_flags(CLI::App& command, WatchFlags& flags) { add_flags(command, flags.choice); }
+
+void add_flags(CLI::App& command, MembersFlags& flags) {
+  command.add_option("-l,--selector", flags.selector, "The labels of the group's Leases")->type_name("K=V")->required();
+  command.add_flag("--join", flags.joins, "Keep a heartbeat with those labels too");
+  add_replica(command, flags.identity, flags.timings);
+  add_duration(command, "--collect-after", flags.collect_after, "Delete Leases that have been expired for this long");
+}
+
+void add_flags(CLI::App& command, StepDownFlags& flags) {
+  command.add_option("--name", flags.name, "The Lease")->type_name("NAME")->required();
+  command.add_option("--to", flags.heir, "The replica that is to lead. Default: any other")->type_name("ID");
+  add_duration(command, "--timeout", flags.timeout, "How long to wait for the next leader");
+}
+
+void add_flags(CLI::App& command, DiagnosisOptions& options) {
+  command.add_option("--name", options.lease_name, "The Lease to check permissions for. Default: any")
+      ->type_name("NAME");
+  command.add_flag("--coordinated", options.coordinated, "Also check what a coordinated election needs");
+  add_duration(command, "--request-timeout", options.timeout, "How long to wait for each answer");
+}
+
+template <class Flags>
+void add_command(CLI::App& app, Invocation& invocation, const std::string& name, const std::string& help) {
+  const auto flags = std::make_shared<Flags>();
+  CLI::App& command = *app.add_subcommand(name, help);
+  add_flags(command, *flags);
+  add_common(command, invocation.common);
+  command.callback([flags, &invocation] { invocation.flags = std::move(*flags); });
+}
+
+}  // namespace
+
+std::variant<Invocation, Exit> parse_arguments(int count, char** words) {
+  Invocation invocation;
+  CLI::App app{"Leader election on Kubernetes Leases, or Nomad Variables.", "leasehold"};
+  app.set_version_flag("--version", "leasehold " LEASEHOLD_VERSION);
+  app.require_subcommand(0, 1);
+  app.option_defaults()->take_last();
+  app.failure_message([](const CLI::App* failed, const CLI::Error& error) {
+    const bool stray_command = failed->got_subcommand("run") && error.get_name() == "ExtrasError";
+    return "leasehold: " + std::string{error.what()} + (stray_command ? "\nPut -- before the command to run." : "") +
+           "\nSee --help for the usage.\n";
+  });
+  add_command<ElectFlags>(app, invocation, "elect", "Campaign until SIGTERM or SIGINT, then release the Lease");
+  add_command<RunFlags>(app, invocation, "run", "Run a command only while leading");
+  add_command<StatusFlags>(app, invocation, "status", "Show Leases, their holders and their candidates");
+  add_command<WatchFlags>(app, invocation, "watch", "Print terms as they start and end");
+  add_command<StepDownFlags>(app, invocation, "step-down", "Ask the leader to hand over, and report who leads next");
+  add_command<MembersFlags>(app, invocation, "members", "List the live heartbeats of a group as they change");
+  add_command<DiagnosisOptions>(app, invocation, "doctor",
+                                "Check the connection, credentials, permissions and API versions");
+
+  // What follows -- is cut off here, so that no word of it is ever taken for a flag or a list.
+  const std::span all{words, static_cast<std::size_t>(count)};
+  const auto own_end =
+      count > 1 && all[1] == std::string_view{"run"} ? std::ranges::find(all, std::string_view{"--"}) : all.end();
+  try {
+    app.parse(static_cast<int>(own_end - all.begin()), words);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? Exit::done : Exit::bad_usage;
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return Exit::bad_usage;
+  }
+  if (own_end != all.end()) {
+    std::get<RunFlags>(invocation.flags).command.assign(own_end + 1, all.end());
+  }
+  check_common(invocation.common);
+  return invocation;
+}
+
+}  // namespace leasehold::cli

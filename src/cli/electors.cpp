@@ -1,0 +1,94 @@
+#include "electors.hpp"
+
+#include <leasehold/core/text.hpp>
+
+#include "backend.hpp"
+#include "endpoints.hpp"
+#include "output.hpp"
+
+#include <set>
+
+namespace leasehold::cli {
+namespace {
+
+std::string explain(StopReason reason) {
+  switch (reason) {
+    case StopReason::released: return "asked to stop";
+    case StopReason::yielded: return "making way for another replica";
+    case StopReason::deadline_passed: return "no renewal got through in time";
+    case StopReason::lease_changed: return "somebody else changed the Lease";
+    case StopReason::lease_deleted: return "the Lease was deleted";
+    default: return std::string{to_string(reason)};
+  }
+}
+
+LeaseOptions checked_lease_options(const CommonFlags& common, const ElectFlags& flags) {
+  validate(flags.options);
+  refuse_on_nomad(common, flags.coordinated, "--coordinated");
+  refuse_on_nomad(common, flags.record_events, "--events");
+  refuse_on_nomad(common, flags.never_create, "--no-create");
+  std::set<std::string_view> seen;
+  for (const auto& name : flags.names) {
+    check_name(common, name);
+    if (!seen.insert(name).second) {
+      throw Error{Errc::invalid_options, "--name " + quote(name) + " is given twice. Give each Lease once."};
+    }
+  }
+  LeaseOptions options{.create = !flags.never_create, .record_events = flags.record_events};
+  if (flags.coordinated) {
+    if (flags.names.size() > 1) {
+      throw Error{Errc::invalid_options, "a candidate stands for one Lease, so --coordinated takes one --name."};
+    }
+    options.candidate = flags.candidate;
+    options.candidate->name = flags.options.identity;
+    validate(*options.candidate);
+  }
+  return options;
+}
+
+}  // namespace
+
+Electors::Electors(boost::asio::io_context& io, const CommonFlags& common, const ElectFlags& flags,
+                   std::ostream& events, Hooks hooks)
+    : output_{common.output}, flags_{flags}, events_{events}, hooks_{std::move(hooks)} {
+  const auto lease_options = checked_lease_options(common, flags);
+  const auto address = flags.listen ? std::optional{ListenAddress::parse(*flags.listen)} : std::nullopt;
+  const Backend backend{io, common};
+  Options options = flags.options;
+  options.logger = common.logger;
+  for (const auto& name : flags.names) {
+    electors_.emplace_back(backend.lock(name, lease_options), callbacks_for(name), options);
+  }
+  if (address) {
+    listener_.emplace(*address,
+                      [this](std::string_view path) { return answer_request(path, flags_.names, electors_); });
+  }
+}
+
+Callbacks Electors::callbacks_for(const std::string& name) {
+  const auto print = [this, &name](Json event, const std::string& sentence) {
+    event["lease"] = name;
+    hooks_.on_printed(
+        print_event(events_, output_, std::move(event), (flags_.names.size() > 1 ? name + ": " : "") + sentence));
+  };
+  const auto on_started = [this, print](const Term& term) {
+    print({{"event", "started_leading"}, {"token", term.token()}},
+          "started leading as " + quote(flags_.options.identity) + ", with token " + std::to_string(term.token()));
+    if (hooks_.on_started) {
+      hooks_.on_started(term);
+    }
+  };
+  const auto on_stopped = [this, print](StopReason reason) {
+    if (hooks_.on_stopped) {
+      hooks_.on_stopped();
+    }
+    print({{"event", "stopped_leading"}, {"reason", to_string(reason)}}, "stopped leading: " + explain(reason));
+  };
+  const auto on_new_leader = [print](const std::string& leader) {
+    print({{"event", "new_leader"}, {"leader", leader}},
+          leader.empty() ? "there is no leader" : "the leader is " + quote(leader));
+  };
+  return {on_started, on_stopped, on_new_leader};
+}
+
+}  // namespace leasehold::cli

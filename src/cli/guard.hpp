@@ -1,0 +1,55 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace leasehold::cli {
+
+// The guard is the parent of `run`'s command, and a process of its own, so that it can end the command when leasehold
+// is killed or frozen. It is this same program, started as `lease-guard SOCKET COMMAND...`. That name is also one that
+// `pkill leasehold` does not match.
+
+inline constexpr std::string_view guard_name = "lease-guard";
+
+/// From leasehold to the guard, one to a packet. Times are on CLOCK_BOOTTIME.
+struct Order {
+  enum class Kind : std::uint8_t {
+    /// The term lasts until `time`. This is the first order.
+    extend,
+    /// Send `signal` to all, unless that has been done, and SIGKILL after `grace` at the latest.
+    stop,
+    /// Send `signal` to the command alone.
+    forward,
+  };
+
+  Kind kind = Kind::extend;
+  int signal = 0;
+  std::chrono::nanoseconds time{};
+  /// With `extend`, how long what the command leaves behind gets between SIGTERM and SIGKILL.
+  std::chrono::nanoseconds grace{};
+  /// With `extend`, the same for when the term is over or leasehold is gone.
+  std::chrono::nanoseconds margin{};
+};
+
+/// From the guard to leasehold.
+struct Report {
+  enum class Kind : std::uint8_t {
+    /// `number` is the process group.
+    started,
+    /// `number` is the errno.
+    not_started,
+    // After these two every process is gone, and `number` is the exit code as a shell gives it.
+    finished,
+    stopped,
+  };
+
+  Kind kind = Kind::started;
+  int number = 0;
+};
+
+/// The guard's main().
+int run_guard(std::span<char*> words);
+
+}  // namespace leasehold::cli

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "file.hpp"
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <thread>
+
+namespace leasehold::cli {
+
+struct ListenAddress {
+  /// Empty: every address of this machine.
+  std::string host{};
+  std::string port{};
+
+  /// Throws Error with Errc::invalid_options.
+  static ListenAddress parse(std::string_view text);
+};
+
+struct Answer {
+  int status = 0;
+  std::string body{};
+  std::string_view content_type = "text/plain; charset=utf-8";
+};
+
+/// Answers GET and HEAD, one request to a connection. It has a thread of its own, so that no client can hold up an
+/// election, and a stuck election can still be reported.
+class Listener {
+ public:
+  /// Takes a path without its query.
+  using Handler = std::function<Answer(std::string_view path)>;
+
+  /// Throws if it cannot listen.
+  Listener(const ListenAddress& address, Handler handler);
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  ~Listener();
+
+ private:
+  void serve() const;
+
+  Handler handler_;
+  File socket_;
+  File stop_;
+  std::thread thread_;
+};
+
+}  // namespace leasehold::cli

@@ -1,0 +1,115 @@
+#include <leasehold/core/text.hpp>
+#include <leasehold/kubernetes/heartbeat.hpp>
+#include <leasehold/kubernetes/lease_directory.hpp>
+#include <leasehold/membership.hpp>
+
+#include "backend.hpp"
+#include "commands.hpp"
+#include "output.hpp"
+#include "session.hpp"
+
+#include <iostream>
+#include <set>
+#include <sstream>
+
+namespace leasehold::cli {
+namespace {
+
+/// The labels that put a Lease under `selector`, which is valid.
+Metadata labels_for(const std::string& selector) {
+  Metadata metadata;
+  std::string compact = selector;
+  std::erase(compact, ' ');
+  std::istringstream parts{compact};
+  for (std::string part; std::getline(parts, part, ',');) {
+    if (part.find('=') == std::string::npos || part.find_first_of("!(") != std::string::npos) {
+      throw Error{Errc::invalid_options,
+                  "--join cannot tell which label " + quote(part) + " asks for. Use only KEY=VALUE."};
+    }
+    metadata.labels[part.substr(0, part.find('='))] = part.substr(part.rfind('=') + 1);
+  }
+  return metadata;
+}
+
+/// The same after a restart, and another for each identity and group.
+std::string heartbeat_name(const std::string& identity, const Metadata& metadata) {
+  std::string whole = identity;
+  for (const auto& [key, value] : metadata.labels) {
+    whole.append("\n").append(key).append("=").append(value);
+  }
+  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a, which unlike std::hash is the same in every build.
+  for (const char letter : whole) {
+    hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+  }
+  constexpr std::size_t longest_stem = 63;
+  std::string stem;
+  for (const char letter : identity.substr(0, longest_stem)) {
+    const bool plain = std::isalnum(static_cast<unsigned char>(letter)) != 0;
+    stem.append(plain || !stem.empty() ? 1 : 0, plain ? static_cast<char>(std::tolower(letter)) : '-');
+  }
+  return (std::ostringstream{} << (stem.empty() ? "member" : stem) << '-' << std::hex << hash).str();
+}
+
+using Identities = std::optional<std::set<std::string>>;
+
+Identities identities_of(const Membership& group) {
+  const auto members = group.members();
+  Identities identities;
+  if (members) {
+    identities.emplace();
+    for (const Member& member : *members) {
+      identities->insert(member.identity);
+    }
+  }
+  return identities;
+}
+
+bool print_members(Output output, const Identities& identities) {
+  if (!identities) {
+    return print_event(std::cout, output, {{"event", "unknown"}},
+                       "the members are unknown: out of touch with the server");
+  }
+  std::string sentence = "members (" + std::to_string(identities->size()) + "):";
+  for (const auto& identity : *identities) {
+    sentence += output == Output::text ? " " + shown(identity) : "";
+  }
+  return print_event(std::cout, output, {{"event", "members"}, {"members", *identities}}, sentence);
+}
+
+}  // namespace
+
+Exit execute(const CommonFlags& common, const MembersFlags& flags) {
+  refuse_on_nomad(common, true, "members");
+  if (flags.selector.empty()) {
+    throw Error{Errc::invalid_options, "--selector is empty. Name the group by a label, such as app=billing."};
+  }
+  LeaseDirectory::validate_labels(flags.selector);
+  validate(Options{.identity = flags.identity, .timings = flags.timings});
+  const Metadata metadata = flags.joins ? labels_for(flags.selector) : Metadata{};
+
+  Session session;
+  const Client client{session.io().get_executor(), load_config(common.source), common.logger};
+  std::optional<Identities> printed;
+  std::optional<Membership> group;
+  const auto on_change = [&](const MembershipChange&) {
+    if (auto identities = identities_of(*group); !printed || identities != *printed) {
+      session.check_printed(print_members(common.output, identities));
+      printed.emplace(std::move(identities));
+    }
+  };
+  group.emplace(LeaseDirectory{client, {flags.selector}}, on_change,
+                MembershipOptions{flags.timings, flags.collect_after, common.logger});
+  session.start(*group);
+
+  std::optional<Heartbeat> heartbeat;
+  if (flags.joins) {
+    heartbeat.emplace(
+        client, heartbeat_name(flags.identity, metadata), HeartbeatCallbacks{},
+        HeartbeatOptions{
+            .identity = flags.identity, .timings = flags.timings, .metadata = metadata, .logger = common.logger});
+    session.start(*heartbeat);
+  }
+  return session.run();
+}
+
+}  // namespace leasehold::cli

@@ -1,0 +1,175 @@
+#include <leasehold/core/text.hpp>
+#include <leasehold/kubernetes/lease_directory.hpp>
+
+#include "backend.hpp"
+#include "commands.hpp"
+#include "output.hpp"
+#include "requests.hpp"
+
+#include <array>
+#include <iostream>
+#include <map>
+
+namespace leasehold::cli {
+namespace {
+
+struct Standing {
+  core::Record lease{};
+  std::vector<LeaseCandidate> candidates{};
+};
+
+using Standings = std::map<std::string, Standing>;
+
+/// By name it takes only the permission to get.
+Standings read_one(boost::asio::io_context& io, Lock& lock, const StatusFlags& flags) {
+  const auto reply =
+      await_answer<core::Reply>(io, [&](const auto& handler) { return lock.read({flags.timeout}, handler); });
+  const auto lease = lease_in(reply);
+  require_lease(lease, lock);
+  return {{flags.choice.name, {*lease}}};
+}
+
+Standings read_all(boost::asio::io_context& io, Directory& directory, const core::Delivery& delivery) {
+  Standings standings;
+  const auto last = await_answer<core::DirectoryEvent>(io, [&](const auto& handler) {
+    return directory.watch(delivery, [&, handler, done = std::make_shared<bool>()](core::DirectoryEvent event) {
+      auto* sighting = std::get_if<core::Sighting>(&event);
+      if (sighting != nullptr && sighting->snapshot.record) {
+        standings[sighting->name].lease = std::move(*sighting->snapshot.record);
+      } else if (sighting == nullptr && !std::exchange(*done, true)) {
+        handler(std::move(event));
+      }
+    });
+  });
+  if (const auto* failure = std::get_if<core::Failure>(&last)) {
+    throw Error{failure->code, failure->diagnostic};
+  }
+  return standings;
+}
+
+void add_candidates(boost::asio::io_context& io, LeaseDirectory& directory, const core::Delivery& delivery,
+                    Standings& standings) {
+  using Found = std::variant<std::vector<LeaseCandidate>, core::Failure>;
+  const auto found =
+      await_answer<Found>(io, [&](const auto& handler) { return directory.list_candidates(delivery, handler); });
+  if (const auto* failure = std::get_if<core::Failure>(&found)) {
+    // Only a Lease that the server has granted has a strategy.
+    if (std::ranges::any_of(standings, [](const auto& each) { return each.second.lease.spec.strategy.has_value(); }) &&
+        failure->code != Errc::coordination_unavailable) {
+      complain("no candidates are shown, since " + failure->diagnostic);
+    }
+    return;
+  }
+  for (const LeaseCandidate& candidate : std::get<0>(found)) {
+    if (const auto standing = standings.find(candidate.lease_name); standing != standings.end()) {
+      standing->second.candidates.push_back(candidate);
+    }
+  }
+}
+
+std::string successor_of(const core::Record& lease) {
+  return lease.spec.preferred_holder.value_or(lease.successor.value_or(core::Successor{}).identity);
+}
+
+Json to_json(const std::string& name, const Standing& standing) {
+  const core::Record& lease = standing.lease;
+  const auto time = [](const auto& moment) { return moment ? Json(utc_time(*moment)) : Json(nullptr); };
+  const core::Mark mark = has_live_mark(lease) ? *lease.mark : core::Mark{};
+  Json candidates = Json::array();
+  for (const LeaseCandidate& each : standing.candidates) {
+    candidates.push_back({{"identity", each.name},
+                          {"binary_version", each.binary_version},
+                          {"emulation_version", each.emulation_version}});
+  }
+  return {{"lease", name},
+          {"holder", lease.spec.holder},
+          {"acquire_time", time(lease.spec.acquire_time)},
+          {"renew_time", time(lease.spec.renew_time)},
+          {"duration_seconds", lease.spec.duration ? Json(lease.spec.duration->count()) : Json(nullptr)},
+          {"transitions", lease.spec.transitions.value_or(0)},
+          {"priority", mark.priority},
+          {"value", mark.value},
+          {"successor", successor_of(lease)},
+          {"candidates", candidates}};
+}
+
+struct Row {
+  std::array<std::string, 7> cells;
+  std::optional<Colour> colour{};
+};
+
+/// Ages compare the holder's clock with ours, which is good enough for people.
+Row row_of(const std::string& name, const Standing& standing) {
+  const core::Spec& spec = standing.lease.spec;
+  const auto now = Clock::system()->wall();
+  const auto age = [&](const std::optional<core::WallTime>& time) {
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(now - time.value_or(now));
+    const bool fits = std::chrono::abs(seconds) < std::chrono::years{200};
+    return time && fits && !spec.holder.empty() ? format_duration(seconds) : "";
+  };
+  std::string candidates;
+  for (const LeaseCandidate& each : standing.candidates) {
+    candidates += (candidates.empty() ? "" : ",") + shown(each.name) + "@" + shown(each.emulation_version);
+  }
+  const bool stale =
+      !spec.holder.empty() && spec.renew_time && spec.duration && *spec.renew_time + *spec.duration < now;
+  Row row{{shown(name), shown(spec.holder), age(spec.acquire_time), age(spec.renew_time) + (stale ? " (expired)" : ""),
+           std::to_string(spec.transitions.value_or(0)), shown(successor_of(standing.lease)), candidates}};
+  if (!spec.holder.empty()) {
+    row.colour = stale ? Colour::yellow : Colour::green;
+  }
+  return row;
+}
+
+std::string table_of(const Standings& standings) {
+  std::vector<Row> rows{{{"NAME", "HOLDER", "AGE", "RENEWED", "TRANSITIONS", "SUCCESSOR", "CANDIDATES"}, Colour::bold}};
+  for (const auto& [name, standing] : standings) {
+    rows.push_back(row_of(name, standing));
+  }
+  std::array<std::size_t, 7> widths{};
+  for (Row& row : rows) {
+    std::ranges::replace(row.cells, "", "-");
+    std::ranges::transform(row.cells, widths, widths.begin(),
+                           [](const auto& cell, auto width) { return std::max(cell.size(), width); });
+  }
+  std::string table;
+  for (const Row& row : rows) {
+    std::string line;
+    for (std::size_t column = 0; column < widths.size(); ++column) {
+      const auto& cell = row.cells.at(column);
+      line += cell + std::string(column + 1 < widths.size() ? widths.at(column) - cell.size() + 2 : 0, ' ');
+    }
+    table += (row.colour ? painted(*row.colour, line) : line) + "\n";
+  }
+  return table;
+}
+
+}  // namespace
+
+Exit execute(const CommonFlags& common, const StatusFlags& flags) {
+  check_choice(common, flags.choice);
+  check_above_zero("--request-timeout", flags.timeout);
+  boost::asio::io_context io{1};
+  const Backend backend{io, common};
+  const auto directory = backend.directory(flags.choice);
+  const Operation ready = directory->keep_ready();
+  auto standings = flags.choice.name.empty() ? read_all(io, *directory, {flags.timeout})
+                                             : read_one(io, *backend.lock(flags.choice.name), flags);
+  if (auto* leases = dynamic_cast<LeaseDirectory*>(directory.get()); leases != nullptr && !standings.empty()) {
+    add_candidates(io, *leases, {flags.timeout}, standings);
+  }
+  if (common.output == Output::json) {
+    Json leases = Json::array();
+    for (const auto& [name, standing] : standings) {
+      leases.push_back(to_json(name, standing));
+    }
+    std::cout << to_line({{"leases", leases}});
+  } else if (standings.empty()) {
+    complain("there are no Leases in " + directory->name());
+  } else {
+    std::cout << table_of(standings);
+  }
+  return std::cout.flush().good() ? Exit::done : Exit::failed;
+}
+
+}  // namespace leasehold::cli

@@ -1,0 +1,108 @@
+#include <leasehold/membership.hpp>
+
+#include "backend.hpp"
+#include "commands.hpp"
+#include "output.hpp"
+#include "session.hpp"
+
+#include <iostream>
+#include <map>
+
+namespace leasehold::cli {
+namespace {
+
+/// Tells of terms as they start and end, and times them and the gaps on our own clock.
+class Chronicle {
+ public:
+  Chronicle(Session& session, Output output) : session_{session}, output_{output} {}
+
+  void tell(const MembershipChange& news) {
+    if (!news.known) {
+      print({{"event", "unknown"}}, painted(Colour::yellow, "out of touch with the server"));
+    }
+    for (auto change = news.changes.begin(); change != news.changes.end(); ++change) {
+      if (change->kind == MemberChange::Kind::joined) {
+        started(change->member);
+      } else {
+        const auto next = std::next(change);
+        ended(*change, next != news.changes.end() && next->member.lease == change->member.lease);
+      }
+    }
+    if (news.known && !in_touch_) {
+      print({{"event", "watching"}}, "watching for changes");
+    }
+    in_touch_ = news.known;
+  }
+
+ private:
+  using Time = std::chrono::steady_clock;
+
+  /// Ends of terms that are remembered, for the gaps after them.
+  static constexpr std::size_t most_remembered = 100'000;
+
+  void print(const Json& event, const std::string& sentence) {
+    session_.check_printed(print_event(std::cout, output_, event, sentence));
+  }
+
+  void started(const Member& member) {
+    Json event{{"event", in_touch_ ? "term_started" : "held"}, {"lease", member.lease}, {"leader", member.identity}};
+    auto sentence = shown(member.lease) + ": " + painted(Colour::green, shown(member.identity)) +
+                    (in_touch_ ? " leads" : " holds it");
+    if (const auto gap = ended_.extract(member.lease); gap && in_touch_) {
+      const std::chrono::nanoseconds length = Time::now() - gap.mapped();
+      event["gap_ns"] = length.count();
+      sentence += ", after a gap of " + rounded(length);
+    }
+    // For a term whose start we did not see, the holder's own clock is all that there is.
+    const auto age = member.since ? Clock::system()->wall() - *member.since : std::chrono::microseconds{-1};
+    if (in_touch_ || (age.count() >= 0 && age < std::chrono::years{100})) {
+      started_[member.lease] = Time::now() - (in_touch_ ? std::chrono::microseconds{0} : age);
+    }
+    print(event, sentence);
+  }
+
+  void ended(const MemberChange& change, bool replaced) {
+    const Member& member = change.member;
+    const bool expired = change.kind == MemberChange::Kind::expired;
+    const char* left = replaced ? "replaced" : "released";
+    const std::string reason = expired ? "expired" : left;
+    // A holder that did not let go was last known to work when it last renewed.
+    const auto end = Time::now() - (expired || replaced ? change.silence : std::chrono::nanoseconds{0});
+    Json event{{"event", "term_ended"}, {"lease", member.lease}, {"leader", member.identity}, {"reason", reason}};
+    auto sentence = shown(member.lease) + ": " + shown(member.identity) + (replaced && !expired ? " was " : " ") +
+                    painted(Colour::yellow, reason);
+    if (const auto start = started_.extract(member.lease); start && in_touch_) {
+      const std::chrono::nanoseconds length = std::max(end - start.mapped(), Time::duration{});
+      event["term_ns"] = length.count();
+      sentence += ", after a term of " + rounded(length);
+    }
+    if (ended_.size() == most_remembered) {
+      ended_.clear();
+    }
+    if (in_touch_) {
+      ended_[member.lease] = end;
+    }
+    print(event, sentence);
+  }
+
+  Session& session_;
+  Output output_;
+  std::map<std::string, Time::time_point> started_;
+  std::map<std::string, Time::time_point> ended_;
+  bool in_touch_ = false;
+};
+
+}  // namespace
+
+Exit execute(const CommonFlags& common, const WatchFlags& flags) {
+  check_choice(common, flags.choice);
+  Session session;
+  Chronicle chronicle{session, common.output};
+  Membership holders{Backend{session.io(), common}.directory(flags.choice),
+                     [&](const MembershipChange& news) { chronicle.tell(news); },
+                     {.logger = common.logger}};
+  session.start(holders);
+  return session.run();
+}
+
+}  // namespace leasehold::cli

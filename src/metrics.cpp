@@ -1,0 +1,114 @@
+#include <leasehold/core/text.hpp>
+#include <leasehold/metrics.hpp>
+
+#include <functional>
+#include <map>
+#include <string_view>
+#include <vector>
+
+namespace leasehold {
+namespace {
+
+std::string label(std::string_view key, std::string_view value) {
+  std::string text = std::string{key} + "=\"";
+  for (const char letter : value) {
+    if (letter == '"' || letter == '\\') {
+      text += '\\';
+    }
+    text += letter >= ' ' && letter <= '~' ? letter : '?';
+  }
+  return text + '"';
+}
+
+std::string in_seconds(std::chrono::nanoseconds time) {
+  return detail::decimal(static_cast<std::uint64_t>(time.count()), 1'000'000'000);
+}
+
+std::vector<std::string> name_labels(std::span<const Status> electors) {
+  const auto own_name = [](const Status& status) { return status.lease.substr(status.lease.rfind('/') + 1); };
+  std::map<std::string, int> uses;
+  for (const Status& status : electors) {
+    ++uses[own_name(status)];
+  }
+  std::vector<std::string> labels;
+  for (const Status& status : electors) {
+    labels.push_back(label("name", uses[own_name(status)] > 1 ? status.lease : own_name(status)));
+  }
+  return labels;
+}
+
+/// Writes one family of metrics at a time, as the format demands.
+class Exposition {
+ public:
+  explicit Exposition(std::span<const Status> electors) : electors_{electors}, names_{name_labels(electors)} {}
+
+  /// `write` calls sample() for one elector.
+  void family(std::string_view name, std::string_view type, std::string_view help,
+              const std::function<void(const Status&)>& write) {
+    family_ = name;
+    text_.append("# HELP ").append(name).append(" ").append(help).append("\n");
+    text_.append("# TYPE ").append(name).append(" ").append(type).append("\n");
+    for (index_ = 0; index_ < electors_.size(); ++index_) {
+      write(electors_[index_]);
+    }
+  }
+
+  void sample(const std::string& value, const std::string& more_labels = {}, std::string_view suffix = {}) {
+    text_.append(family_).append(suffix).append("{").append(names_[index_]).append(more_labels.empty() ? "" : ",");
+    text_.append(more_labels).append("} ").append(value).append("\n");
+  }
+
+  std::string take() { return std::move(text_); }
+
+ private:
+  std::span<const Status> electors_;
+  std::vector<std::string> names_;
+  std::string_view family_;
+  std::size_t index_ = 0;
+  std::string text_;
+};
+
+void write_histogram(Exposition& out, const RenewalTimes& times) {
+  for (std::size_t index = 0; index < times.within.size(); ++index) {
+    out.sample(std::to_string(times.within.at(index)), label("le", in_seconds(RenewalTimes::bounds.at(index))),
+               "_bucket");
+  }
+  out.sample(std::to_string(times.count), label("le", "+Inf"), "_bucket");
+  out.sample(in_seconds(times.total), {}, "_sum");
+  out.sample(std::to_string(times.count), {}, "_count");
+}
+
+/// Every reason is there from the start, or a rate would miss the first of each.
+void write_ends(Exposition& out, std::map<StopReason, std::uint64_t> ends) {
+  for (auto number = std::uint8_t{0}; to_string(StopReason{number}) != "unknown"; ++number) {
+    out.sample(std::to_string(ends[StopReason{number}]), label("reason", to_string(StopReason{number})));
+  }
+}
+
+}  // namespace
+
+std::string to_prometheus(std::span<const Status> electors) {
+  Exposition out{electors};
+  out.family("leader_election_master_status", "gauge", "1 while this replica's term is valid, and otherwise 0.",
+             [&](const Status& status) { out.sample(status.leading() ? "1" : "0"); });
+  out.family("leader_election_slowpath_total", "counter", "Renewals that failed or conflicted.",
+             [&](const Status& status) { out.sample(std::to_string(status.counters.slow_paths)); });
+  out.family("leasehold_healthy", "gauge", "0 if the elector is stuck, and otherwise 1.",
+             [&](const Status& status) { out.sample(status.healthy() ? "1" : "0"); });
+  out.family("leasehold_term_remaining_seconds", "gauge", "How long the term lasts without another renewal.",
+             [&](const Status& status) { out.sample(in_seconds(status.remaining)); });
+  out.family("leasehold_terms_started_total", "counter", "Terms that this replica has started.",
+             [&](const Status& status) { out.sample(std::to_string(status.counters.terms_started)); });
+  out.family("leasehold_terms_ended_total", "counter", "Terms of this replica that have ended, by reason.",
+             [&](const Status& status) { write_ends(out, status.counters.terms_ended); });
+  out.family("leasehold_renewal_duration_seconds", "histogram", "How long successful renewals took.",
+             [&](const Status& status) { write_histogram(out, status.counters.renewals); });
+  out.family("leasehold_errors_total", "counter", "Requests that failed, by kind.", [&](const Status& status) {
+    for (const auto& [code, count] : status.counters.errors) {
+      out.sample(std::to_string(count), label("kind", to_string(code)));
+    }
+  });
+  return out.take();
+}
+
+}  // namespace leasehold
