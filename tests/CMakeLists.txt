@@ -83,6 +83,8 @@ add_executable(cluster_tests
 target_link_libraries(cluster_tests PRIVATE control_plane Catch2::Catch2WithMain)
 add_dependencies(cluster_tests preload examples)
 
+add_subdirectory(bench)
+
 # Each group starts a control plane of its own, so that they can run side by side.
 function(add_cluster_test name)
   add_test(NAME cluster-${name} COMMAND ${ARGN})

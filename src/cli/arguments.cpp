@@ -172,13 +172,15 @@ void add_command(CLI::App& app, Invocation& invocation, const std::string& name,
 }  // namespace
 
 std::variant<Invocation, Exit> parse_arguments(int count, char** words) {
+  const std::span all{words, static_cast<std::size_t>(count)};
+  const bool runs = count > 1 && all[1] == std::string_view{"run"};
   Invocation invocation;
   CLI::App app{"Leader election on Kubernetes Leases, or Nomad Variables.", "leasehold"};
   app.set_version_flag("--version", "leasehold " LEASEHOLD_VERSION);
   app.require_subcommand(0, 1);
   app.option_defaults()->take_last();
-  app.failure_message([](const CLI::App* failed, const CLI::Error& error) {
-    const bool stray_command = failed->got_subcommand("run") && error.get_name() == "ExtrasError";
+  app.failure_message([runs](const CLI::App*, const CLI::Error& error) {
+    const bool stray_command = runs && dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
     return "leasehold: " + std::string{error.what()} + (stray_command ? "\nPut -- before the command to run." : "") +
            "\nSee --help for the usage.\n";
   });
@@ -192,9 +194,7 @@ std::variant<Invocation, Exit> parse_arguments(int count, char** words) {
                                 "Check the connection, credentials, permissions and API versions");
 
   // What follows -- is cut off here, so that no word of it is ever taken for a flag or a list.
-  const std::span all{words, static_cast<std::size_t>(count)};
-  const auto own_end =
-      count > 1 && all[1] == std::string_view{"run"} ? std::ranges::find(all, std::string_view{"--"}) : all.end();
+  const auto own_end = runs ? std::ranges::find(all, std::string_view{"--"}) : all.end();
   try {
     app.parse(static_cast<int>(own_end - all.begin()), words);
   } catch (const CLI::ParseError& error) {

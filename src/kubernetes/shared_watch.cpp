@@ -49,10 +49,11 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
     /// Empty once it has left.
     JsonHandler handler;
     Awaits awaits = Awaits::its_turn;
-    /// The version that it has been brought up to.
-    core::Version told = 0;
+    /// The version of its list or its read.
+    core::Version since = 0;
     /// The newest event that came before its read did.
     std::unique_ptr<JsonSnapshot> early{};
+    /// That read, or the watch by name that it has been moved to.
     Operation read{};
   };
   using Followers = std::vector<std::shared_ptr<Follower>>;
@@ -112,8 +113,9 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
   }
 
   static void tell(Follower& follower, JsonSnapshot snapshot) {
-    follower.awaits = Follower::Awaits::changes;
-    follower.told = snapshot.missing_at;
+    if (std::exchange(follower.awaits, Follower::Awaits::changes) != Follower::Awaits::changes) {
+      follower.since = snapshot.missing_at;
+    }
     if (const auto handler = follower.handler) {
       handler(std::move(snapshot));
     }
@@ -131,7 +133,7 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
         follower->early = std::make_unique<JsonSnapshot>(item.snapshot);
         follower->early->consecutive = consecutive;
       } else if (listing ? follower->awaits == Awaits::the_list
-                         : follower->awaits == Awaits::changes && item.snapshot.missing_at > follower->told) {
+                         : follower->awaits == Awaits::changes && item.snapshot.missing_at > follower->since) {
         tell(*follower, follower == interested.back() ? std::move(item.snapshot) : item.snapshot);
       }
     }
@@ -158,7 +160,9 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
     } else {
       refusals_ = 0;
       group().by_name_until = Time::now() + by_name_for;
-      end_all({Errc::watch_ended, "the Role allows only watches by name."});
+      for (const auto& follower : disband()) {
+        follower->read = join_watch(just(follower->name).objects, follower->delivery, follower->handler);
+      }
     }
   }
 
@@ -188,7 +192,7 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
           }
           const auto early = std::move(late->early);
           tell(*late, std::get<JsonSnapshot>(std::move(reply)));
-          if (early && early->missing_at > late->told) {
+          if (early && early->missing_at > late->since) {
             tell(*late, std::move(*early));
           }
         });
@@ -202,12 +206,16 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
     }
   }
 
-  void end_all(const core::Failure& failure) {
-    const auto ended = followers();
+  Followers disband() {
+    auto former = followers();
     followers_.clear();
     phase_ = Phase::idle;
     stream_ = {};
-    for (const auto& follower : ended) {
+    return former;
+  }
+
+  void end_all(const core::Failure& failure) {
+    for (const auto& follower : disband()) {
       fail(*follower, failure);
     }
   }

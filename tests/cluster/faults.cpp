@@ -117,7 +117,7 @@ TEST_CASE("a restart of the API server or of etcd costs no term", "[restarts]") 
   auto& second = contest.join_as_follower(patient);
   SECTION("the API server") {
     plane.kill_api_server();
-    first.await_log("cannot connect");
+    first.await_log("Check the address");
     plane.start_api_server();
   }
   SECTION("etcd") {

@@ -42,7 +42,7 @@ TEST_CASE("a restart of the Nomad server costs no term", "[nomad-faults]") {
   auto& first = contest.lead(0, patient);
   auto& second = contest.follow(0, patient);
   NomadCluster::shared().kill(0);
-  first.await_log("cannot connect");
+  first.await_log("Check the address");
   NomadCluster::shared().start(0);
   contest.await_renewals(4);
   CHECK(first.process().stop(SIGTERM) == 0);

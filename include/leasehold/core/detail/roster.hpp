@@ -132,6 +132,7 @@ class Roster {
     if (failure.code != Errc::watch_ended) {
       troubles_.failed(step, watch_->listed ? Troubles::Source::watch : Troubles::Source::read, step.now(), failure);
       outage_ = outage_ || !watch_->listed;
+      suspicious_ = failure.code == Errc::timed_out || failure.code == Errc::server_error;
     }
     watch_.reset();
     call_off_errands(step);

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+
+namespace bench {
+
+// Each prints a table.
+
+void race_on_kubernetes(const std::filesystem::path& chart);
+void race_on_nomad();
+void measure_footprint();
+void hold_a_thousand(std::chrono::seconds time);
+void measure_growth();
+
+}  // namespace bench

@@ -1,0 +1,160 @@
+// Thousands of Leases, and of members.
+
+#include "bare.hpp"
+#include "parts.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+namespace bench {
+namespace {
+
+using test::operator+;
+
+test::Words electing(const Tenant& tenant, std::size_t leases, const test::Words& timings) {
+  auto command = tenant.command("elect") + timings;
+  for (std::size_t index = 0; index < leases; ++index) {
+    command.push_back("--name=lease-" + std::to_string(index));
+  }
+  return command;
+}
+
+/// Returns when the last of them was printed.
+Clock::time_point await_events(const test::Process& process, const std::string& event, std::size_t count) {
+  await([&] { return test::occurrences(process.out(), event) >= count; }, "too few of " + event, 300s);
+  return moments_of(process, event).back();
+}
+
+double connections_of(const test::Process& process) {
+  double sockets = 0;
+  for (const auto& entry : std::filesystem::directory_iterator{"/proc/" + std::to_string(process.id()) + "/fd"}) {
+    std::error_code gone;
+    sockets += std::filesystem::read_symlink(entry, gone).string().starts_with("socket:") ? 1 : 0;
+  }
+  return sockets;
+}
+
+/// Writes each of `count` Leases `times` over, on as many connections as an elector would use.
+double bare_milliseconds(const Tenant& tenant, std::size_t count, int times) {
+  constexpr std::size_t lanes = 14;
+  const auto began = Clock::now();
+  {
+    std::vector<std::jthread> threads(lanes);
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      threads[lane] = std::jthread{[&, lane] {
+        auto bare = tenant.bare();
+        for (std::size_t index = lane; index < count; index += lanes) {
+          std::string version;
+          for (int done = 0; done < times; ++done) {
+            version = bare.put("bare-" + std::to_string(index), version, "member-" + std::to_string(index));
+          }
+        }
+      }};
+    }
+  }
+  return milliseconds(Clock::now() - began);
+}
+
+std::string mebibytes_of(const test::Process& process) { return figure(status_of(process, "VmHWM") / 1024) + " MiB"; }
+
+void overload() {
+  const Tenant tenant;
+  const auto command = electing(tenant, 2000, {"--lease-duration=2s", "--renew-deadline=1s", "--retry-period=250ms"});
+  const test::Process first{command};
+  const test::Process second{command};
+  std::this_thread::sleep_for(20s);
+  std::map<std::string, std::map<std::int64_t, int>> changes;
+  for (const test::Process* process : {&first, &second}) {
+    for (const test::Json& event : test::events_in(process->out())) {
+      changes[event["lease"]][event["monotonic_ns"]] +=
+          static_cast<int>(event["event"] == "started_leading") - static_cast<int>(event["event"] == "stopped_leading");
+    }
+  }
+  int overlaps = 0;
+  for (const auto& [lease, timeline] : changes) {
+    int leaders = 0;
+    for (const auto& [moment, change] : timeline) {
+      overlaps += static_cast<int>((leaders += change) > 1 && change > 0);
+    }
+  }
+  const auto count = [&](const char* text) {
+    return std::to_string(test::occurrences(first.err() + second.err(), text));
+  };
+  heading("Two processes that ask for 8,000 renewals a second, for 20 s",
+          {"terms lost", "overlaps", "lines that say the server is not keeping up"});
+  row({count("deadline_passed"), std::to_string(overlaps), count("not keeping up")});
+}
+
+}  // namespace
+
+void hold_a_thousand(std::chrono::seconds time) {
+  constexpr std::size_t leases = 1000;
+  auto& plane = test::ControlPlane::shared();
+  const Tenant tenant;
+  const auto command = electing(tenant, leases, {"--lease-duration=40s", "--renew-deadline=30s", "--retry-period=5s"});
+  const auto began = Clock::now();
+  test::Process first{command};
+  const auto all_held = await_events(first, "started_leading", leases);
+  double threads = 0;
+  double connections = 0;
+  std::jthread sampler{[&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(100ms)) {
+      threads = std::max(threads, status_of(first, "Threads"));
+      connections = std::max(connections, connections_of(first));
+    }
+  }};
+  std::this_thread::sleep_until(all_held + time / 4);
+  const auto killed = Clock::now();
+  plane.kill_api_server();
+  plane.start_api_server();
+  const double outage = milliseconds(Clock::now() - killed);
+  std::this_thread::sleep_until(std::max(all_held + time, killed + 35s));
+  const double busy = 100 * cpu_milliseconds_of(first) / milliseconds(Clock::now() - began);
+  const test::Process second{command};
+  await_events(second, "new_leader", leases);
+  sampler = {};
+  const auto lost = moments_of(first, "stopped_leading").size();
+  const double resident = status_of(first, "VmHWM") / 1024;
+
+  const auto stopped = Clock::now();
+  first.signal(SIGTERM);
+  const double hand_over = milliseconds(await_events(second, "started_leading", leases) - stopped);
+  heading("1,000 Leases at 40/30/5 s, for " + std::to_string(time.count()) + " s", {"measure", "leasehold", "aim"});
+  row({"start to holding all", figure(milliseconds(all_held - began)) + " ms", ""});
+  row({"terms lost, with the API server killed and back in " + figure(outage / 1000) + " s", std::to_string(lost),
+       "0: " + verdict(lost == 0)});
+  row({"resident, at most", figure(resident) + " MiB", "20 MiB: " + verdict(resident <= 20)});
+  row({"threads, at most", std::to_string(std::lround(threads)), "3: " + verdict(threads <= 3)});
+  row({"connections, at most", std::to_string(std::lround(connections)), "32: " + verdict(connections <= 32)});
+  row({"CPU", figure(busy) + " % of a core", ""});
+  row({"handing all to a second process", figure(hand_over) + " ms",
+       "2,000 bare writes, which nobody watches: " + figure(bare_milliseconds(Tenant{}, leases, 2)) + " ms"});
+}
+
+void measure_growth() {
+  heading("Growth", {"", "time", "CPU", "resident, at most"});
+  for (const std::size_t leases : {2'500U, 10'000U}) {
+    const Tenant tenant;
+    const auto began = Clock::now();
+    const test::Process process{
+        electing(tenant, leases, {"--lease-duration=8m", "--renew-deadline=6m", "--retry-period=1m"})};
+    const double time = milliseconds(await_events(process, "started_leading", leases) - began);
+    row({"start to holding " + std::to_string(leases) + " Leases", figure(time) + " ms",
+         figure(cpu_milliseconds_of(process)) + " ms", mebibytes_of(process)});
+  }
+  for (const std::size_t members : {1'250U, 5'000U}) {
+    const Tenant tenant;
+    bare_milliseconds(tenant, members, 1);
+    const auto began = Clock::now();
+    const test::Process process{tenant.command("members") + test::Words{"--selector=app=x"}};
+    await([&] { return !process.out().empty(); }, "no members are listed");
+    const auto listed = test::events_in(process.out()).at(0)["members"].size();
+    row({"start to listing " + std::to_string(listed) + " members",
+         figure(milliseconds(moments_of(process, "members").at(0) - began)) + " ms",
+         figure(cpu_milliseconds_of(process)) + " ms", mebibytes_of(process)});
+  }
+  overload();
+}
+
+}  // namespace bench
