@@ -103,7 +103,7 @@ int serve(const std::string& port) {
 
 int find_leader() {
   const leasehold::BackgroundObserver observer{leasehold::lease("billing")};
-  const leasehold::Leader leader = observer.leader(10s);
+  const leasehold::Leader leader = observer.wait_for_leader(10s);
   std::cout << leader.value << '\n';
   return leader.identity.empty() ? 1 : 0;
 }

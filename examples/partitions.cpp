@@ -9,6 +9,7 @@
 #include <leasehold/membership.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <deque>
 #include <iostream>
 
@@ -17,7 +18,11 @@ namespace {
 /// Rendezvous hashing: when a member comes or goes, only its own share moves.
 std::string owner_of(std::size_t partition, const std::vector<leasehold::Member>& members) {
   const auto weight = [&](const leasehold::Member& member) {
-    return std::hash<std::string>{}(member.identity + "/" + std::to_string(partition));
+    std::uint64_t hash = partition;  // Not std::hash, on which two builds may disagree.
+    for (const char letter : member.identity + "....") {
+      hash = std::rotl((hash ^ static_cast<unsigned char>(letter)) * 0x9e3779b97f4a7c15, 29);
+    }
+    return hash;
   };
   return members.empty() ? "" : std::ranges::max(members, {}, weight).identity;
 }
@@ -33,28 +38,29 @@ void serve(const std::string& identity, std::size_t count) {
   std::deque<leasehold::Elector> partitions;
   while (partitions.size() < count) {
     const auto name = "orders-" + std::to_string(partitions.size());
-    partitions.emplace_back(leasehold::LeaseLock{client, name}, announcing(name), leasehold::Options{identity});
-    partitions.back().withdraw();
+    partitions.emplace_back(leasehold::LeaseLock{client, name}, announcing(name),
+                            leasehold::Options{.identity = identity, .start_withdrawn = true});
     partitions.back().async_run([](auto...) {});
   }
 
   leasehold::Heartbeat heartbeat{
       client, "orders-member-" + identity, {}, {.identity = identity, .metadata = {{{"member-of", "orders"}}}}};
-  leasehold::Membership group{leasehold::LeaseDirectory{client, {"member-of=orders"}}, [&](const auto&) {
-                                // While the members are unknown, each partition stays as it is.
-                                const auto members = group.members();
-                                for (std::size_t index = 0; members && index < count; ++index) {
-                                  owner_of(index, *members) == identity ? partitions[index].rejoin()
-                                                                        : partitions[index].withdraw();
-                                }
-                              }};
+  std::optional<leasehold::Membership> group;
+  const auto rebalance = [&](const leasehold::MembershipUpdate&) {
+    // While the members are unknown, each partition stays as it is.
+    const auto members = group->members();
+    for (std::size_t index = 0; members && index < count; ++index) {
+      owner_of(index, *members) == identity ? partitions[index].rejoin() : partitions[index].withdraw();
+    }
+  };
+  group.emplace(leasehold::LeaseDirectory{client, {.labels = "member-of=orders"}}, rebalance);
   heartbeat.async_run([](auto...) {});
-  group.async_run([](auto...) {});
+  group->async_run([](auto...) {});
 
   boost::asio::signal_set signals{io, SIGINT, SIGTERM};
   signals.async_wait([&](auto...) {
     heartbeat.stop();
-    group.stop();
+    group->stop();
     std::ranges::for_each(partitions, &leasehold::Elector::stop);
   });
   io.run();

@@ -39,6 +39,9 @@ set_target_properties(leasehold PROPERTIES
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# Its time goes to the kernel and OpenSSL, so it is made small. A program drops what it does not call.
+target_compile_options(leasehold PRIVATE $<$<CONFIG:Release>:-O2> -ffunction-sections -fdata-sections)
+target_link_options(leasehold PUBLIC LINKER:--gc-sections)
 target_include_directories(leasehold PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include> PRIVATE .)
 target_link_libraries(leasehold
   PUBLIC leasehold::core Boost::headers Threads::Threads

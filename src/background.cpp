@@ -73,11 +73,14 @@ void Background::run_callbacks() {
     }
     const Job job = std::move(jobs_.front());
     jobs_.pop_front();
-    // After a failure, only a term that has started is still told of its end.
-    const bool wanted = !muted_ && (!failure_ || job.hold);
+    const bool muted = muted_;
+    const bool ends_term = job.aftermath == Campaign::Aftermath::leave_to_expire;
+    const bool wanted = !muted && (!failure_ || ends_term);
     lock.unlock();
     if (wanted) {
       attempt(job);
+    } else if (muted && ends_term) {
+      campaign_->abandon();  // The work has not been told to stop, so the Lease must not be released.
     }
   }
 }

@@ -12,16 +12,32 @@ using detail::Background;
 /// Callbacks for the election's thread, which only pass each call on to the callbacks' own.
 Callbacks relayed(Background& background, Callbacks callbacks) {
   const auto given = std::make_shared<const Callbacks>(std::move(callbacks));
+  // Only the callbacks' thread touches it. A term that was over before its turn came is not told of at all.
+  const auto told_started = std::make_shared<bool>(false);
   Callbacks relays;
-  relays.on_started_leading = [&background, given](const Term& term) {
-    background.dispatch(given->on_started_leading ? Background::Job{[given, term] { given->on_started_leading(term); },
-                                                                    background.campaign().hold_term()}
-                                                  : Background::Job{});
+  relays.on_started_leading = [&background, given, told_started](const Term& term) {
+    if (!given->on_started_leading) {
+      background.dispatch({});
+      return;
+    }
+    background.campaign().note_start_waiting(true);
+    const auto tell = [&background, given, told_started, term] {
+      background.campaign().note_start_waiting(false);
+      *told_started = term.valid();
+      if (*told_started) {
+        given->on_started_leading(term);
+      }
+    };
+    background.dispatch({tell, background.campaign().hold_term()});
   };
   if (given->on_stopped_leading) {
-    relays.on_stopped_leading = [&background, given](StopReason reason) {
-      background.dispatch({[given, reason] { given->on_stopped_leading(reason); }, background.campaign().hold_term(),
-                           detail::Campaign::Aftermath::leave_to_expire});
+    relays.on_stopped_leading = [&background, given, told_started](StopReason reason) {
+      const auto tell = [given, told_started, reason] {
+        if (std::exchange(*told_started, false) || !given->on_started_leading) {
+          given->on_stopped_leading(reason);
+        }
+      };
+      background.dispatch({tell, background.campaign().hold_term(), detail::Campaign::Aftermath::leave_to_expire});
     };
   }
   if (given->on_new_leader) {

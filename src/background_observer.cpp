@@ -20,10 +20,13 @@ BackgroundObserver::BackgroundObserver(const LockSource& lease, Callback on_chan
 // NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.
 BackgroundObserver::~BackgroundObserver() { background_->shut_down(); }
 
-Leader BackgroundObserver::leader(std::chrono::nanoseconds timeout) const {
+Leader BackgroundObserver::leader() const { return background_->campaign().scoreboard().leader(); }
+
+std::string BackgroundObserver::diagnostic() const { return background_->campaign().diagnostic(); }
+
+Leader BackgroundObserver::wait_for_leader(std::chrono::nanoseconds timeout) const {
   Leader found;
-  background_->wait_until([&] { return !(found = background_->campaign().scoreboard().leader()).identity.empty(); }, {},
-                          timeout);
+  background_->wait_until([&] { return !(found = leader()).identity.empty(); }, {}, timeout);
   return found;
 }
 

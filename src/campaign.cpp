@@ -15,7 +15,11 @@ Campaign::Campaign(std::unique_ptr<Lock> lock, Callbacks callbacks, const Option
       callbacks_{std::move(callbacks)},
       candidate_{lock_->make_candidate_store(options.identity)},
       election_{settings_from(options, candidate_ != nullptr, lock_->spreads_renewals())},
-      scoreboard_{options} {}
+      scoreboard_{options} {
+  if (options.start_withdrawn) {
+    early_inputs_.push_back(withdrawal(true));
+  }
+}
 
 Campaign::Campaign(std::unique_ptr<Lock> lock, LeaderCallback on_change, const ObserverOptions& options)
     : Runner{required(lock).get_executor(), lock->clock(), options.logger, {lock->name()}},
@@ -23,7 +27,7 @@ Campaign::Campaign(std::unique_ptr<Lock> lock, LeaderCallback on_change, const O
       on_change_{std::move(on_change)},
       election_{settings_from({.timings = options.timings})},
       scoreboard_{{.timings = options.timings}},
-      early_inputs_{[](core::Election& election, core::Now now) { return election.withdraw(now); }} {}
+      early_inputs_{withdrawal(true)} {}
 
 Status Campaign::status() const {
   Status status = scoreboard_.status(clock()->elapsed());
@@ -42,11 +46,11 @@ void Campaign::tell(Input input) {
   });
 }
 
-void Campaign::set_withdrawn(bool withdrawn) {
-  tell([this, withdrawn](core::Election& election, core::Now now) {
+Campaign::Input Campaign::withdrawal(bool withdrawn) {
+  return [this, withdrawn](core::Election& election, core::Now now) {
     scoreboard_.set_withdrawn(withdrawn);
     return withdrawn ? election.withdraw(now) : election.rejoin(now);
-  });
+  };
 }
 
 void Campaign::fail(std::exception_ptr exception, Aftermath aftermath, std::shared_ptr<void> hold) {

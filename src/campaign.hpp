@@ -29,13 +29,17 @@ class Campaign final : public Runner {
   Campaign(std::unique_ptr<Lock> lock, Callbacks callbacks, const Options& options);
   /// An observer: a replica that has withdrawn from the start.
   Campaign(std::unique_ptr<Lock> lock, LeaderCallback on_change, const ObserverOptions& options);
+  /// A Lock must outlive its operations.
+  ~Campaign() override { requests().clear(); }
 
   // Safe from any thread.
   [[nodiscard]] const Scoreboard& scoreboard() const { return scoreboard_; }
   [[nodiscard]] Status status() const;
   /// Gives the election an input, as soon as it runs.
   void tell(Input input);
-  void set_withdrawn(bool withdrawn);
+  void set_withdrawn(bool withdrawn) { tell(withdrawal(withdrawn)); }
+  /// on_started_leading waits, or has ceased to wait, behind another callback.
+  void note_start_waiting(bool waiting) { scoreboard_.start_waits_since(waiting ? clock()->elapsed() : core::never); }
   /// Ends the run as if a callback had thrown `exception`. `hold` is kept until then.
   void fail(std::exception_ptr exception, Aftermath aftermath, std::shared_ptr<void> hold);
 
@@ -61,6 +65,7 @@ class Campaign final : public Runner {
   void on_finished() override;
   void on_abandoned() override;
 
+  Input withdrawal(bool withdrawn);
   void feed(const Input& input);
   void carry_out(const core::Actions& actions);
   void answer_waiters(const std::optional<Term>& term);

@@ -8,6 +8,7 @@
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/multiple_exceptions.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/system/system_error.hpp>
@@ -18,13 +19,17 @@
 namespace leasehold::detail {
 namespace {
 
-bool is_abort(const std::exception_ptr& exception) {
-  try {
-    std::rethrow_exception(exception);
-  } catch (const boost::system::system_error& error) {
-    return error.code() == boost::asio::error::operation_aborted;
-  } catch (...) {
-    return false;
+bool is_abort(std::exception_ptr exception) {
+  for (;;) {
+    try {
+      std::rethrow_exception(exception);
+    } catch (const boost::asio::multiple_exceptions& several) {
+      exception = several.first_exception();  // From `||` or `&&`, when each branch is aborted.
+    } catch (const boost::system::system_error& error) {
+      return error.code() == boost::asio::error::operation_aborted;
+    } catch (...) {
+      return false;
+    }
   }
 }
 

@@ -20,6 +20,9 @@ class Census final : public Runner {
         roster_{options.timings, options.collect_after, random_seed()},
         unknown_after_{options.timings.renew_deadline} {}
 
+  /// A Directory must outlive its operations.
+  ~Census() override { requests().clear(); }
+
   [[nodiscard]] std::optional<std::vector<Member>> members() const {
     const std::scoped_lock lock{mutex_};
     // By the clock too, so that it is right after a pause.
@@ -98,7 +101,7 @@ class Census final : public Runner {
   void perform(const core::Cancel& cancel) { requests().erase(cancel.id); }
   void perform(const core::Notice& notice) { log(notice); }
 
-  void perform(const MembershipChange& news) {
+  void perform(const MembershipUpdate& news) {
     {
       const std::scoped_lock lock{mutex_};
       known_ = news.known;
@@ -135,6 +138,10 @@ Membership::Membership(std::unique_ptr<Directory> group, Callback on_change, con
   if (options.collect_after && (options.collect_after->count() <= 0 || *options.collect_after > longest)) {
     throw Error{Errc::invalid_options, "collect_after (" + format_duration(*options.collect_after) +
                                            ") must be above zero and at most a year. Try 1h."};
+  }
+  if (options.collect_after && detail::required(group).is_whole_namespace()) {
+    throw Error{Errc::invalid_options,
+                "collect_after would delete other programs' Leases too. Select the group by a label."};
   }
   census_ = std::make_shared<detail::Census>(std::move(group), std::move(on_change), options);
 }

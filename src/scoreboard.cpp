@@ -56,6 +56,9 @@ std::string Scoreboard::why_stuck(core::Instant now) const {
   if (now - longest_silence_ > turn_due_) {
     return "the elector was due to run " + since(turn_due_) + " ago. Something blocks its executor, or a callback.";
   }
+  if (now - drain_timeout_ > start_queued_) {
+    return "on_started_leading has waited " + since(start_queued_) + " for another callback to return.";
+  }
   if (now - drain_timeout_ > term_ended_ && !term_->idle()) {
     return "the work of a term that ended " + since(term_ended_) + " ago is still running, so no other can start.";
   }
@@ -71,6 +74,11 @@ void Scoreboard::expects_turn(core::Instant moment) {
   const std::scoped_lock lock{mutex_};
   started_ = true;
   turn_due_ = moment;
+}
+
+void Scoreboard::start_waits_since(core::Instant moment) {
+  const std::scoped_lock lock{mutex_};
+  start_queued_ = moment;
 }
 
 void Scoreboard::term_started(std::shared_ptr<TermState> term) {

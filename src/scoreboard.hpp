@@ -27,6 +27,7 @@ class Scoreboard {
 
   void set_withdrawn(bool withdrawn);
   void expects_turn(core::Instant moment);
+  void start_waits_since(core::Instant moment);
   void term_started(std::shared_ptr<TermState> term);
   void term_ended(core::Instant now, StopReason reason);
   /// Returns the one before.
@@ -50,6 +51,7 @@ class Scoreboard {
   std::string trouble_;
   std::string error_;
   core::Instant turn_due_ = core::never;
+  core::Instant start_queued_ = core::never;
   core::Instant term_ended_ = core::never;
   bool started_ = false;
   bool withdrawn_ = false;

@@ -23,6 +23,17 @@ tests:
           - exp_labels: {severity: critical, namespace: "n", name: billing}
             exp_annotations:
               summary: "No replica has led billing for a minute. Read a replica's log, or run leasehold doctor."
+  - name: every replica is down
+    interval: 30s
+    input_series:
+      - {series: 'leader_election_master_status{namespace="n",name="billing",pod="a"}', values: 1 1 stale}
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: NoLeader
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: "n", name: billing}
+            exp_annotations:
+              summary: "No replica has led billing for a minute. Read a replica's log, or run leasehold doctor."
   - name: two lead
     interval: 30s
     input_series:

@@ -2,8 +2,11 @@
 groups:
   - name: leasehold
     rules:
+      # The first half keeps it firing for an hour when every replica is down, and there is no series left.
       - alert: NoLeader
-        expr: sum by (namespace, name) (leader_election_master_status) == 0
+        expr: >-
+          count by (namespace, name) (last_over_time(leader_election_master_status[1h]))
+          unless sum by (namespace, name) (leader_election_master_status) > 0
         for: 1m
         labels: {severity: critical}
         annotations:

@@ -21,17 +21,21 @@ class Background;
 ///
 /// Callbacks run one at a time on a thread apart from the renewals, and may block. The Lease is not released while
 /// on_started_leading or on_stopped_leading is running. The log hook runs beside the renewals, and must not block.
-/// None of its threads takes a signal. Every member is safe from any thread.
+/// A term that ends while an earlier callback still blocks is told of by neither. Every member is safe from any thread.
+///
+/// Its threads block all signals but faults. A child process inherits that, and would ignore SIGTERM: start it with
+/// POSIX_SPAWN_SETSIGMASK.
 class LEASEHOLD_API BackgroundElector final : public ElectorControl {
  public:
   /// Starts the campaign, so a callback can run before this returns. Throws Error for bad settings.
   explicit BackgroundElector(const LockSource& lease, Callbacks callbacks = {}, const Options& options = {});
 
   /// Stops, and waits for the drain, the release and its threads. From one of those threads it only begins the stop,
-  /// and no further callback starts.
+  /// and no further callback starts; if on_stopped_leading is thus left out, the Lease is left to expire.
   ~BackgroundElector();
 
-  /// Blocks until there is a term in which work may start. Empty if `stop` is requested or the run ends first.
+  /// Blocks until there is a term in which work may start, whether or not on_started_leading has run yet. Empty if
+  /// `stop` is requested or the run ends first.
   [[nodiscard]] std::optional<Term> wait_for_term(const std::stop_token& stop = {}) const;
 
   /// The same, and empty after `timeout` of real time.

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <string>
 
 namespace leasehold {
 
@@ -30,8 +31,16 @@ class LEASEHOLD_API BackgroundObserver {
   /// Stops, and waits for a callback that is running on another thread.
   ~BackgroundObserver();
 
-  /// Who leads. If nobody is known to, it first waits up to `timeout` for somebody. Safe from any thread.
-  [[nodiscard]] Leader leader(std::chrono::nanoseconds timeout = {}) const;
+  // These are safe from any thread.
+
+  /// Nobody, until the first answer and after a failure.
+  [[nodiscard]] Leader leader() const;
+
+  /// Blocks until somebody is known to lead. Returns nobody after `timeout` of real time, or a failure.
+  [[nodiscard]] Leader wait_for_leader(std::chrono::nanoseconds timeout) const;
+
+  /// Why it has stopped following, or empty.
+  [[nodiscard]] std::string diagnostic() const;
 
  private:
   std::shared_ptr<detail::Background> background_;

@@ -42,6 +42,9 @@ class LEASEHOLD_API Directory {
   /// As Lock::keep_ready().
   virtual Operation keep_ready() { return {}; }
 
+  /// True if nothing narrows the group, so that it takes in the Leases of other programs. Safe from any thread.
+  [[nodiscard]] virtual bool is_whole_namespace() const { return false; }
+
  protected:
   Directory() = default;
   Directory(const Directory&) = default;

@@ -91,9 +91,7 @@ class LEASEHOLD_API Lock {
 
  protected:
   Lock() = default;
-  Lock(const Lock&) = default;
   Lock(Lock&&) = default;
-  Lock& operator=(const Lock&) = default;
   Lock& operator=(Lock&&) = default;
 };
 

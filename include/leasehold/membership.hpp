@@ -37,7 +37,7 @@ struct MembershipOptions {
 class LEASEHOLD_API Membership {
  public:
   /// Called once the group is first known, and after each change. members() already shows the change.
-  using Callback = std::function<void(const MembershipChange&)>;
+  using Callback = std::function<void(const MembershipUpdate&)>;
 
   /// Sends nothing yet. Throws Error with Errc::invalid_options.
   explicit Membership(std::unique_ptr<Directory> group, Callback on_change = {}, const MembershipOptions& options = {});

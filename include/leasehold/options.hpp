@@ -40,6 +40,8 @@ struct Options {
   Logger logger{};
   /// Published with each term, for others to read as Leader::value: up to 1024 printable ASCII characters.
   std::string value{};
+  /// Only follow, until rejoin() is called.
+  bool start_withdrawn = false;
 };
 
 struct ObserverOptions {

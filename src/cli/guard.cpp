@@ -39,7 +39,7 @@ class Guard {
     take_orders();
     // leasehold may have been held up, or stopped, since it started us.
     if (stopped_ || boot_time() >= lease_.time) {
-      report({Report::Kind::stopped, 0});
+      report({Report::Kind::too_late});
       return;
     }
     if (const int error = start(command); error != 0) {

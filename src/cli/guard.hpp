@@ -40,6 +40,8 @@ struct Report {
     started,
     /// `number` is the errno.
     not_started,
+    /// The term was ending before the command could start.
+    too_late,
     // After these two every process is gone, and `number` is the exit code as a shell gives it.
     finished,
     stopped,

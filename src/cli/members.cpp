@@ -91,7 +91,7 @@ Exit execute(const CommonFlags& common, const MembersFlags& flags) {
   const Client client{session.io().get_executor(), load_config(common.source), common.logger};
   std::optional<Identities> printed;
   std::optional<Membership> group;
-  const auto on_change = [&](const MembershipChange&) {
+  const auto on_change = [&](const MembershipUpdate&) {
     if (auto identities = identities_of(*group); !printed || identities != *printed) {
       session.check_printed(print_members(common.output, identities));
       printed.emplace(std::move(identities));

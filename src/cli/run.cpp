@@ -40,15 +40,13 @@ class Supervisor {
     elector().async_run([this](const boost::system::error_code& error) {
       if (error) {
         give_up(elector().diagnostic());
-      } else if (job_) {
-        give_up("the command's processes cannot be killed, so the Lease is left to expire");
       }
       finished_ = true;
-      patience_.cancel();
-      signals_.cancel();
+      job_ ? await_last_job() : close();
     });
     io_.run();
-    return static_cast<Exit>(code_.value_or(0));
+    // A job that was to run once has not succeeded by never running.
+    return static_cast<Exit>(code_.value_or(flags_.once ? 128 + stop_signal_ : 0));
   }
 
  private:
@@ -64,6 +62,24 @@ class Supervisor {
     elector().stop();
   }
 
+  /// A term that is lost during a stop ends the run before the command has ended.
+  void await_last_job() {
+    const Timings& timings = flags_.election.options.timings;
+    patience_.expires_after(timings.lease_duration - timings.renew_deadline + std::chrono::seconds{1});
+    patience_.async_wait([this](const boost::system::error_code& cancelled) {
+      if (!cancelled && job_) {
+        give_up("the command's processes cannot be killed, so the Lease is left to expire");
+        close();
+      }
+    });
+  }
+
+  void close() {
+    closed_ = true;
+    patience_.cancel();
+    signals_.cancel();
+  }
+
   void await_leadership() {
     if (flags_.timeout && !finished_) {
       patience_.expires_after(*flags_.timeout);
@@ -77,8 +93,10 @@ class Supervisor {
 
   void await_signal() {
     signals_.async_wait([this](const boost::system::error_code& cancelled, int signal) {
-      if (!cancelled && !finished_) {
+      if (!cancelled) {
         on_signal(signal);
+      }
+      if (!closed_) {
         await_signal();
       }
     });
@@ -130,6 +148,9 @@ class Supervisor {
       // Before the job goes, or its term could be released and another begin.
       judge(job_->outcome());
       job_.reset();
+      if (finished_) {
+        close();
+      }
     }
   }
 
@@ -140,14 +161,20 @@ class Supervisor {
       give_up("cannot run " + quote(flags_.command.front()) + ": " + std::generic_category().message(outcome->number) +
                   ". Check its path, and that this user may run it.",
               outcome->number == ENOENT ? 127 : 126);
+    } else if (outcome->kind == Report::Kind::too_late) {
+      campaign_on();
     } else if (outcome->kind == Report::Kind::finished || stop_signal_ != 0) {
       leave(outcome->number);
     } else if (flags_.once) {
       give_up("the term ended before the command did, and --once forbids another run");
     } else {
-      elector().step_down();  // In case the guard saw the term end just before a renewal saved it.
-      await_leadership();
+      campaign_on();
     }
+  }
+
+  void campaign_on() {
+    elector().step_down();  // In case the guard saw the term end just before a renewal saved it.
+    await_leadership();
   }
 
   const RunFlags& flags_;
@@ -160,6 +187,7 @@ class Supervisor {
   std::optional<int> code_;
   int stop_signal_ = 0;
   bool finished_ = false;
+  bool closed_ = false;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ class Chronicle {
  public:
   Chronicle(Session& session, Output output) : session_{session}, output_{output} {}
 
-  void tell(const MembershipChange& news) {
+  void tell(const MembershipUpdate& news) {
     if (!news.known) {
       print({{"event", "unknown"}}, painted(Colour::yellow, "out of touch with the server"));
     }
@@ -99,7 +99,7 @@ Exit execute(const CommonFlags& common, const WatchFlags& flags) {
   Session session;
   Chronicle chronicle{session, common.output};
   Membership holders{Backend{session.io(), common}.directory(flags.choice),
-                     [&](const MembershipChange& news) { chronicle.tell(news); },
+                     [&](const MembershipUpdate& news) { chronicle.tell(news); },
                      {.logger = common.logger}};
   session.start(holders);
   return session.run();

@@ -5,12 +5,14 @@
 namespace leasehold::detail::http {
 namespace {
 
-/// A request that has only just been sent is slow for having queued, and its connection is sound.
+/// A request that has been in its place or its seat for less than this is no sign of trouble.
 constexpr std::chrono::milliseconds shortest_stay{100};
+/// After this, one that nobody would repeat counts as repeated.
+constexpr std::chrono::seconds longest_stay{5};
 
 }  // namespace
 
-void Seats::enter(Guest& guest) {
+void Seats::enter(Guest& guest, Time::time_point now) {
   auto& queue = queue_of(guest);
   auto before = queue.end();
   Guest* earlier = nullptr;
@@ -19,7 +21,7 @@ void Seats::enter(Guest& guest) {
       other->repeated_ = other->repeated_ || key_of(*other) == key_of(guest);
     }
     const auto found = queued_by_sender_.find(key_of(guest));
-    earlier = found == queued_by_sender_.end() ? nullptr : found->second;
+    earlier = found == queued_by_sender_.end() || now - found->second->since_ < shortest_stay ? nullptr : found->second;
   }
   if (earlier != nullptr) {
     // That one never left, so its silence says nothing against the open connections.
@@ -29,18 +31,19 @@ void Seats::enter(Guest& guest) {
     earlier->overtaken();
   }
   guest.place_ = Guest::Place::queue;
+  guest.since_ = earlier == nullptr ? now : earlier->since_;
   guest.position_ = queue.insert(before, &guest);
   if (guest.request().sender != 0) {
     queued_by_sender_[key_of(guest)] = &guest;
   }
-  admit(false);
+  admit(false, now);
 }
 
 void Seats::leave(Guest& guest, bool after_reply) {
   const bool was_seated = guest.place_ == Guest::Place::seat;
   remove(guest);
   if (was_seated) {
-    admit(after_reply);
+    admit(after_reply, Time::now());
   }
 }
 
@@ -48,22 +51,25 @@ void Seats::remove(Guest& guest) {
   const auto place = std::exchange(guest.place_, Guest::Place::outside);
   if (place == Guest::Place::queue) {
     queue_of(guest).erase(guest.position_);
-    queued_by_sender_.erase(key_of(guest));
+    if (const auto found = queued_by_sender_.find(key_of(guest));
+        found != queued_by_sender_.end() && found->second == &guest) {
+      queued_by_sender_.erase(found);
+    }
   } else if (place == Guest::Place::seat) {
     std::erase(seated_, &guest);
   }
 }
 
-void Seats::admit(bool after_reply) {
+void Seats::admit(bool after_reply, Time::time_point now) {
   if (std::exchange(admitting_, true)) {
     return;
   }
   for (auto& queue : queues_) {
-    while (!queue.empty() && make_room_for(queue.front()->request().priority)) {
+    while (!queue.empty() && make_room_for(queue.front()->request().priority, now)) {
       Guest& guest = *queue.front();
       remove(guest);
       guest.place_ = Guest::Place::seat;
-      guest.seated_at_ = std::chrono::steady_clock::now();
+      guest.since_ = now;
       seated_.push_back(&guest);
       guest.seated(std::exchange(after_reply, false));
     }
@@ -71,17 +77,19 @@ void Seats::admit(bool after_reply) {
   admitting_ = false;
 }
 
-bool Seats::make_room_for(Priority priority) {
+bool Seats::make_room_for(Priority priority, Time::time_point now) {
   // What is left over is always free for the more pressing.
   constexpr std::array<std::size_t, 3> shares{count, count - 2, count / 4};
-  const auto now = std::chrono::steady_clock::now();
+  const auto is_stale = [&](Guest* each) {
+    return each->request().sender == 0 ? now - each->since_ >= longest_stay
+                                       : each->repeated_ && now - each->since_ >= shortest_stay;
+  };
   while (seated_.size() >= shares.at(static_cast<std::size_t>(priority))) {
-    const auto stale = std::ranges::find_if(
-        seated_, [&](const Guest* each) { return each->repeated_ && now - each->seated_at_ >= shortest_stay; });
-    if (stale == seated_.end() || priority == Priority::background) {
+    // The oldest are spared, or a server that is slower than every resend would never be heard.
+    if (priority == Priority::background || std::ranges::count_if(seated_, is_stale) <= std::ptrdiff_t{count / 2}) {
       return false;
     }
-    Guest& guest = **stale;
+    Guest& guest = **std::find_if(seated_.rbegin(), seated_.rend(), is_stale);
     remove(guest);
     guest.overtaken();
   }

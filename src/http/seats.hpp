@@ -16,10 +16,13 @@ namespace leasehold::detail::http {
 /// Bounds the requests that are on the wire at once, and decides which of the others goes next.
 ///
 /// A request that its sender has since repeated gives way: in the queue to its successor, which takes its place, and
-/// on the wire to whoever is waiting. So a backlog cannot feed on itself, nor silent connections fill every seat.
+/// on the wire to whoever is waiting. So a backlog cannot feed on itself, nor silent connections keep more than half
+/// the seats.
 class Seats {
  public:
   static constexpr std::size_t count = 16;
+
+  using Time = std::chrono::steady_clock;
 
   class Guest {
    public:
@@ -42,11 +45,12 @@ class Seats {
     Place place_ = Place::outside;
     bool repeated_ = false;
     std::list<Guest*>::iterator position_;
-    std::chrono::steady_clock::time_point seated_at_;
+    /// When it took its place or its seat.
+    Time::time_point since_;
   };
 
   /// It may be seated before this returns.
-  void enter(Guest& guest);
+  void enter(Guest& guest, Time::time_point now = Time::now());
 
   /// Does nothing for a guest that is outside.
   void leave(Guest& guest, bool after_reply);
@@ -58,8 +62,8 @@ class Seats {
   std::list<Guest*>& queue_of(Guest& guest) { return queues_.at(static_cast<std::size_t>(guest.request().priority)); }
 
   void remove(Guest& guest);
-  void admit(bool after_reply);
-  bool make_room_for(Priority priority);
+  void admit(bool after_reply, Time::time_point now);
+  bool make_room_for(Priority priority, Time::time_point now);
 
   std::array<std::list<Guest*>, 3> queues_;
   std::map<Key, Guest*> queued_by_sender_;

@@ -23,6 +23,8 @@ struct WatchGroup {
   std::map<std::string, std::weak_ptr<SharedWatch>> by_name;
   /// Until then, the Role is taken to allow only watches by name.
   std::chrono::steady_clock::time_point by_name_until;
+  /// The watch on the whole collection has failed, and is not tried again before then.
+  std::chrono::steady_clock::time_point retry_at;
 };
 
 /// What a Client and its Locks share: a transport that signs each request with the credentials of the moment.

@@ -161,7 +161,7 @@ std::unique_ptr<CandidateStore> make_candidate_store(ObjectClient lease, LeaseCa
 }
 
 Operation list_candidates(const ObjectClient& leases, const core::Delivery& delivery,
-                          LeaseLock::CandidatesHandler handler) {
+                          LeaseDirectory::CandidatesHandler handler) {
   const auto on_event = [name = leases.expected.name, handler,
                          found = std::make_shared<std::vector<LeaseCandidate>>()](CollectionEvent event) {
     if (const auto* item = std::get_if<Item>(&event)) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <leasehold/kubernetes/lease_lock.hpp>
+#include <leasehold/kubernetes/lease_directory.hpp>
 
 #include "kubernetes/object_client.hpp"
 
@@ -13,6 +13,6 @@ std::unique_ptr<CandidateStore> make_candidate_store(ObjectClient lease, LeaseCa
 
 /// Those who stand for the Lease that `leases` names, or if it names none, for any.
 Operation list_candidates(const ObjectClient& leases, const core::Delivery& delivery,
-                          LeaseLock::CandidatesHandler handler);
+                          LeaseDirectory::CandidatesHandler handler);
 
 }  // namespace leasehold::detail

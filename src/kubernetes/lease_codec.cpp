@@ -29,6 +29,12 @@ core::Record decode_lease(Json lease) {
     refuse_field("labels or ownerReferences");
   }
   core::Record record = decode_record(member(lease, "spec"), member(metadata, "annotations"));
+  if (Json& spec = lease["spec"]; spec.is_object()) {
+    for (const char* known :
+         {"holderIdentity", "leaseDurationSeconds", "acquireTime", "renewTime", "leaseTransitions"}) {
+      spec.erase(known);
+    }
+  }
   keep_object(record, std::move(lease));
   return record;
 }

@@ -4,6 +4,7 @@
 #include "kubernetes/candidate_store.hpp"
 #include "kubernetes/collection.hpp"
 #include "kubernetes/leases.hpp"
+#include "support/answers.hpp"
 #include "support/strings.hpp"
 
 #include <algorithm>
@@ -96,18 +97,33 @@ Operation LeaseDirectory::watch(const core::Delivery& delivery, Handler handler)
 }
 
 Operation LeaseDirectory::read(const std::string& lease, const core::Delivery& delivery, Lock::Handler handler) {
+  if (!holds(lease)) {
+    return detail::answer_soon(get_executor(), std::move(handler), core::Snapshot{});
+  }
   return detail::list_one(just(lease), delivery, detail::as_lease(std::move(handler)));
 }
 
 Operation LeaseDirectory::erase(const std::string& lease, const core::Record& record, const core::Delivery& delivery,
                                 Lock::Handler handler) {
+  if (!holds(lease)) {
+    return detail::answer_soon(get_executor(), std::move(handler), core::Snapshot{});
+  }
   return just(lease).objects.erase(record, delivery, detail::as_lease(std::move(handler)));
 }
 
 Operation LeaseDirectory::keep_ready() { return leases_->objects.api->keep_ready(); }
 
-Operation LeaseDirectory::list_candidates(const core::Delivery& delivery, LeaseLock::CandidatesHandler handler) {
+Operation LeaseDirectory::list_candidates(const core::Delivery& delivery, CandidatesHandler handler) {
   return detail::list_candidates(leases_->objects, delivery, std::move(handler));
+}
+
+bool LeaseDirectory::is_whole_namespace() const {
+  return leases_->label_selector.empty() && leases_->objects.expected.name.empty();
+}
+
+bool LeaseDirectory::holds(const std::string& lease) const {
+  const auto& only = leases_->objects.expected.name;
+  return detail::is_dns_name(lease) && (only.empty() || lease == only);
 }
 
 detail::Collection LeaseDirectory::just(const std::string& lease) const {

@@ -7,6 +7,7 @@
 #include "kubernetes/leases.hpp"
 #include "kubernetes/names.hpp"
 #include "kubernetes/object_client.hpp"
+#include "support/answers.hpp"
 
 #include <utility>
 
@@ -49,12 +50,12 @@ Operation LeaseLock::read(const core::Delivery& delivery, Handler handler) {
 Operation LeaseLock::write(const core::Record& record, const core::Delivery& delivery, Handler handler) {
   const bool creates = record.uid.empty();
   if (creates && !options_.create) {
-    return detail::after(get_executor(), {}, [handler = std::move(handler)] {
-      handler(core::Failure{.code = Errc::rejected,
-                            .diagnostic = "the Lease does not exist, and this elector is set never to create it. "
-                                          "Apply its manifest, and the election will begin.",
-                            .maybe_applied = false});
-    });
+    const core::Failure refusal{.code = Errc::rejected,
+                                .diagnostic =
+                                    "the Lease does not exist, and this elector is set never to create it. "
+                                    "Apply its manifest, and the election will begin.",
+                                .maybe_applied = false};
+    return detail::answer_soon(get_executor(), std::move(handler), refusal);
   }
   return lease_->write(detail::encode_lease(record, lease_->expected.name, creates ? options_.metadata : Metadata{}),
                        delivery, as_lease(std::move(handler)));
@@ -83,10 +84,6 @@ std::unique_ptr<CandidateStore> LeaseLock::make_candidate_store(const std::strin
     candidate.emulation_version = candidate.binary_version;
   }
   return detail::make_candidate_store(*lease_, std::move(candidate));
-}
-
-Operation LeaseLock::list_candidates(const core::Delivery& delivery, CandidatesHandler handler) {
-  return detail::list_candidates(*lease_, delivery, std::move(handler));
 }
 
 LockSource lease(std::string name, LeaseOptions options) {

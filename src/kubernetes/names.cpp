@@ -15,16 +15,16 @@ bool is_dns_label(std::string_view label) {
          label.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
 }
 
-bool is_dns_name(std::string_view name) {
-  return name.size() <= 253 && std::ranges::all_of(split(name, '.'), is_dns_label);
-}
-
 bool is_key(std::string_view name, std::size_t longest) {
   return !name.empty() && name.size() <= longest &&
          lower_case(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") == std::string::npos;
 }
 
 }  // namespace
+
+bool is_dns_name(std::string_view name) {
+  return name.size() <= 253 && std::ranges::all_of(split(name, '.'), is_dns_label);
+}
 
 void check_lease_name(std::string_view name) {
   if (!is_dns_name(name)) {

@@ -9,6 +9,7 @@ void check_lease_name(std::string_view name);
 void check_namespace_name(std::string_view name);
 void check_candidate_name(std::string_view name);
 
+bool is_dns_name(std::string_view name);
 bool is_label_key(std::string_view key);
 bool is_label_value(std::string_view value);
 

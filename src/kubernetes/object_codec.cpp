@@ -93,8 +93,12 @@ template <class Object>
 void keep_object(Object& record, Json object) {
   record.uid = text_of(member(object, "metadata"), "uid");
   record.version = resource_version(object);
-  // The server keeps these for a write that leaves them out, and they are most of the object.
-  object["metadata"].erase("managedFields");
+  // The server keeps the first three for a write that leaves them out, and restore_object() puts the others back.
+  for (const char* key : {"managedFields", "creationTimestamp", "namespace", "name", "uid", "resourceVersion"}) {
+    object["metadata"].erase(key);
+  }
+  object.erase("apiVersion");
+  object.erase("kind");
   record.rest = to_text(object);
 }
 

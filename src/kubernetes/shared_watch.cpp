@@ -1,6 +1,7 @@
 #include "kubernetes/shared_watch.hpp"
 
 #include "kubernetes/collection.hpp"
+#include "support/entropy.hpp"
 
 #include <map>
 #include <vector>
@@ -23,7 +24,7 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
     followers_.emplace(name, follower);
     // A follower asks for a fresh connection when its last watch had missed something.
     const bool suspect = delivery.fresh_connection && Time::now() - progressed_ > shortest_life;
-    if (phase_ == Phase::idle || (phase_ != Phase::gathering && suspect)) {
+    if (phase_ == Phase::idle || (phase_ == Phase::live && suspect)) {
       delivery_ = delivery;
       restart();
     } else if (phase_ == Phase::live) {
@@ -90,7 +91,9 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
   void restart() {
     phase_ = Phase::gathering;
     if (objects_.expected.name.empty()) {
-      stream_ = after(objects_.api->executor(), {}, [this] { list(); });  // Those who come together share the list.
+      // Those who come together share the list.
+      stream_ =
+          after(objects_.api->executor(), std::max(group().retry_at, Time::now()) - Time::now(), [this] { list(); });
     } else {
       list();
     }
@@ -98,7 +101,6 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
 
   void list() {
     phase_ = Phase::listing;
-    progressed_ = Time::now();
     for (const auto& [name, follower] : followers_) {
       follower->awaits = Follower::Awaits::the_list;
       follower->read = {};
@@ -106,6 +108,7 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
     }
     // Behind a backlog it would be late for every follower, and each would then poll.
     delivery_.urgent = objects_.expected.name.empty();
+    delivery_.fresh_connection = delivery_.fresh_connection || delivery_.urgent;
     stream_ = watch_collection({objects_}, delivery_, [this](CollectionEvent event) {
       const auto self = shared_from_this();
       std::visit([this](auto& each) { hear(std::move(each)); }, event);
@@ -124,7 +127,7 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
   void hear(Item item) {
     using Awaits = Follower::Awaits;
     const bool listing = phase_ == Phase::listing;
-    progressed_ = listing ? Time::now() : progressed_;
+    progressed_ = Time::now();
     refusals_ = listing ? refusals_ : 0;
     const auto interested = followers(item.name);
     for (const auto& follower : interested) {
@@ -169,7 +172,9 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
   /// A server that is starting forbids everything. Only if it allows one name, and then still not all, is it the Role.
   void test_role(const core::Failure& refusal) {
     phase_ = Phase::testing_role;
-    stream_ = list_one(just(followers_.begin()->first), delivery_, [this, refusal](const JsonReply& reply) {
+    // Any name, since the Role may leave some out.
+    const auto tried = std::next(followers_.begin(), static_cast<std::ptrdiff_t>(random_seed() % followers_.size()));
+    stream_ = list_one(just(tried->first), delivery_, [this, refusal](const JsonReply& reply) {
       const auto self = shared_from_this();
       if (std::holds_alternative<core::Failure>(reply)) {
         refusals_ = 0;
@@ -215,6 +220,11 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
   }
 
   void end_all(const core::Failure& failure) {
+    // Each follower backs off by itself, so between them they would try again at once.
+    if (objects_.expected.name.empty() && failure.code != Errc::watch_ended) {
+      group().retry_at =
+          Time::now() + std::clamp<core::Duration>(failure.retry_after, shortest_life, std::chrono::minutes{1});
+    }
     for (const auto& follower : disband()) {
       fail(*follower, failure);
     }

@@ -48,7 +48,7 @@ std::string roots_in(const std::filesystem::path& folder) {
   return roots;
 }
 
-/// Returns whether the Task API is to be used.
+/// Inside a task, returns whether that is the Task API.
 bool find_address(Config& config, const std::filesystem::path& secrets) {
   if (!setting("NOMAD_ADDR").empty()) {
     config.address = setting("NOMAD_ADDR");
@@ -61,7 +61,10 @@ bool find_address(Config& config, const std::filesystem::path& secrets) {
                                           ", which Nomad leaves out when the path is too long. Shorten the task's "
                                           "name or the client's data_dir, or set NOMAD_ADDR."};
   }
-  return config.address.starts_with("unix://");
+  const std::filesystem::path socket = config.address.starts_with("unix://") ? config.address.substr(7) : "";
+  std::error_code ignored;
+  return setting("NOMAD_ADDR").empty() || config.address == setting("NOMAD_UNIX_ADDR") ||
+         std::filesystem::equivalent(socket, secrets / "api.sock", ignored);
 }
 
 /// A NOMAD_TOKEN that the user has set for an address of their own is not the workload's, and wins.

@@ -2,6 +2,7 @@
 
 #include "nomad/refusal.hpp"
 #include "nomad/variable_codec.hpp"
+#include "support/answers.hpp"
 #include "support/record_rules.hpp"
 
 #include <utility>
@@ -161,7 +162,7 @@ Operation VariableClient::write(const core::Record& record, const core::Delivery
                                 Lock::Handler handler) const {
   // Nomad would store it, and then nobody could read it.
   if (const auto refusal = refusal_of(record.spec)) {
-    return after(api->executor(), {}, [refusal, handler = std::move(handler)] { handler(*refusal); });
+    return answer_soon(api->executor(), std::move(handler), *refusal);
   }
   return start_job<CheckAndSet>(*this, record, delivery, std::move(handler));
 }

@@ -3,7 +3,7 @@
 #include "nomad/refusal.hpp"
 #include "nomad/variable_client.hpp"
 #include "nomad/variable_codec.hpp"
-#include "support/record_codec.hpp"
+#include "support/answers.hpp"
 
 #include <map>
 #include <utility>
@@ -12,6 +12,14 @@
 namespace leasehold {
 namespace detail {
 namespace {
+
+/// A Variable in which no elector has written is somebody else's, and above all must not be collected.
+core::Snapshot as_lease_only(core::Snapshot snapshot) {
+  if (snapshot.record && snapshot.record->lacks_holder_field) {
+    snapshot.record.reset();
+  }
+  return snapshot;
+}
 
 /// Lists a prefix again whenever it changes. A list has no items, so each Variable that has changed is then read.
 class PrefixWatch : public std::enable_shared_from_this<PrefixWatch> {
@@ -91,8 +99,9 @@ class PrefixWatch : public std::enable_shared_from_this<PrefixWatch> {
       // One that is natively locked or damaged is no Lease, and must not hide the others.
       if (failure != nullptr && failure->code != Errc::rejected) {
         deliver(std::move(*failure));
-      } else if (deliver(core::Sighting{
-                     name, failure != nullptr ? core::Snapshot{} : std::get<core::Snapshot>(std::move(reply))})) {
+      } else if (deliver(core::Sighting{name, failure != nullptr
+                                                  ? core::Snapshot{}
+                                                  : as_lease_only(std::get<core::Snapshot>(std::move(reply)))})) {
         read_next();
       }
     });
@@ -136,7 +145,7 @@ Operation watch_alone(const VariableClient& variable, const std::string& name, c
       handler(std::move(*failure));
       return;
     }
-    handler(core::Sighting{name, std::get<core::Snapshot>(std::move(reply))});
+    handler(core::Sighting{name, as_lease_only(std::get<core::Snapshot>(std::move(reply)))});
     if (const auto wanted = weak.lock(); wanted && !std::exchange(*wanted, true)) {
       handler(core::Listed{});
     }
@@ -168,13 +177,24 @@ Operation VariableDirectory::watch(const core::Delivery& delivery, Handler handl
 }
 
 Operation VariableDirectory::read(const std::string& lease, const core::Delivery& delivery, Lock::Handler handler) {
+  if (!holds(lease)) {
+    return detail::answer_soon(get_executor(), std::move(handler), core::Snapshot{});
+  }
   return detail::VariableClient{api_, detail::variable_path(options_.prefix, lease)}.read(delivery, std::move(handler));
 }
 
 Operation VariableDirectory::erase(const std::string& lease, const core::Record& record, const core::Delivery& delivery,
                                    Lock::Handler handler) {
+  if (!holds(lease)) {
+    return detail::answer_soon(get_executor(), std::move(handler), core::Snapshot{});
+  }
   return detail::VariableClient{api_, detail::variable_path(options_.prefix, lease)}.erase(record, delivery,
                                                                                            std::move(handler));
+}
+
+bool VariableDirectory::holds(const std::string& lease) const {
+  return !lease.empty() && detail::lease_name_at(options_.prefix, options_.prefix + lease) == lease &&
+         (name_.empty() || lease == name_);
 }
 
 Operation VariableDirectory::keep_ready() { return api_->keep_ready(); }

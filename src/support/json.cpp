@@ -56,6 +56,10 @@ bool has_item(const Json& items, std::string_view key, std::string_view value) {
                                                  [&](const Json& item) { return text_of(item, key) == value; });
 }
 
-std::string to_text(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string to_text(const Json& json) {
+  auto text = json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  text.shrink_to_fit();  // Thousands may be kept.
+  return text;
+}
 
 }  // namespace leasehold::detail

@@ -2,8 +2,9 @@
 
 #include <leasehold/operation.hpp>
 
+#include <cstddef>
+#include <deque>
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -12,48 +13,71 @@
 
 namespace leasehold::testing::detail {
 
-/// The network between each replica and a MemoryStore. Safe from any thread.
+/// The network between each Lock and a MemoryStore. Safe from any thread.
 class Links : public std::enable_shared_from_this<Links> {
  public:
-  /// Runs `step`, which must only post, now or when the partition of `replica` ends.
-  void pass(const std::string& replica, std::function<void()> step) {
+  using Id = std::size_t;
+
+  Id add(std::string replica) {
     const std::scoped_lock lock{mutex_};
-    if (const auto found = cut_.find(replica); found != cut_.end()) {
-      found->second.held.push_back(std::move(step));
+    links_.push_back({std::move(replica)});
+    return links_.size() - 1;
+  }
+
+  [[nodiscard]] std::vector<Id> of(const std::string& replica) const {
+    const std::scoped_lock lock{mutex_};
+    std::vector<Id> found;
+    for (Id id = 0; id < links_.size(); ++id) {
+      if (links_[id].replica == replica) {
+        found.push_back(id);
+      }
+    }
+    return found;
+  }
+
+  /// Runs `step`, which must only post, now or when the link is whole again.
+  void pass(Id id, std::function<void()> step) {
+    const std::scoped_lock lock{mutex_};
+    if (links_[id].partitions > 0) {
+      links_[id].held.push_back(std::move(step));
     } else {
       step();
     }
   }
 
-  [[nodiscard]] bool is_cut(const std::string& replica) const {
+  [[nodiscard]] bool is_cut(Id id) const {
     const std::scoped_lock lock{mutex_};
-    return cut_.contains(replica);
+    return links_[id].partitions > 0;
   }
 
-  Operation cut(const std::string& replica) {
+  Operation cut(const std::vector<Id>& ids) {
     const std::scoped_lock lock{mutex_};
-    ++cut_[replica].partitions;
-    return Operation{[self = shared_from_this(), replica] { self->heal(replica); }};
+    for (const Id id : ids) {
+      ++links_[id].partitions;
+    }
+    return Operation{[self = shared_from_this(), ids] { self->heal(ids); }};
   }
 
  private:
-  struct Cut {
+  struct Link {
+    std::string replica;
     int partitions = 0;
-    std::vector<std::function<void()>> held;
+    std::vector<std::function<void()>> held{};
   };
 
-  void heal(const std::string& replica) {
+  void heal(const std::vector<Id>& ids) {
     const std::scoped_lock lock{mutex_};
-    if (--cut_[replica].partitions == 0) {
-      const auto healed = cut_.extract(replica);
-      for (const auto& step : healed.mapped().held) {
-        step();
+    for (const Id id : ids) {
+      if (--links_[id].partitions == 0) {
+        for (const auto& step : std::exchange(links_[id].held, {})) {
+          step();
+        }
       }
     }
   }
 
   mutable std::mutex mutex_;
-  std::map<std::string, Cut> cut_;
+  std::deque<Link> links_;
 };
 
 }  // namespace leasehold::testing::detail

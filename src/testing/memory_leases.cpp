@@ -29,7 +29,7 @@ core::Snapshot MemoryLeases::read(const std::string& name) const {
   return {found == entries_.end() ? std::nullopt : found->second.record, version_};
 }
 
-core::Reply MemoryLeases::compare_and_swap(const std::string& name, core::Record record, const std::string& replica) {
+core::Reply MemoryLeases::compare_and_swap(const std::string& name, core::Record record, std::size_t link) {
   const std::scoped_lock lock{mutex_};
   Entry& entry = entries_[name];
   const core::Record missing;
@@ -38,12 +38,12 @@ core::Reply MemoryLeases::compare_and_swap(const std::string& name, core::Record
     return core::Failure{Errc::conflict, "the Lease has changed since it was read"};
   }
   if (record.spec != current.spec) {
-    entry.author = replica;
+    entry.author = link;
   }
   return store(entry, std::move(record));
 }
 
-std::optional<std::string> MemoryLeases::author(const std::string& name) const {
+std::optional<std::size_t> MemoryLeases::author(const std::string& name) const {
   const std::scoped_lock lock{mutex_};
   const auto found = entries_.find(name);
   return found == entries_.end() ? std::nullopt : found->second.author;

@@ -18,12 +18,12 @@ class MemoryLeases {
   using Watcher = std::function<void(const core::Snapshot&)>;
 
   [[nodiscard]] core::Snapshot read(const std::string& name) const;
-  core::Reply compare_and_swap(const std::string& name, core::Record record, const std::string& replica);
+  core::Reply compare_and_swap(const std::string& name, core::Record record, std::size_t link);
   core::Reply overwrite(const std::string& name, core::Record record);
   void erase(const std::string& name);
 
-  /// The replica that last changed the spec.
-  [[nodiscard]] std::optional<std::string> author(const std::string& name) const;
+  /// The link that last changed the spec.
+  [[nodiscard]] std::optional<std::size_t> author(const std::string& name) const;
 
   /// Tells `watcher` the present state and each later one, until unwatch().
   std::uint64_t watch(const std::string& name, Watcher watcher);
@@ -32,7 +32,7 @@ class MemoryLeases {
  private:
   struct Entry {
     std::optional<core::Record> record;
-    std::optional<std::string> author;
+    std::optional<std::size_t> author;
     std::map<std::uint64_t, Watcher> watchers;
   };
 

@@ -1,3 +1,4 @@
+#include <leasehold/core/text.hpp>
 #include <leasehold/testing/memory_store.hpp>
 
 #include "kubernetes/names.hpp"
@@ -19,7 +20,7 @@ struct Path {
   std::shared_ptr<detail::MemoryLeases> leases;
   std::shared_ptr<detail::Links> links;
   std::string name;
-  std::string replica;
+  detail::Links::Id link;
 };
 
 /// One request or watch, which is cancelled by being destroyed.
@@ -31,7 +32,7 @@ class MemoryCall : public std::enable_shared_from_this<MemoryCall> {
 
   /// `serve` runs when the request reaches the store.
   Operation send(const core::Delivery& delivery, Step serve) {
-    if (path_.links->is_cut(path_.replica)) {
+    if (path_.links->is_cut(path_.link)) {
       timeout_ = path_.clock->alarm(path_.executor, path_.clock->elapsed() + delivery.timeout, [this] {
         std::exchange(handler_, nullptr)(
             core::Failure{Errc::timed_out, "the store does not answer, since this replica is partitioned."});
@@ -55,17 +56,16 @@ class MemoryCall : public std::enable_shared_from_this<MemoryCall> {
  private:
   /// Carries a step over the link, from any thread, and runs it on the executor if the call is still wanted.
   std::function<void(Step)> crossing() {
-    return
-        [weak = weak_from_this(), executor = path_.executor, links = path_.links, replica = path_.replica](Step step) {
-          links->pass(replica, [weak, executor, step = std::move(step)] {
-            boost::asio::post(executor, [weak, step] {
-              if (const auto call = weak.lock(); call && call->handler_) {
-                call->timeout_ = {};
-                step(*call);
-              }
-            });
-          });
-        };
+    return [weak = weak_from_this(), executor = path_.executor, links = path_.links, link = path_.link](Step step) {
+      links->pass(link, [weak, executor, step = std::move(step)] {
+        boost::asio::post(executor, [weak, step] {
+          if (const auto call = weak.lock(); call && call->handler_) {
+            call->timeout_ = {};
+            step(*call);
+          }
+        });
+      });
+    };
   }
 
   std::function<void(core::Reply)> answering() {
@@ -96,7 +96,7 @@ class MemoryLock final : public Lock {
 
   Operation write(const core::Record& record, const core::Delivery& delivery, Handler handler) override {
     return call(std::move(handler))->send(delivery, [record](MemoryCall& call) {
-      call.answer(call.path().leases->compare_and_swap(call.path().name, record, call.path().replica));
+      call.answer(call.path().leases->compare_and_swap(call.path().name, record, call.path().link));
     });
   }
 
@@ -122,15 +122,23 @@ MemoryStore::MemoryStore(std::shared_ptr<Clock> clock)
 std::unique_ptr<Lock> MemoryStore::lock(const boost::asio::any_io_executor& executor, std::string name,
                                         std::string replica) const {
   leasehold::detail::check_lease_name(name);
-  return std::make_unique<MemoryLock>(
-      Path{boost::asio::make_strand(executor), clock_, leases_, links_, std::move(name), std::move(replica)});
+  return std::make_unique<MemoryLock>(Path{boost::asio::make_strand(executor), clock_, leases_, links_, std::move(name),
+                                           links_->add(std::move(replica))});
 }
 
-Operation MemoryStore::partition(const std::string& replica) { return links_->cut(replica); }
+Operation MemoryStore::partition(const std::string& replica) {
+  const auto links = links_->of(replica);
+  if (links.empty()) {
+    throw Error{Errc::invalid_name,
+                "no Lock belongs to the replica " + quote(replica) +
+                    ". That is the name given after the Lease's own, and not the elector's identity."};
+  }
+  return links_->cut(links);
+}
 
 Operation MemoryStore::partition_holder(const std::string& name) {
-  const auto replica = leases_->author(name);
-  return replica ? partition(*replica) : Operation{};
+  const auto link = leases_->author(name);
+  return link ? links_->cut({*link}) : Operation{};
 }
 
 std::optional<core::Record> MemoryStore::get(const std::string& name) const { return leases_->read(name).record; }

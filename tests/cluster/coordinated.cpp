@@ -1,6 +1,6 @@
 // Coordinated election, on Kubernetes 1.31 or later.
 
-#include <leasehold/kubernetes/lease_lock.hpp>
+#include <leasehold/kubernetes/lease_directory.hpp>
 
 #include "catch.hpp"
 #include "contest.hpp"
@@ -49,9 +49,10 @@ Setup at_version(const std::string& version, const Words& flags = {}) {
 
 std::vector<leasehold::LeaseCandidate> candidates_in(const Contest& contest) {
   boost::asio::io_context io;
-  leasehold::LeaseLock lock{{io.get_executor(), ControlPlane::shared().admin_config()}, "x", {contest.name()}};
+  leasehold::LeaseDirectory lease{{io.get_executor(), ControlPlane::shared().admin_config()},
+                                  {.namespace_name = contest.name(), .name = "x"}};
   std::optional<std::vector<leasehold::LeaseCandidate>> found;
-  const auto operation = lock.list_candidates({30s}, [&](auto result) { found = std::get<0>(std::move(result)); });
+  const auto operation = lease.list_candidates({30s}, [&](auto result) { found = std::get<0>(std::move(result)); });
   run_until(io, [&] { return found.has_value(); });
   return *found;
 }

@@ -56,7 +56,7 @@ void check_background(const leasehold::LockSource& source) {
   std::optional<leasehold::BackgroundElector> first{std::in_place, source, leasehold::Callbacks{},
                                                     leasehold::Options{.identity = "a", .value = "here"}};
   const auto token = first->wait_for_term(1min).value().token();
-  CHECK(observer.leader(1min) == leasehold::Leader{"a", "here"});
+  CHECK(observer.wait_for_leader(1min) == leasehold::Leader{"a", "here"});
   const leasehold::BackgroundElector second{source};
   first.reset();
   CHECK(second.wait_for_term(1min).value().token() > token);

@@ -102,6 +102,26 @@ TEST_CASE("the command starts again on each term, unless --once", "[run]") {
   CHECK(occurrences(replica.log(), "up\n") == (once ? 1 : 2));
 }
 
+TEST_CASE("a term that is lost during a stop still waits for the command, and passes on its code", "[run]") {
+  Contest contest;
+  const auto script = contest.files().write_script("slow", R"(
+trap 'echo stopping >&2' TERM; echo up >&2; while :; do sleep 0.05; done)");
+  auto& replica = contest.join(running({script}, {"--grace-period=1h"}));
+  replica.await_log("up\n");
+  replica.process().signal(SIGTERM);
+  replica.await_log("stopping\n");
+  contest.delete_lease();
+  CHECK(replica.process().wait() == 128 + SIGKILL);
+  CHECK_THAT(replica.log(), !contains("cannot be killed"));
+}
+
+TEST_CASE("a job that is stopped before its one run has not succeeded", "[run]") {
+  Contest contest;
+  contest.join_as_leader();
+  CHECK(contest.join_as_follower(running({"true"}, {"--once"})).process().stop(SIGTERM) == 128 + SIGTERM);
+  CHECK(contest.join_as_follower(running({"true"})).process().stop(SIGTERM) == 0);
+}
+
 TEST_CASE("--timeout gives up waiting for leadership", "[run]") {
   Contest contest;
   contest.join_as_leader();

@@ -5,6 +5,7 @@
 
 #include "network.hpp"
 
+#include <array>
 #include <deque>
 #include <list>
 #include <map>
@@ -78,7 +79,8 @@ class Group {
     if (snapshot.record) {
       moment.leases[moment.changed] = *snapshot.record;
     }
-    journal.overwrite(core::Record{.spec = {.transitions = static_cast<std::int32_t>(moments_.size() - 1)}}, "");
+    journal.overwrite(
+        core::Record{.uid = "journal", .spec = {.transitions = static_cast<std::int32_t>(moments_.size() - 1)}}, "");
   }
 
   std::deque<Moment> moments_{1};
@@ -194,6 +196,7 @@ class Onlooker final : public Driven<Roster> {
     const auto hear = [this, id = watch.id](const core::DirectoryEvent& event) {
       carry_out(logic().on_event(clocks(), id, event));
     };
+    world().note(name(), [] { return "lists"; });
     watch_id_ = watch.id;
     watch_ =
         group_.network.watch(*this, watch.delivery, [this, hear, listed = false](const core::Reply& reply) mutable {
@@ -243,13 +246,16 @@ class Onlooker final : public Driven<Roster> {
   void perform(const core::Cancel& cancel) { watch_->open = watch_->open && cancel.id != watch_id_; }
   void perform(const core::Notice& /*notice*/) {}
 
-  void perform(const leasehold::MembershipChange& news) {
+  void perform(const leasehold::MembershipUpdate& news) {
     known_ = news.known;
     if (!known_) {
       world().reach(Case::group_unknown);
     }
     for (const auto& [kind, member, silence] : news.changes) {
       const auto& lease = group_.slots.at(member.lease).server.record();
+      world().note(name(), [&, &who = member.lease, how = static_cast<std::size_t>(kind)] {
+        return who + std::array{" joins", " leaves", " expires"}.at(how);
+      });
       require((kind == MemberChange::Kind::joined ? members_.emplace(member.lease, member).second
                                                   : members_.erase(member.lease) == 1),
               "joining and leaving do not alternate");
@@ -345,7 +351,12 @@ class GroupRun {
           watch->busy_until = std::max(watch->busy_until, until);
         }
         break;
-      case 4: (running && world_.percent(50) ? *slot.process : onlooker_).pause_until(until); break;
+      case 4:
+        // A pause that was prolonged would deliver a watch's events out of order.
+        if (world_.now() > paused_until_) {
+          (running && world_.percent(50) ? *slot.process : onlooker_).pause_until(paused_until_ = until);
+        }
+        break;
       case 5: slot.server.overwrite(std::nullopt); break;
       case 6: running ? slot.process->exit() : revive(slot); break;
       case 7: running ? slot.process->stop() : revive(slot); break;
@@ -374,6 +385,7 @@ class GroupRun {
   Machine watcher_{.name = "onlooker", .rate = 1000 + static_cast<std::int64_t>(world_.below(100))};
   Onlooker onlooker_{group_, watcher_, collect_after};
   std::list<Beating> processes_;
+  Time paused_until_{};
 };
 
 }  // namespace

@@ -81,7 +81,9 @@ TEST_CASE("a bad setting of Nomad's exits 1, and is named") {
   CHECK_THAT(refusal("NOMAD_CACERT=" + files.write("ca", "text")),
              contains("NOMAD_CACERT") && contains("no certificate"));
   CHECK_THAT(refusal("NOMAD_CAPATH=" + files / "."), contains("NOMAD_CAPATH holds no certificate"));
-  CHECK_THAT(refusal("NOMAD_SECRETS_DIR=" + files / "."), contains("identity { file = true }"));
+  const Words in_task{"NOMAD_ADDR=", "NOMAD_UNIX_ADDR=unix:///nonexistent/api.sock",
+                      "NOMAD_SECRETS_DIR=" + files / "."};
+  CHECK_THAT(run({LEASEHOLD_COMMAND, "status", "--backend=nomad"}, in_task).err, contains("identity { file = true }"));
 }
 
 TEST_CASE("an unreadable kubeconfig exits 1, with one message") {

@@ -1,4 +1,5 @@
 #include <leasehold/kubernetes/lease_directory.hpp>
+#include <leasehold/membership.hpp>
 #include <leasehold/metrics.hpp>
 #include <leasehold/nomad/variable_lock.hpp>
 
@@ -66,11 +67,36 @@ TEST_CASE("a resend takes the place of a request that never left, and needs no f
   room.enter("b", Priority::urgent, 2);
   Caller& resend = room.callers.emplace_back(room.story, "a2", Priority::urgent, 1);
   resend.asks.fresh_connection = true;
-  room.seats.enter(resend);
+  room.seats.enter(resend, http::Seats::Time::now() + 1s);
   room.seats.leave(room.callers[0], true);
   room.seats.leave(room.callers[1], true);
   CHECK(room.story == "-a1 a2 b ");
   CHECK_FALSE(resend.asks.fresh_connection);
+}
+
+TEST_CASE("requests that are repeated give their seats up, but for the oldest half") {
+  Room room;
+  for (std::uint64_t sender = 1; sender <= http::Seats::count; ++sender) {
+    room.enter(std::to_string(sender), Priority::urgent, sender);
+  }
+  room.story.clear();
+  for (std::uint64_t sender = 1; sender <= http::Seats::count; ++sender) {
+    room.seats.enter(room.callers.emplace_back(room.story, "", Priority::urgent, sender),
+                     http::Seats::Time::now() + 1s);
+  }
+  CHECK(room.story == "-9 -10 -11 -12 -13 -14 -15 -16 ");
+}
+
+TEST_CASE("a collector needs a selector") {
+  const FakeServer server;
+  const Connected client{server.config()};
+  const auto collect = [&](const std::string& labels) {
+    return error_from([&] {
+      const leasehold::Membership group{leasehold::LeaseDirectory{client.client, {labels}}, {}, {.collect_after = 1h}};
+    });
+  };
+  CHECK_THAT(collect(""), contains("Select the group by a label"));
+  CHECK(collect("a=b") == "no error");
 }
 
 TEST_CASE("one slow Lease does not hold up the rest") {

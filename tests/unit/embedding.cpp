@@ -13,6 +13,7 @@
 
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/multiple_exceptions.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/this_coro.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -90,6 +91,69 @@ TEST_CASE("a blocked callback costs no term, and holds back the release") {
   block.released.count_down();
   elector.wait();
   CHECK(sandbox.holder("x") == "rival");
+}
+
+TEST_CASE("a term that ends behind a blocked callback is never told of, and the elector is unhealthy meanwhile") {
+  Sandbox sandbox;
+  Block block;
+  std::atomic<int> told = 0;
+  BackgroundElector elector{sandbox.lease("x"),
+                            {[&](const Term&) { ++told; }, [&](StopReason) { ++told; },
+                             [&](const std::string& leader) { leader == "me" ? block.here() : void(); }},
+                            me()};
+  sandbox.add_rival("x");
+  sandbox.advance(21s);
+  CHECK_THAT(elector.status().stuck, contains("on_started_leading has waited"));
+  sandbox.expire("x");
+  block.released.count_down();
+  elector.stop();
+  elector.wait();
+  CHECK(told == 0);
+}
+
+TEST_CASE("an elector that is destroyed by its own callback does not release under work that was never stopped") {
+  Sandbox sandbox;
+  std::optional<BackgroundElector> elector;
+  Block block;
+  Term term;
+  const auto destroy = [&](const Term& started) {
+    term = started;
+    block.here();
+    elector.reset();
+  };
+  elector.emplace(sandbox.lease("x"), leasehold::Callbacks{destroy, [](StopReason) {}}, me());
+  block.entered.wait();
+  block.released.count_down();
+  REQUIRE(eventually([&] { return !term.valid(); }));
+  sandbox.add_rival("x");
+  CHECK(eventually([&] {
+    const auto before = sandbox.store().get("x").value().spec;
+    sandbox.advance(1s);
+    REQUIRE((sandbox.holder("x") == "me" ||
+             sandbox.store().get("x").value().spec.acquire_time >= before.renew_time.value() + 15s));
+    return sandbox.holder("x") == "rival";
+  }));
+}
+
+TEST_CASE("the sandbox tells unnamed replicas apart, and refuses a name that it does not know") {
+  Sandbox sandbox;
+  const BackgroundElector first{sandbox.lease("x"), {}, me()};
+  sandbox.advance();
+  const BackgroundElector second{sandbox.lease("x"), {}, {.identity = "other"}};
+  sandbox.expire("x");
+  CHECK(second.leading());
+  CHECK_THAT(error_from([&] { static_cast<void>(sandbox.partition("me")); }), contains("not the elector's identity"));
+}
+
+TEST_CASE("a follower that has just named itself stops with no need for time to pass") {
+  Sandbox sandbox;
+  sandbox.add_rival("x", "rival", 5);
+  {
+    const BackgroundElector elector{sandbox.lease("x"), {}, {.priority = 1}};
+    sandbox.advance(15s);
+    CHECK(sandbox.store().get("x").value().successor);
+  }
+  CHECK_FALSE(sandbox.store().get("x").value().successor);
 }
 
 TEST_CASE("a wait for a term ends with a time-out, a stop token, the run or a term") {
@@ -226,7 +290,7 @@ TEST_CASE("an observer finds the leader and its value, and never writes") {
   CHECK_FALSE(sandbox.store().get("x"));
   {
     BackgroundElector elector{sandbox.lease("x"), {}, {.identity = "me", .value = "10.0.0.1:80"}};
-    CHECK(other.leader(1min).value == "10.0.0.1:80");
+    CHECK(other.wait_for_leader(1min).value == "10.0.0.1:80");
     sandbox.advance();
     elector.publish("10.0.0.2:80");
     sandbox.advance();
@@ -289,6 +353,15 @@ asio::awaitable<void> quick_work(bool fails) {
   co_return;
 }
 
+/// Ends as `a || b` does when both are aborted.
+asio::awaitable<void> branching_work(asio::steady_timer& timer) {
+  try {
+    co_await timer.async_wait(asio::use_awaitable);
+  } catch (...) {
+    throw asio::multiple_exceptions{std::current_exception()};
+  }
+}
+
 TEST_CASE("a coroutine is cancelled when its term ends, and awaited before the release") {
   asio::io_context io;
   ManualTerm leadership;
@@ -317,6 +390,12 @@ TEST_CASE("a coroutine is cancelled when its term ends, and awaited before the r
     const bool fails = GENERATE(false, true);
     start(quick_work(fails));
     CHECK(outcome == (fails ? "threw." : "returned."));
+  }
+  SECTION("work with branches") {
+    start(branching_work(cleaning));
+    leadership.end();
+    io.poll();
+    CHECK(outcome == ".");
   }
   SECTION("work that comes too late") {
     leadership.end();

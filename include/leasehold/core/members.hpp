@@ -38,7 +38,7 @@ struct MemberChange {
 };
 
 /// News of a group.
-struct MembershipChange {
+struct MembershipUpdate {
   /// False when we have lost touch with the server, which says nothing of the members. The changes that were missed
   /// come when it is true again.
   bool known = true;

@@ -3,11 +3,14 @@
 #include <leasehold/detail/export.hpp>
 #include <leasehold/directory.hpp>
 #include <leasehold/kubernetes/client.hpp>
-#include <leasehold/kubernetes/lease_lock.hpp>
+#include <leasehold/kubernetes/lease_candidate.hpp>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <variant>
+#include <vector>
 
 namespace leasehold {
 
@@ -28,6 +31,8 @@ struct LeaseSelector {
 /// The Leases that a selector matches. It needs `list` and `watch`, and `delete` for erase().
 class LEASEHOLD_API LeaseDirectory final : public Directory {
  public:
+  using CandidatesHandler = std::function<void(std::variant<std::vector<LeaseCandidate>, core::Failure>)>;
+
   /// Sends nothing. Throws Error with Errc::invalid_name or Errc::invalid_options.
   explicit LeaseDirectory(const Client& client, const LeaseSelector& selector = {});
 
@@ -43,11 +48,13 @@ class LEASEHOLD_API LeaseDirectory final : public Directory {
   Operation erase(const std::string& lease, const core::Record& record, const core::Delivery& delivery,
                   Lock::Handler handler) override;
   Operation keep_ready() override;
+  [[nodiscard]] bool is_whole_namespace() const override;
 
   /// Answers once, with all who stand for the Lease that the selector names, or for any in the namespace.
-  Operation list_candidates(const core::Delivery& delivery, LeaseLock::CandidatesHandler handler);
+  Operation list_candidates(const core::Delivery& delivery, CandidatesHandler handler);
 
  private:
+  [[nodiscard]] bool holds(const std::string& lease) const;
   [[nodiscard]] detail::Collection just(const std::string& lease) const;
 
   std::shared_ptr<const detail::Collection> leases_;

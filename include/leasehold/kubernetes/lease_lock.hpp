@@ -6,13 +6,10 @@
 #include <leasehold/kubernetes/lease_candidate.hpp>
 #include <leasehold/lock.hpp>
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <variant>
-#include <vector>
 
 namespace leasehold {
 
@@ -25,10 +22,11 @@ struct ObjectClient;
 /// The Locks of one Client share its connections and watches.
 class LEASEHOLD_API LeaseLock final : public Lock {
  public:
-  using CandidatesHandler = std::function<void(std::variant<std::vector<LeaseCandidate>, core::Failure>)>;
-
   /// Sends nothing. Throws Error if the server would refuse the name or the options.
   LeaseLock(const Client& client, std::string name, LeaseOptions options = {});
+
+  LeaseLock(LeaseLock&&) = default;
+  LeaseLock& operator=(LeaseLock&&) = default;
 
   /// Throws Error with Errc::invalid_name if the server would refuse `name`.
   static void validate_name(std::string_view name);
@@ -44,9 +42,6 @@ class LEASEHOLD_API LeaseLock final : public Lock {
   [[nodiscard]] bool spreads_renewals() const override { return true; }
   void note_term(const std::string& identity, bool started, const std::optional<core::Record>& lease) override;
   [[nodiscard]] std::unique_ptr<CandidateStore> make_candidate_store(const std::string& identity) const override;
-
-  /// Answers once, as read() does, with all who stand for this Lease.
-  Operation list_candidates(const core::Delivery& delivery, CandidatesHandler handler);
 
  private:
   std::shared_ptr<const detail::ObjectClient> lease_;

@@ -27,6 +27,8 @@ class LEASEHOLD_API VariableDirectory final : public Directory {
   Operation keep_ready() override;
 
  private:
+  [[nodiscard]] bool holds(const std::string& lease) const;
+
   std::shared_ptr<detail::NomadApi> api_;
   std::string name_;
   VariableOptions options_;

@@ -23,6 +23,9 @@ class LEASEHOLD_API VariableLock final : public Lock {
   /// Sends nothing. Throws Error with Errc::invalid_name.
   VariableLock(const Client& client, std::string_view name, const VariableOptions& options = {});
 
+  VariableLock(VariableLock&&) = default;
+  VariableLock& operator=(VariableLock&&) = default;
+
   /// Throws Error with Errc::invalid_name if Nomad would refuse the path.
   static void validate_name(std::string_view name, const VariableOptions& options = {});
 

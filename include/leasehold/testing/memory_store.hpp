@@ -29,10 +29,10 @@ class LEASEHOLD_API MemoryStore {
                                            std::string replica = {}) const;
 
   /// Cuts off the Locks of `replica` until the result is destroyed, on any thread. What has not timed out by then
-  /// is delivered late.
+  /// is delivered late. Throws Error with Errc::invalid_name if it has none.
   Operation partition(const std::string& replica = {});
 
-  /// The same, for the replica that last claimed or renewed the Lease, if any did.
+  /// The same, for the Lock that last claimed or renewed the Lease, if any did.
   Operation partition_holder(const std::string& name);
 
   /// Empty if the Lease is missing.

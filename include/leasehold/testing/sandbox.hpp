@@ -35,7 +35,7 @@ class LEASEHOLD_API Sandbox {
   void advance(std::chrono::nanoseconds duration = {});
 
   /// Cuts `replica` off until the result is destroyed. Let that come before a BackgroundElector's destructor, which
-  /// would wait for a release that cannot get through.
+  /// would wait for a release that cannot get through. Throws Error if `replica` has no Lock yet.
   Operation partition(const std::string& replica = {});
 
   /// Cuts the holder off until its Lease has expired, so that it loses its term and any rival takes over.

@@ -131,7 +131,7 @@ class Author {
       }
     }
     owned_renew_time_ = ours ? after->spec.renew_time : std::nullopt;
-    attempts_.clear();
+    attempts_ = std::vector<Attempt>{};  // Which frees what an outage has piled up.
     return result;
   }
 

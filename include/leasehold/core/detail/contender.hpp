@@ -17,6 +17,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -38,7 +39,7 @@ class Contender {
         tenure_{settings_},
         cadence_{settings_, random_} {
     if (settings_.coordinated) {
-      candidacy_.emplace(settings_.timings, random_);
+      candidacy_ = std::make_unique<Candidacy>(settings_.timings, random_);
     }
   }
 
@@ -277,8 +278,9 @@ class Contender {
       channel_.restart_writes();
     }
     // Or a backlog of watch events would be answered with a write each.
-    const Instant unhurried =
-        *purpose == Purpose::annotation && last_sent_ ? last_sent_->at + timings().retry_period / 4 : long_ago;
+    const Instant unhurried = *purpose == Purpose::annotation && last_sent_ && !tenure_.stopping()
+                                  ? last_sent_->at + timings().retry_period / 4
+                                  : long_ago;
     if (!step.reached(std::max(unhurried, channel_.write_due(tenure_.needed_by())))) {
       return;
     }
@@ -361,7 +363,8 @@ class Contender {
   Succession succession_;
   Tenure tenure_;
   Cadence cadence_;
-  std::optional<Candidacy> candidacy_;
+  /// On the heap, since it is a quarter of the whole and most electors have none.
+  std::unique_ptr<Candidacy> candidacy_;
   Herald herald_;
 
   std::optional<Sent> last_sent_;

@@ -118,7 +118,8 @@ class Pulse {
       step.reached(channel_.write_due(needed_by));
     }
     // With no watch, a conflict is what tells of a change.
-    const auto poll_period = channel_.view().known() ? std::nullopt : std::optional{timings_.retry_period};
+    const bool in_doubt = !channel_.view().known() || (stopping() && author_.unsettled_claim());
+    const auto poll_period = in_doubt ? std::optional{timings_.retry_period} : std::nullopt;
     channel_.keep_informed(step,
                            {.poll_period = poll_period, .needed_by = needed_by, .urgent = alive_, .watches = false});
     step.reached(deadline());

@@ -49,7 +49,7 @@ class Register {
 
   void begin_list() { ++round_; }
 
-  /// Returns whether the Lease is not as it was, its metadata apart.
+  /// Returns whether the Lease needs attention at another time than before.
   bool see(Instant now, const std::string& name, const std::optional<Record>& record) {
     if (!record) {
       const auto found = entries_.find(name);
@@ -61,9 +61,13 @@ class Register {
     const auto at = entries_.try_emplace(name).first;
     Entry& entry = at->second;
     entry.round = round_;
-    entry.version = record->version;
+    // Any write at all puts a collection off.
+    const bool touched = std::exchange(entry.version, record->version) != record->version && entry.state == State::dead;
     if (entry.uid == record->uid && entry.spec == record->spec) {
-      return false;
+      if (touched) {
+        bury(at, now);
+      }
+      return touched;
     }
     const bool same_holder = entry.state == State::alive && entry.uid == record->uid &&
                              entry.spec.holder == record->spec.holder &&

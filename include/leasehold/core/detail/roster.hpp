@@ -45,7 +45,7 @@ class Roster {
     Record record{};
   };
 
-  using Deed = std::variant<WatchAll, Check, Collect, Cancel, MembershipChange, Notice>;
+  using Deed = std::variant<WatchAll, Check, Collect, Cancel, MembershipUpdate, Notice>;
   using Deeds = std::vector<Deed>;
 
   Roster(const Timings& timings, std::optional<Duration> collect_after, std::uint64_t seed)
@@ -103,8 +103,9 @@ class Roster {
   };
 
   void hear(Turn& step, const Sighting& sighting) {
-    watch_->heard = heard_ = step.now();
+    watch_->heard = step.now();
     if (watch_->listed) {
+      heard_ = step.now();  // Not before, or lists that keep failing halfway would pass for news.
       troubles_.worked(step, Troubles::Source::watch);
     }
     if (register_.see(step.now(), sighting.name, sighting.snapshot.record)) {
@@ -239,12 +240,12 @@ class Roster {
     if (step.reached(heard_ + timings_.renew_deadline)) {
       outage_ = true;
       if (std::exchange(told_known_, false) != false) {
-        step.emit(MembershipChange{false});
+        step.emit(MembershipUpdate{false});
       }
     } else if (watch_ && watch_->listed) {
       auto changes = register_.take_changes();
       if (std::exchange(told_known_, true) != true || !changes.empty()) {
-        step.emit(MembershipChange{true, std::move(changes)});
+        step.emit(MembershipUpdate{true, std::move(changes)});
       }
     }
   }

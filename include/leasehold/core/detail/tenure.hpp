@@ -36,7 +36,10 @@ class Tenure {
     if (in_term()) {
       return deadline_;
     }
-    return stopping() ? std::max(deadline_, stop_began_ + timings_.renew_deadline) : never;
+    if (stopping()) {
+      return std::max(deadline_, stop_began_ + timings_.renew_deadline);
+    }
+    return closing() && covered_until_ != long_ago ? deadline_ : never;
   }
 
   /// How long to wait for withdrawals, which only spare the others a delay.
