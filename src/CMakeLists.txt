@@ -40,7 +40,11 @@ set_target_properties(leasehold PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Its time goes to the kernel and OpenSSL, so it is made small. A program drops what it does not call.
-target_compile_options(leasehold PRIVATE $<$<CONFIG:Release>:-O2> -ffunction-sections -fdata-sections)
+target_compile_options(leasehold PRIVATE $<$<CONFIG:Release>:-Os> -ffunction-sections -fdata-sections)
+# All but Term::valid().
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  set_source_files_properties(clock.cpp term.cpp PROPERTIES COMPILE_OPTIONS -O2)
+endif()
 target_link_options(leasehold PUBLIC LINKER:--gc-sections)
 target_include_directories(leasehold PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include> PRIVATE .)
 target_link_libraries(leasehold

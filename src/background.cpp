@@ -121,7 +121,19 @@ void Background::wait_until(const std::function<bool()>& condition, const std::s
 
 void Background::await_threads() {
   std::unique_lock lock{mutex_};
-  changed_.wait(lock, [this] { return running_threads_ == 0; });
+  const auto all_ended = [this] { return running_threads_ == 0; };
+  changed_.wait(lock, [this] { return finished_; });
+  if (!changed_.wait_for(lock, std::chrono::seconds{5}, all_ended)) {
+    lock.unlock();
+    attempt({[this] {
+      log(logger_, LogLevel::warning,
+          "the run is over, but a callback or the work has not returned, and is waited for. It must heed the term's "
+          "stop token.",
+          {{"lease", campaign_->names().lease}});
+    }});
+    lock.lock();
+  }
+  changed_.wait(lock, all_ended);
 }
 
 void Background::wait() {

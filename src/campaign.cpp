@@ -14,7 +14,7 @@ Campaign::Campaign(std::unique_ptr<Lock> lock, Callbacks callbacks, const Option
       lock_{std::move(lock)},
       callbacks_{std::move(callbacks)},
       candidate_{lock_->make_candidate_store(options.identity)},
-      election_{settings_from(options, candidate_ != nullptr, lock_->spreads_renewals())},
+      election_{settings_from(options, candidate_ != nullptr, lock_->spreads_load())},
       scoreboard_{options} {
   if (options.start_withdrawn) {
     early_inputs_.push_back(withdrawal(true));
@@ -48,7 +48,9 @@ void Campaign::tell(Input input) {
 
 Campaign::Input Campaign::withdrawal(bool withdrawn) {
   return [this, withdrawn](core::Election& election, core::Now now) {
-    scoreboard_.set_withdrawn(withdrawn);
+    if (scoreboard_.set_withdrawn(withdrawn) != withdrawn && !names().identity.empty()) {
+      log(LogLevel::info, withdrawn ? "withdrew from the campaign" : "rejoined the campaign");
+    }
     return withdrawn ? election.withdraw(now) : election.rejoin(now);
   };
 }

@@ -65,9 +65,9 @@ std::string Scoreboard::why_stuck(core::Instant now) const {
   return {};
 }
 
-void Scoreboard::set_withdrawn(bool withdrawn) {
+bool Scoreboard::set_withdrawn(bool withdrawn) {
   const std::scoped_lock lock{mutex_};
-  withdrawn_ = withdrawn;
+  return std::exchange(withdrawn_, withdrawn);
 }
 
 void Scoreboard::expects_turn(core::Instant moment) {

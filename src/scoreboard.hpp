@@ -25,7 +25,8 @@ class Scoreboard {
   /// All but the names.
   [[nodiscard]] Status status(core::Instant now) const;
 
-  void set_withdrawn(bool withdrawn);
+  /// Returns what it was.
+  bool set_withdrawn(bool withdrawn);
   void expects_turn(core::Instant moment);
   void start_waits_since(core::Instant moment);
   void term_started(std::shared_ptr<TermState> term);

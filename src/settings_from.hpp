@@ -7,7 +7,7 @@
 
 namespace leasehold::detail {
 
-inline core::Settings settings_from(const Options& options, bool coordinated = false, bool spread_renewals = false) {
+inline core::Settings settings_from(const Options& options, bool coordinated = false, bool spreads_load = false) {
   return {.identity = options.identity,
           .timings = options.timings,
           .drain_timeout = options.drain_timeout,
@@ -17,7 +17,7 @@ inline core::Settings settings_from(const Options& options, bool coordinated = f
           .without_coordination = options.without_coordination,
           .seed = random_seed(),
           .value = options.value,
-          .spread_renewals = spread_renewals};
+          .spreads_load = spreads_load};
 }
 
 }  // namespace leasehold::detail

@@ -75,8 +75,8 @@ class LEASEHOLD_API Lock {
   /// store leaves no work on its executor.
   virtual Operation keep_ready() { return {}; }
 
-  /// Whether an elector is to renew at a random point of each period, for the sake of a server that many share.
-  [[nodiscard]] virtual bool spreads_renewals() const { return false; }
+  /// See core::Settings::spreads_load. Safe from any thread.
+  [[nodiscard]] virtual bool spreads_load() const { return false; }
 
   /// A term of `identity` has started or ended, on the Lease as last seen. A store may record that for people to
   /// read, if it delays no other operation.

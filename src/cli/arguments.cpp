@@ -193,6 +193,10 @@ std::variant<Invocation, Exit> parse_arguments(int count, char** words) {
   add_command<DiagnosisOptions>(app, invocation, "doctor",
                                 "Check the connection, credentials, permissions and API versions");
 
+  if (count > 1 && *all[1] != '-' &&
+      app.get_subcommands([&](const CLI::App* each) { return each->get_name() == all[1]; }).empty()) {
+    throw Error{Errc::invalid_options, "there is no command " + quote(all[1]) + ". Run leasehold --help for the list."};
+  }
   // What follows -- is cut off here, so that no word of it is ever taken for a flag or a list.
   const auto own_end = runs ? std::ranges::find(all, std::string_view{"--"}) : all.end();
   try {

@@ -62,8 +62,7 @@ class Guard {
   /// Returns an errno.
   int start(char** command) {
     std::array<int, 2> ends{-1, -1};
-    ::pipe2(ends.data(), O_CLOEXEC);  // NOLINT(cert-err33-c): File checks the ends.
-    const File failures{ends[0], "make a pipe"};
+    const File failures{::pipe2(ends.data(), O_CLOEXEC) == 0 ? ends[0] : -1, "make a pipe"};
     const pid_t guard = ::getpid();
     command_ = group_ = ::fork();
     if (command_ == 0) {
@@ -157,7 +156,8 @@ class Guard {
         now >= kill_at_ ? now + kill_period : std::min(kill_at_, now < lease_.time ? lease_.time : kill_at_);
     const auto seconds = std::chrono::floor<std::chrono::seconds>(wake);
     const itimerspec alarm{{}, {seconds.count(), (wake - seconds).count()}};
-    ::timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &alarm, nullptr);
+    // It cannot fail for a timer of our own and a time that is ahead.
+    static_cast<void>(::timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &alarm, nullptr));
     std::array<pollfd, 3> waits{
         {{orphaned_ ? -1 : socket_.get(), POLLIN, 0}, {children_.get(), POLLIN, 0}, {timer_.get(), POLLIN, 0}}};
     ::poll(waits.data(), waits.size(), -1);

@@ -161,20 +161,15 @@ class Supervisor {
       give_up("cannot run " + quote(flags_.command.front()) + ": " + std::generic_category().message(outcome->number) +
                   ". Check its path, and that this user may run it.",
               outcome->number == ENOENT ? 127 : 126);
-    } else if (outcome->kind == Report::Kind::too_late) {
-      campaign_on();
-    } else if (outcome->kind == Report::Kind::finished || stop_signal_ != 0) {
+    } else if (outcome->kind == Report::Kind::finished ||
+               (outcome->kind == Report::Kind::stopped && stop_signal_ != 0)) {
       leave(outcome->number);
-    } else if (flags_.once) {
+    } else if (outcome->kind == Report::Kind::stopped && flags_.once) {
       give_up("the term ended before the command did, and --once forbids another run");
     } else {
-      campaign_on();
+      elector().step_down();  // In case the guard saw the term end just before a renewal saved it.
+      await_leadership();
     }
-  }
-
-  void campaign_on() {
-    elector().step_down();  // In case the guard saw the term end just before a renewal saved it.
-    await_leadership();
   }
 
   const RunFlags& flags_;

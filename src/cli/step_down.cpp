@@ -128,12 +128,14 @@ Exit execute(const CommonFlags& common, const StepDownFlags& flags) {
   if (common.output == Output::json) {
     std::cout << to_line({{"previous", asked.spec.holder}, {"leader", leader}});
   } else {
-    std::cout << quote(leader) << (already ? " leads already" : " leads now, after " + quote(asked.spec.holder))
-              << '\n';
+    const auto change =
+        leader == asked.spec.holder ? " took the Lease back" : " leads now, after " + quote(asked.spec.holder);
+    std::cout << quote(leader) << (already ? " leads already" : change) << '\n';
   }
   if (flags.heir.empty() ? leader == asked.spec.holder : leader != flags.heir) {
     std::cerr << "leasehold: " << (flags.heir.empty() ? "no other replica" : quote(flags.heir) + " never")
-              << " took the Lease. Check that " << (flags.heir.empty() ? "one" : "it") << " is running.\n";
+              << " took the Lease. Check that " << (flags.heir.empty() ? "one" : "it")
+              << " is running, and has not withdrawn.\n";
     return Exit::failed;
   }
   if (!already) {

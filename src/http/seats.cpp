@@ -89,7 +89,8 @@ bool Seats::make_room_for(Priority priority, Time::time_point now) {
     if (priority == Priority::background || std::ranges::count_if(seated_, is_stale) <= std::ptrdiff_t{count / 2}) {
       return false;
     }
-    Guest& guest = **std::find_if(seated_.rbegin(), seated_.rend(), is_stale);
+    Guest& guest = **std::ranges::max_element(
+        seated_, {}, [&](Guest* each) { return is_stale(each) ? each->since_ : Time::time_point::min(); });
     remove(guest);
     guest.overtaken();
   }

@@ -183,7 +183,7 @@ class Stream::State : public std::enable_shared_from_this<State> {
   std::unique_ptr<NestedTls> nested_tls_;
   Done done_;
   Receiver receiver_;
-  std::array<char, 8192> input_{};
+  std::array<char, 4096> input_{};
   std::string output_;
   std::string queued_;
   bool reading_ = false;

@@ -22,7 +22,7 @@ class CollectionReader : public std::enable_shared_from_this<CollectionReader> {
 
  private:
   /// Small, since a page takes ten times its size once parsed. The smaller fits a reply whatever the annotations.
-  static constexpr int usual_page_size = 100;
+  static constexpr int usual_page_size = 50;
   static constexpr int smallest_page_size = 2;
 
   static core::Failure ended() { return {Errc::watch_ended, "the watch has ended."}; }

@@ -16,6 +16,14 @@ namespace {
 
 using detail::as_lease;
 
+/// Thousands of Locks with nothing special about them share one copy.
+std::shared_ptr<const LeaseOptions> shared(LeaseOptions options) {
+  static const auto usual = std::make_shared<const LeaseOptions>();
+  const bool is_usual =
+      !options.candidate && options.metadata == Metadata{} && options.create && !options.record_events;
+  return is_usual ? usual : std::make_shared<const LeaseOptions>(std::move(options));
+}
+
 void fill_in(std::string& field, const std::string& value, const std::string& field_name, const std::string& source) {
   if (!field.empty() && field != value) {
     throw Error{Errc::invalid_options, "the candidate's " + field_name + ", " + quote(field) + ", is not " + source +
@@ -26,15 +34,15 @@ void fill_in(std::string& field, const std::string& value, const std::string& fi
 
 }  // namespace
 
-LeaseLock::LeaseLock(const Client& client, std::string name, LeaseOptions options) : options_{std::move(options)} {
+LeaseLock::LeaseLock(const Client& client, std::string name, LeaseOptions options) {
   validate_name(name);
-  validate(options_.metadata);
-  if (options_.candidate) {
-    validate(*options_.candidate);
-    fill_in(options_.candidate->lease_name, name, "lease_name", "the Lease's name");
+  validate(options.metadata);
+  if (options.candidate) {
+    validate(*options.candidate);
+    fill_in(options.candidate->lease_name, name, "lease_name", "the Lease's name");
   }
-  lease_ = std::make_shared<detail::ObjectClient>(
-      detail::ObjectClient{detail::leases_of(client, options_.namespace_name, std::move(name))});
+  lease_ = std::make_shared<detail::ObjectClient>(detail::leases_of(client, options.namespace_name, std::move(name)));
+  options_ = shared(std::move(options));
 }
 
 void LeaseLock::validate_name(std::string_view name) { detail::check_lease_name(name); }
@@ -49,7 +57,7 @@ Operation LeaseLock::read(const core::Delivery& delivery, Handler handler) {
 
 Operation LeaseLock::write(const core::Record& record, const core::Delivery& delivery, Handler handler) {
   const bool creates = record.uid.empty();
-  if (creates && !options_.create) {
+  if (creates && !options_->create) {
     const core::Failure refusal{.code = Errc::rejected,
                                 .diagnostic =
                                     "the Lease does not exist, and this elector is set never to create it. "
@@ -57,7 +65,7 @@ Operation LeaseLock::write(const core::Record& record, const core::Delivery& del
                                 .maybe_applied = false};
     return detail::answer_soon(get_executor(), std::move(handler), refusal);
   }
-  return lease_->write(detail::encode_lease(record, lease_->expected.name, creates ? options_.metadata : Metadata{}),
+  return lease_->write(detail::encode_lease(record, lease_->expected.name, creates ? options_->metadata : Metadata{}),
                        delivery, as_lease(std::move(handler)));
 }
 
@@ -68,16 +76,16 @@ Operation LeaseLock::watch(const core::Delivery& delivery, Handler handler) {
 Operation LeaseLock::keep_ready() { return lease_->api->keep_ready(); }
 
 void LeaseLock::note_term(const std::string& identity, bool started, const std::optional<core::Record>& lease) {
-  if (options_.record_events) {
+  if (options_->record_events) {
     detail::record_event(*lease_, lease, identity + (started ? " became leader" : " stopped leading"));
   }
 }
 
 std::unique_ptr<CandidateStore> LeaseLock::make_candidate_store(const std::string& identity) const {
-  if (!options_.candidate) {
+  if (!options_->candidate) {
     return nullptr;
   }
-  LeaseCandidate candidate = *options_.candidate;
+  LeaseCandidate candidate = *options_->candidate;
   detail::check_candidate_name(identity);
   fill_in(candidate.name, identity, "name", "the elector's identity");
   if (candidate.emulation_version.empty()) {

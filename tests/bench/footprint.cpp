@@ -31,7 +31,7 @@ void measure_start(const Tenant& tenant) {
 
 double own_cpu_milliseconds() {
   timespec time{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  static_cast<void>(::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time));
   return milliseconds(std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec});
 }
 

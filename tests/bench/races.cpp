@@ -88,6 +88,8 @@ Samples race(const Racer& racer, std::size_t followers, int signal, int rounds,
     }
     await([&] { return std::ranges::all_of(field, racer.follows); }, "a follower does not start");
     const auto leader = find_leader();
+    // A follower times a Lease from its own first look, until it has seen a renewal.
+    std::this_thread::sleep_for(origin ? 2500ms : 0ms);
     std::this_thread::sleep_for(racer.spread * (random() % 1000) / 1000);
     auto began = Clock::now();
     leader->signal(signal);

@@ -199,7 +199,7 @@ TEST_CASE("the Role that the doctor prints is the cure", "[access]") {
   must_run({"kubectl", "--kubeconfig", contest.kubeconfig(), "--cache-dir", contest.files() / "cache", "create",
             "--validate=false", "-f", contest.files().write("role.yaml", role)});
   CHECK(eventually([&] { return doctor(contest, setup).code == 0; }));
-  contest.join_as_leader(setup);
+  contest.join_as_leader({.user = setup.user});
 }
 
 }  // namespace

@@ -105,7 +105,7 @@ Contender& Arena::follow(std::uint16_t port, const Words& flags, const Words& en
 }
 
 Contender& Contest::join(const Setup& setup, std::string identity) {
-  return enter(std::move(identity), Words{"--name=x", "--kubeconfig", kubeconfig(setup)} + setup.flags,
+  return enter(std::move(identity), Words{"--name", setup.lease, "--kubeconfig", kubeconfig(setup)} + setup.flags,
                setup.environment);
 }
 

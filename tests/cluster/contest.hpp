@@ -21,6 +21,7 @@ struct Setup {
   std::string user = std::string{"token: "} + ControlPlane::admin_token;
   Words flags{};
   Words environment{};
+  std::string lease = "x";
 };
 
 /// One `leasehold elect` or `leasehold run` process.

@@ -107,7 +107,7 @@ TEST_CASE("a candidate comes back when it is deleted, and after a crash under th
   contest.join(at_version("1.3.0"), first.identity()).await_leading();
   CHECK(candidates_in(contest).at(0).binary_version == "1.3.0");
 
-  auto& elsewhere = contest.join(at_version("1.3.0", {"--name=y"}), first.identity());
+  auto& elsewhere = contest.join({.flags = at_version("1.3.0").flags, .lease = "y"}, first.identity());
   elsewhere.await_log("stands for the Lease \"x\" already");
   elsewhere.process().stop(SIGTERM);
   CHECK(candidates_in(contest).size() == 1);
@@ -133,8 +133,10 @@ TEST_CASE("an election is shared with a coordinated kube-scheduler", "[coordinat
   }
   // The scheduler stands only in kube-system, and only for a Lease of its own name.
   Contest contest;
-  const Words there{"-n", "kube-system", "--name=kube-scheduler"};
-  auto& newer = contest.join_as_leader(at_version("9.0.0", there));
+  const auto there = [](const std::string& version) {
+    return Setup{.flags = at_version(version, {"-n", "kube-system"}).flags, .lease = "kube-scheduler"};
+  };
+  auto& newer = contest.join_as_leader(there("9.0.0"));
   Process scheduler{{"kube-scheduler", "--secure-port=0", "--kubeconfig=" + contest.kubeconfig(),
                      "--feature-gates=CoordinatedLeaderElection=true", "--leader-elect-lease-duration=5s",
                      "--leader-elect-renew-deadline=3s", "--leader-elect-retry-period=500ms"}};
@@ -144,7 +146,7 @@ TEST_CASE("an election is shared with a coordinated kube-scheduler", "[coordinat
   REQUIRE(eventually([&] { return scheduler_said("successfully acquired"); }));
   CHECK(newer.terms().at(0).reason == "yielded");
 
-  auto& older = contest.join_as_leader(at_version("1.0.0", there));
+  auto& older = contest.join_as_leader(there("1.0.0"));
   CHECK((scheduler_said("failed to renew") || scheduler_said("leaderelection lost")));
   CHECK(older.process().stop(SIGTERM) == 0);
   newer.await_leading();

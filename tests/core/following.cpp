@@ -156,5 +156,34 @@ TEST_CASE("a silent watch is checked on a fresh connection, and replaced if it m
   }
 }
 
+TEST_CASE("a follower that keeps losing races hesitates, within a bound, and one that has lost none does not",
+          "[rule-7]") {
+  Story me{{.spreads_load = true}};
+  me.sees(held_by("a", 10));
+  Times waits;
+  for (core::Version round = 1; round <= 20; ++round) {
+    const Time freed = std::chrono::seconds{round};
+    const auto before = me.count<core::Write>();
+    me.at(freed).sees(released(10 + 2 * round));
+    waits.push_back(me.count<core::Write>() > before ? 0s : me.next_write() - freed);
+    me.sees(held_by("a", 11 + 2 * round));
+  }
+  CHECK(waits[0] == 0s);
+  CHECK(waits[1] <= 4ms);
+  CHECK((std::ranges::max(waits) > 16ms && std::ranges::max(waits) <= 64ms));
+}
+
+TEST_CASE("renewals keep to their own point of the period, also after an outage", "[rule-5]") {
+  Story me{{.seed = 3, .spreads_load = true}};
+  me.leads();
+  const Time first = me.next_write();
+  CHECK((first > 0s && first < 2s));
+  me.accepts(11);
+  CHECK(me.next_write() == first + 2s);
+  me.hears(me.last<core::Write>().id, Errc::server_error).next_write();
+  me.accepts(12);
+  CHECK(me.next_write() == first + 4s);
+}
+
 }  // namespace
 }  // namespace test

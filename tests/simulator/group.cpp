@@ -121,7 +121,7 @@ class Beating final : public Driven<core::detail::Pulse> {
                core::detail::Pulse{{.identity = slot.machine.identity,
                                     .timings = slot.machine.timings,
                                     .seed = world.bits(),
-                                    .spread_renewals = true}}},
+                                    .spreads_load = true}}},
         slot_{slot} {}
 
   void start() override { carry_out(logic().tick(clocks())); }

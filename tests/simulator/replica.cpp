@@ -23,7 +23,7 @@ class Replica final : public Process {
                   .without_coordination = machine.falls_back ? leasehold::WithoutCoordination::fall_back
                                                              : leasehold::WithoutCoordination::wait,
                   .seed = stage.world.bits(),
-                  .spread_renewals = stage.world.percent(50)},
+                  .spreads_load = stage.world.percent(50)},
         election_{settings_} {}
 
   void start() override { carry_out(election_.tick(clocks())); }

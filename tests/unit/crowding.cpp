@@ -77,7 +77,8 @@ TEST_CASE("a resend takes the place of a request that never left, and needs no f
 TEST_CASE("requests that are repeated give their seats up, but for the oldest half") {
   Room room;
   for (std::uint64_t sender = 1; sender <= http::Seats::count; ++sender) {
-    room.enter(std::to_string(sender), Priority::urgent, sender);
+    room.seats.enter(room.callers.emplace_back(room.story, std::to_string(sender), Priority::urgent, sender),
+                     http::Seats::Time::now() + 1ms * sender);
   }
   room.story.clear();
   for (std::uint64_t sender = 1; sender <= http::Seats::count; ++sender) {

@@ -315,8 +315,8 @@ TEST_CASE("the next term can be awaited, and the wait cancelled") {
   asio::cancellation_signal signal;
   boost::system::error_code cancelled;
   auto second = elector.async_next_term(term, asio::use_future);
-  elector.async_next_term(term,
-                          asio::bind_cancellation_slot(signal.slot(), [&](auto error, auto) { cancelled = error; }));
+  elector.async_next_term(
+      term, asio::bind_cancellation_slot(signal.slot(), [&](auto error, const Term&) { cancelled = error; }));
   signal.emit(asio::cancellation_type::terminal);
   sandbox.advance(1min);
   CHECK(cancelled == asio::error::operation_aborted);

@@ -56,8 +56,9 @@ struct Settings {
   std::uint64_t seed = 0;
   /// Published with each term: up to 1024 bytes of printable ASCII.
   std::string value{};
-  /// Renew at a random point of each period, so that many elections which began together do not renew together.
-  bool spread_renewals = false;
+  /// For the sake of a server that many share: renew at a random point of each period, and after losing races for
+  /// the Lease, hesitate for some milliseconds before the next.
+  bool spreads_load = false;
 };
 
 inline constexpr std::chrono::hours longest_wait{24};

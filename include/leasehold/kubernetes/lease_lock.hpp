@@ -39,13 +39,13 @@ class LEASEHOLD_API LeaseLock final : public Lock {
   Operation write(const core::Record& record, const core::Delivery& delivery, Handler handler) override;
   Operation watch(const core::Delivery& delivery, Handler handler) override;
   Operation keep_ready() override;
-  [[nodiscard]] bool spreads_renewals() const override { return true; }
+  [[nodiscard]] bool spreads_load() const override { return true; }
   void note_term(const std::string& identity, bool started, const std::optional<core::Record>& lease) override;
   [[nodiscard]] std::unique_ptr<CandidateStore> make_candidate_store(const std::string& identity) const override;
 
  private:
   std::shared_ptr<const detail::ObjectClient> lease_;
-  LeaseOptions options_;
+  std::shared_ptr<const LeaseOptions> options_;
 };
 
 }  // namespace leasehold

@@ -16,6 +16,8 @@ struct OwnerReference {
   std::string kind{};
   std::string name{};
   std::string uid{};
+
+  bool operator==(const OwnerReference&) const = default;
 };
 
 /// What to put on a Lease beside its spec.
@@ -24,6 +26,8 @@ struct Metadata {
   /// Keys under `leasehold/` are reserved.
   std::map<std::string, std::string> annotations{};
   std::vector<OwnerReference> owners{};
+
+  bool operator==(const Metadata&) const = default;
 };
 
 /// Throws Error with Errc::invalid_options for what the server would refuse.

@@ -37,7 +37,7 @@ class LEASEHOLD_API VariableLock final : public Lock {
   Operation write(const core::Record& record, const core::Delivery& delivery, Handler handler) override;
   Operation watch(const core::Delivery& delivery, Handler handler) override;
   Operation keep_ready() override;
-  [[nodiscard]] bool spreads_renewals() const override { return true; }
+  [[nodiscard]] bool spreads_load() const override { return true; }
 
  private:
   std::shared_ptr<const detail::VariableClient> variable_;

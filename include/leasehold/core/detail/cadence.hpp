@@ -13,7 +13,7 @@ namespace leasehold::core::detail {
 class Cadence {
  public:
   Cadence(const Settings& settings, Random& random) : period_{settings.timings.retry_period} {
-    if (settings.spread_renewals) {
+    if (settings.spreads_load) {
       phase_ = Duration{random.below(static_cast<std::uint64_t>(period_.count()))};
     }
   }

@@ -6,6 +6,7 @@
 #include <leasehold/core/detail/candidacy.hpp>
 #include <leasehold/core/detail/channel.hpp>
 #include <leasehold/core/detail/herald.hpp>
+#include <leasehold/core/detail/hesitation.hpp>
 #include <leasehold/core/detail/random.hpp>
 #include <leasehold/core/detail/step.hpp>
 #include <leasehold/core/detail/succession.hpp>
@@ -37,7 +38,8 @@ class Contender {
         vacancy_{settings_},
         succession_{settings_, author_.instance()},
         tenure_{settings_},
-        cadence_{settings_, random_} {
+        cadence_{settings_, random_},
+        hesitation_{settings_, random_} {
     if (settings_.coordinated) {
       candidacy_ = std::make_unique<Candidacy>(settings_.timings, random_);
     }
@@ -123,7 +125,13 @@ class Contender {
   }
 
   void on_change(Step& step, const Change& change) {
+    const bool claimed = author_.unsettled_claim().has_value();
     const auto recognition = author_.recognise(change, record());
+    if (author_.owns()) {
+      hesitation_.won();
+    } else if (is_held(record())) {
+      hesitation_.see_holder(claimed);
+    }
     succession_.see(step.now(), change, record(), author_.owns());
     if (!change.before || !record() || change.before->spec != record()->spec) {
       spec_changed_ = step.now();
@@ -242,7 +250,7 @@ class Contender {
 
   std::optional<Purpose> wanted_as_follower(Step& step) {
     if (!tenure_.abstains() && step.reached(succession_.turn_at(record(), vacancy_.free_at()))) {
-      return Purpose::claim;
+      return step.reached(hesitation_.claim_at(step.now())) ? std::optional{Purpose::claim} : std::nullopt;
     }
     const auto edit = succession_.edit(record(), tenure_.abstains());
     return edit && step.reached(edit->from) ? std::optional{Purpose::annotation} : std::nullopt;
@@ -291,7 +299,9 @@ class Contender {
                     {.priority = succession_.priority(), .coordinated = coordinated(), .value = settings_.value},
                     write.record);
     value_unsent_ = false;
-    last_sent_ = Sent{write.record.spec, write.record.successor, step.now()};
+    const bool bears_our_mark = *purpose == Purpose::claim || *purpose == Purpose::renewal;
+    last_sent_ =
+        bears_our_mark ? nullptr : std::make_unique<Sent>(Sent{write.record.spec, write.record.successor, step.now()});
     step.emit(std::move(write));
     step.reached(channel_.write_due(tenure_.needed_by()));
   }
@@ -363,11 +373,12 @@ class Contender {
   Succession succession_;
   Tenure tenure_;
   Cadence cadence_;
+  Hesitation hesitation_;
   /// On the heap, since it is a quarter of the whole and most electors have none.
   std::unique_ptr<Candidacy> candidacy_;
   Herald herald_;
 
-  std::optional<Sent> last_sent_;
+  std::unique_ptr<Sent> last_sent_;
   Purpose last_purpose_ = Purpose::claim;
   Instant spec_changed_ = long_ago;
   /// The server has left the Lease free for too long, and has shown no sign of an election since.

@@ -72,7 +72,7 @@ class Roster {
   [[nodiscard]] Deeds on_reply(Now now, RequestId id, const Reply& reply) {
     Turn step{now};
     if (const auto found = std::ranges::find(errands_, id, &Errand::id); found != errands_.end()) {
-      const Errand errand = *found;
+      const Errand errand = std::move(*found);
       errands_.erase(found);
       errand.state == State::alive ? checked(step, errand, reply) : collected(step, errand, reply);
     }

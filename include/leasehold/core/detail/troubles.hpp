@@ -8,7 +8,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <string>
+#include <utility>
 
 namespace leasehold::core::detail {
 
@@ -23,14 +26,12 @@ class Troubles {
     if (sent < own.worked_at) {
       return;  // A straggler from before the recovery.
     }
-    const bool told = std::ranges::any_of(slots_, [&](const Slot& each) {
-      return each.failure && each.failure->code == failure.code &&
-             (failure.code != Errc::forbidden || each.failure->diagnostic == failure.diagnostic);
-    });
-    if (!told) {
+    // Two refusals may name different permissions.
+    const Kind kind{failure.code, failure.code == Errc::forbidden ? std::hash<std::string>{}(failure.diagnostic) : 0};
+    if (std::ranges::find(slots_, std::optional{kind}, &Slot::failure) == slots_.end()) {
       step.emit(Notice{Notice::Kind::trouble, failure.diagnostic});
     }
-    own.failure = failure;
+    own.failure = kind;
   }
 
   /// Requests of this kind work.
@@ -51,8 +52,10 @@ class Troubles {
   }
 
  private:
+  using Kind = std::pair<Errc, std::size_t>;
+
   struct Slot {
-    std::optional<Failure> failure;
+    std::optional<Kind> failure;
     Instant worked_at = long_ago;
   };
 
