@@ -55,6 +55,12 @@ std::optional<core::Failure> ReplyParser::State::parse() {
     }
     beast::error_code error;
     input.remove_prefix(parser->put(boost::asio::const_buffer{input.data(), input.size()}, error));
+    // Later releases of Beast give up by themselves, somewhat past this, and call the header malformed.
+    constexpr std::size_t longest_chunk_header = 4096;
+    if ((error == beast::http::error::need_more || error == beast::http::error::bad_chunk_extension) &&
+        parser->is_header_done() && input.size() >= longest_chunk_header) {
+      return too_large("a chunk header over the limit of 4 KiB");
+    }
     if (error == beast::http::error::need_more) {
       break;
     }

@@ -108,8 +108,8 @@ class PrefixWatch : public std::enable_shared_from_this<PrefixWatch> {
   }
 
   void await_change() {
-    constexpr std::chrono::milliseconds shortest_pause{10};
-    step_ = after(api_->executor(), shortest_pause, [this] {
+    constexpr std::chrono::milliseconds pause_between_lists{10};
+    step_ = after(api_->executor(), pause_between_lists, [this] {
       step_ = api_->await_change(target(), index_, delivery_,
                                  [this](const http::Outcome& outcome) { on_page(outcome, true); });
     });

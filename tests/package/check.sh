@@ -85,7 +85,7 @@ check_headers() {
   local includes=(-I"$source_folder/include" -I"$build_folder/include") header
   find "$source_folder/include" -name '*.hpp' -print0 |
     xargs -0 -P "$(nproc)" -I HEADER c++ -std=c++20 -fsyntax-only "${includes[@]}" -include HEADER -x c++ /dev/null
-  for header in background_elector background_observer kubernetes/lease testing/manual_term testing/sandbox; do
+  for header in background_elector background_observer kubernetes/lease nomad/variable metrics testing/manual_term testing/sandbox; do
     if c++ -std=c++20 -M "${includes[@]}" -x c++ "$source_folder/include/leasehold/$header.hpp" | grep boost/; then
       fail "$header.hpp includes Boost"
     fi
@@ -110,10 +110,11 @@ FetchContent_MakeAvailable(leasehold)"
     [[ ! -e out/_deps/leasehold-build/$extra ]] || fail "FetchContent built $extra"
   done
 
-  build_app -DLEASEHOLD_KUBECONFIG=OFF -DCMAKE_DISABLE_FIND_PACKAGE_yaml-cpp=ON
+  build_app -DLEASEHOLD_KUBECONFIG=OFF -DLEASEHOLD_NOMAD=OFF -DCMAKE_DISABLE_FIND_PACKAGE_yaml-cpp=ON
   app_says "LEASEHOLD_KUBECONFIG=OFF" KUBECONFIG=app/CMakeLists.txt
   app_says "automountServiceAccountToken" KUBERNETES_SERVICE_HOST=127.0.0.1 KUBERNETES_SERVICE_PORT=1
   [[ $(ldd out/app) != *yaml* ]] || fail "yaml-cpp is still linked"
+  [[ $(nm --demangle out/_deps/leasehold-build/libleasehold.so) != *NomadApi* ]] || fail "Nomad is still built"
 }
 
 "check_$1"

@@ -200,7 +200,7 @@ TEST_CASE("a reply past a limit is dropped, and the next request works") {
   }
   SECTION("an endless chunk header") {
     script = endlessly(std::string{chunked_head} + "1;", std::string(1000, 'a'));
-    limit = "a header over the limit of 32 KiB";
+    limit = "a chunk header over the limit of 4 KiB";
   }
   SECTION("deep JSON") {
     script = answering(http_response(200, std::string(1'000'000, '['), "Connection: close\r\n"));
