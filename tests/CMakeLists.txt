@@ -37,7 +37,7 @@ target_compile_definitions(test_support PUBLIC LEASEHOLD_COMMAND="$<TARGET_FILE:
 target_link_libraries(test_support PUBLIC test_internals Catch2::Catch2)
 add_dependencies(test_support leasehold_cli)
 
-add_executable(core_tests core/choosing.cpp core/following.cpp core/leading.cpp core/trouble.cpp)
+add_executable(core_tests core/choosing.cpp core/collecting.cpp core/following.cpp core/leading.cpp core/trouble.cpp)
 target_include_directories(core_tests PRIVATE support)
 target_link_libraries(core_tests PRIVATE leasehold::core Catch2::Catch2WithMain)
 add_test(NAME core COMMAND core_tests)

@@ -102,6 +102,10 @@ class Roster {
     Instant sent{};
   };
 
+  [[nodiscard]] static bool casts_suspicion(const Failure& failure) {
+    return failure.code == Errc::timed_out || failure.code == Errc::server_error;
+  }
+
   void hear(Turn& step, const Sighting& sighting) {
     watch_->heard = step.now();
     if (watch_->listed) {
@@ -133,7 +137,7 @@ class Roster {
     if (failure.code != Errc::watch_ended) {
       troubles_.failed(step, watch_->listed ? Troubles::Source::watch : Troubles::Source::read, step.now(), failure);
       outage_ = outage_ || !watch_->listed;
-      suspicious_ = failure.code == Errc::timed_out || failure.code == Errc::server_error;
+      suspicious_ = casts_suspicion(failure);
     }
     watch_.reset();
     call_off_errands(step);
@@ -162,6 +166,7 @@ class Roster {
       troubles_.worked(step, Troubles::Source::write);
     } else if (failure->code != Errc::conflict) {
       troubles_.failed(step, Troubles::Source::write, errand.sent, *failure);
+      collect_afresh_ = collect_afresh_ || casts_suspicion(*failure);
     }
   }
 
@@ -230,7 +235,8 @@ class Roster {
         step.emit(Check{errand.id, {timings_.renew_deadline}, errand.name});
       } else {
         const Register::Entry& entry = *register_.find(errand.name);
-        step.emit(Collect{errand.id, {timings_.renew_deadline}, errand.name, {entry.uid, entry.version}});
+        const Delivery delivery{timings_.renew_deadline, std::exchange(collect_afresh_, false)};
+        step.emit(Collect{errand.id, delivery, errand.name, {entry.uid, entry.version}});
       }
     }
     step.reached(watch_overdue_at());
@@ -266,6 +272,8 @@ class Roster {
   /// The server may have been out of the members' reach too.
   bool outage_ = false;
   bool suspicious_ = false;
+  /// A watch that works says nothing of the other connections.
+  bool collect_afresh_ = false;
 };
 
 }  // namespace leasehold::core::detail

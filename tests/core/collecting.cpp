@@ -1,0 +1,40 @@
+#include <leasehold/core/detail/roster.hpp>
+
+#include "story.hpp"
+
+namespace test {
+namespace {
+
+using core::detail::Roster;
+
+TEST_CASE("rule 23: a deletion that goes unanswered is repeated on a fresh connection, though the watch works") {
+  Roster roster{leasehold::Timings{}, 1s, 1};
+  core::Now now{};
+  const auto watch = std::get<Roster::WatchAll>(roster.tick(now).at(0)).id;
+  const core::Sighting emptied{"gone", {core::Record{.uid = "a", .version = 1}}};
+  static_cast<void>(roster.on_event(now, watch, emptied));
+  static_cast<void>(roster.on_event(now, watch, core::Listed{}));
+
+  const auto next_deletion = [&] {
+    for (int seconds = 0; seconds < 60; ++seconds) {
+      now.elapsed += 1s;
+      for (const auto& deed : roster.on_event(now, watch, emptied)) {
+        if (const auto* collect = std::get_if<Roster::Collect>(&deed)) {
+          return *collect;
+        }
+      }
+    }
+    FAIL("nothing is deleted");
+    return Roster::Collect{};
+  };
+  const auto first = next_deletion();
+  CHECK_FALSE(first.delivery.fresh_connection);
+  static_cast<void>(roster.on_reply(now, first.id, core::Failure{leasehold::Errc::timed_out}));
+  const auto second = next_deletion();
+  CHECK(second.delivery.fresh_connection);
+  static_cast<void>(roster.on_reply(now, second.id, core::Failure{leasehold::Errc::forbidden}));
+  CHECK_FALSE(next_deletion().delivery.fresh_connection);
+}
+
+}  // namespace
+}  // namespace test
