@@ -15,6 +15,7 @@ thread_local const Background* owner_of_this_thread = nullptr;
 }  // namespace
 
 std::unique_ptr<Lock> Background::open(const LockSource& source) {
+  source_ = source;
   return source ? source({io_.get_executor(), logger_}) : nullptr;
 }
 

@@ -63,6 +63,8 @@ class Background : public std::enable_shared_from_this<Background> {
   void await_threads();
 
   const Logger logger_;
+  /// It may own the context that its Lock runs on, so it outlives the campaign.
+  LockSource source_;
   boost::asio::io_context io_{1};
   /// A Lock may run elsewhere, as a Sandbox's does.
   boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work_{io_.get_executor()};

@@ -31,6 +31,7 @@ class Sandbox::State {
   }
 
   MemoryStore& store() { return store_; }
+  [[nodiscard]] std::shared_ptr<const void> keep_context() const { return context_; }
   std::unique_ptr<Lock> lock(std::string name, std::string replica) {
     return store_.lock(io_.get_executor(), std::move(name), std::move(replica));
   }
@@ -79,7 +80,8 @@ class Sandbox::State {
     }
   }
 
-  boost::asio::io_context io_;
+  std::shared_ptr<boost::asio::io_context> context_ = std::make_shared<boost::asio::io_context>();
+  boost::asio::io_context& io_ = *context_;
   boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work_{io_.get_executor()};
   std::shared_ptr<ManualClock> clock_ = std::make_shared<ManualClock>();
   MemoryStore store_{clock_};
@@ -95,8 +97,9 @@ Sandbox::Sandbox() : state_{std::make_unique<State>()} {}
 Sandbox::~Sandbox() = default;
 
 LockSource Sandbox::lease(std::string name, std::string replica) {
-  return
-      [this, name = std::move(name), replica = std::move(replica)](const LockContext&) { return lock(name, replica); };
+  // An elector that was destroyed by its own work winds up on detached threads, which can outlast this.
+  return [this, name = std::move(name), replica = std::move(replica),
+          context = state_->keep_context()](const LockContext&) { return lock(name, replica); };
 }
 
 std::unique_ptr<Lock> Sandbox::lock(std::string name, std::string replica) {
