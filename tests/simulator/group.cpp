@@ -352,9 +352,10 @@ class GroupRun {
         }
         break;
       case 4:
-        // A pause that was prolonged would deliver a watch's events out of order.
+        // A pause that was prolonged, or that ended just as a lag does, would deliver a watch's events out of order.
         if (world_.now() > paused_until_) {
-          (running && world_.percent(50) ? *slot.process : onlooker_).pause_until(paused_until_ = until);
+          paused_until_ = std::min(until, calm_at - 1ns);
+          (running && world_.percent(50) ? *slot.process : onlooker_).pause_until(paused_until_);
         }
         break;
       case 5: slot.server.overwrite(std::nullopt); break;
