@@ -268,5 +268,29 @@ TEST_CASE("the candidate is deleted before the Lease is released", "[rule-19]") 
   CHECK(me.count<core::Finish>() == 1);
 }
 
+TEST_CASE("a withdrawn replica leaves its twin the time to claim the next grant", "[rule-19]") {
+  Story me = candidate(released(1));
+  me.withdraws().deletes_candidate();
+  CHECK(me.at(1s).sees(granted(2)).accepts(3).spec.holder.empty());
+  CHECK(me.sees(granted(4)).count<Write>() == 1);
+  SECTION("and hands it back if nobody does") { CHECK(me.next_write() == 3s); }
+  SECTION("but a stop does not wait") { CHECK(me.stops().times<Write>() == Times{1s, 1s}); }
+}
+
+TEST_CASE("a backlog of changes is not answered with a write each", "[rule-11]") {
+  const bool coordinated = GENERATE(false, true);
+  Story me = coordinated ? candidate(released(1)) : Story{};
+  for (core::Version version = 10; version < 100; version += 2) {
+    me.sees(coordinated ? released(version) : held_by("b", version));
+    me.sees(coordinated ? granted(version + 1) : released(version + 1));
+  }
+  CHECK(me.count<Write>() == 4);
+  SECTION("and the first answer ends the wait") {
+    CHECK(me.hears(me.all<Write>().front().id, Errc::conflict).count<Write>() == 5);
+  }
+  SECTION("and silence does not prolong it") { CHECK(me.next_write() == 500ms); }
+  CHECK(me.last<Write>().record.version == 99);
+}
+
 }  // namespace
 }  // namespace test

@@ -98,6 +98,7 @@ class Story {
 
   Story& steps_down(const std::string& heir) { return record(election_.step_down(now(), heir)); }
   Story& sets_priority(std::int32_t priority) { return record(election_.set_priority(now(), priority)); }
+  Story& withdraws() { return record(election_.withdraw(now())); }
   Story& stops() { return record(election_.stop(now())); }
   Story& drains() { return record(election_.on_drained(now())); }
   Story& closes() { return record(election_.on_term_closed(now())); }

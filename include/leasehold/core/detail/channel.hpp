@@ -58,8 +58,8 @@ class Channel {
     return {id, delivery, {}};
   }
 
-  /// The next write has another purpose, so it need not wait for the last one's answer or back-off.
-  void restart_writes() { writes_.succeeded(); }
+  /// The next write has another purpose.
+  void restart_writes() { writes_.restart(); }
 
   /// The view shows a write of ours, whether or not its reply ever comes.
   void write_landed(Step& step) {

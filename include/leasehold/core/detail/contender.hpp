@@ -3,8 +3,8 @@
 #include <leasehold/core/actions.hpp>
 #include <leasehold/core/detail/author.hpp>
 #include <leasehold/core/detail/cadence.hpp>
-#include <leasehold/core/detail/candidacy.hpp>
 #include <leasehold/core/detail/channel.hpp>
+#include <leasehold/core/detail/coordination.hpp>
 #include <leasehold/core/detail/herald.hpp>
 #include <leasehold/core/detail/hesitation.hpp>
 #include <leasehold/core/detail/random.hpp>
@@ -16,7 +16,6 @@
 #include <leasehold/core/settings.hpp>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -41,7 +40,7 @@ class Contender {
         cadence_{settings_, random_},
         hesitation_{settings_, random_} {
     if (settings_.coordinated) {
-      candidacy_ = std::make_unique<Candidacy>(settings_.timings, random_);
+      coordination_ = std::make_unique<Coordination>(settings_, random_);
     }
   }
 
@@ -70,8 +69,8 @@ class Contender {
   }
 
   void receive_candidate(Step& step, RequestId id, CandidateReply reply) {
-    if (candidacy_) {
-      candidacy_->receive(step, id, std::move(reply));
+    if (coordination_) {
+      coordination_->receive(step, id, std::move(reply));
     }
   }
 
@@ -90,26 +89,18 @@ class Contender {
       step.emit(Finish{tenure_.error()});
       return;
     }
-    if (candidacy_) {
-      mind_candidacy(step);
+    if (coordination_) {
+      coordination_->mind_candidacy(step, tenure_, channel_.view());
     }
     write_if_due(step);
-    herald_.falls_back(step, candidacy_ && !coordinated());
+    herald_.falls_back(step, coordination_ && !coordinated());
     channel_.keep_informed(step, attention());
     announce_leader(step);
   }
 
  private:
-  /// The server looks every 5 s, and waits up to 5 s for each round of pings.
-  static constexpr Duration patience_with_server = std::chrono::seconds{20};
-
   [[nodiscard]] const Timings& timings() const { return settings_.timings; }
-  [[nodiscard]] bool may_fall_back() const { return settings_.without_coordination == WithoutCoordination::fall_back; }
-
-  /// Whether it is the server that chooses, at present.
-  [[nodiscard]] bool coordinated() const {
-    return candidacy_ && (!may_fall_back() || (!candidacy_->unavailable() && !server_is_idle_));
-  }
+  [[nodiscard]] bool coordinated() const { return coordination_ && coordination_->in_force(); }
 
   // What the store says
 
@@ -135,7 +126,9 @@ class Contender {
     succession_.see(step.now(), change, record(), author_.owns());
     if (!change.before || !record() || change.before->spec != record()->spec) {
       spec_changed_ = step.now();
-      server_is_idle_ = server_is_idle_ && !shows_an_election(change.before, record());
+      if (coordination_) {
+        coordination_->see(change.before, record());
+      }
     }
     if (author_.owns()) {
       vacancy_.clear();
@@ -145,14 +138,6 @@ class Contender {
     } else {
       on_foreign_record(step, change, recognition.our_words);
     }
-  }
-
-  /// Only the server's controller grants, or names a preferred holder.
-  static bool shows_an_election(const std::optional<Record>& before, const std::optional<Record>& after) {
-    const Spec previous = before ? before->spec : Spec{};
-    return is_held(after) &&
-           ((!after->spec.acquire_time && after->spec.holder != previous.holder) ||
-            (after->spec.preferred_holder && after->spec.preferred_holder != previous.preferred_holder));
   }
 
   void on_acknowledged(Step& step, const Attempt& attempt) {
@@ -203,16 +188,6 @@ class Contender {
     return preferred && !preferred->empty() && *preferred != settings_.identity;
   }
 
-  void mind_candidacy(Step& step) {
-    // The server would go on choosing a replica that is stuck with its last term's work.
-    if (tenure_.abstains() || step.reached(tenure_.stuck_at())) {
-      candidacy_->withdraw(step);
-    } else {
-      // The server crashes on a Lease without the holder's field, once that has a candidate.
-      candidacy_->stand(step, channel_.view().known() && (!record() || !record()->lacks_holder_field));
-    }
-  }
-
   /// The write that is wanted now, if any. Asking sets the alarm for those that are wanted later.
   std::optional<Purpose> wanted_write(Step& step) {
     const auto from = [&](Instant moment, Purpose purpose) {
@@ -235,17 +210,13 @@ class Contender {
       // After a claim that was heard of too late, another on so slow a link could hold the Lease without ever leading.
       const bool gives_up = tenure_.abstains() || tenure_.yielding() || claimed_too_late_ ||
                             (coordinated() && (!granted || is_asked_to_yield()));
-      return gives_up ? from(release_allowed_at(), Purpose::release) : Purpose::claim;
+      const Instant release_at = coordination_ ? coordination_->release_allowed_at(tenure_, granted) : long_ago;
+      return gives_up ? from(release_at, Purpose::release) : Purpose::claim;
     }
-    if (candidacy_ && !tenure_.abstains() && record() && record()->lacks_holder_field) {
+    if (coordination_ && !tenure_.abstains() && record() && record()->lacks_holder_field) {
       return Purpose::annotation;
     }
     return coordinated() ? wanted_as_candidate(step) : wanted_as_follower(step);
-  }
-
-  /// Released before the candidate is gone, the Lease would be granted straight back (rule 19).
-  [[nodiscard]] Instant release_allowed_at() const {
-    return tenure_.abstains() && candidacy_ && !candidacy_->withdrawn() ? tenure_.courtesies_end() : long_ago;
   }
 
   std::optional<Purpose> wanted_as_follower(Step& step) {
@@ -264,14 +235,10 @@ class Contender {
     if (record() && record()->spec.holder == settings_.identity) {
       return step.reached(vacancy_.free_at()) ? std::optional{Purpose::release} : std::nullopt;
     }
-    const bool ignored = step.reached(std::max(vacancy_.free_at(), spec_changed_) + patience_with_server);
-    // A dead holder whose clock was fast would look alive to the server for as long as it was ahead.
-    if (ignored && is_held(record()) && !may_fall_back() && !candidacy_->unavailable()) {
+    if (coordination_->mind_vacancy(step, herald_, std::max(vacancy_.free_at(), spec_changed_), is_held(record()))) {
       return Purpose::release;
     }
-    herald_.server_ignores_vacancy(step, ignored && !candidacy_->unavailable(), patience_with_server);
-    server_is_idle_ = ignored && may_fall_back();
-    return server_is_idle_ ? wanted_as_follower(step) : std::nullopt;
+    return coordinated() ? std::nullopt : wanted_as_follower(step);
   }
 
   void write_if_due(Step& step) {
@@ -285,12 +252,11 @@ class Contender {
     if (std::exchange(last_purpose_, *purpose) != *purpose) {
       channel_.restart_writes();
     }
-    // Or a backlog of watch events would be answered with a write each.
-    const Instant unhurried = *purpose == Purpose::annotation && last_sent_ && !tenure_.stopping()
-                                  ? last_sent_->at + timings().retry_period / 4
-                                  : long_ago;
-    if (!step.reached(std::max(unhurried, channel_.write_due(tenure_.needed_by())))) {
+    if (!step.reached(channel_.write_due(tenure_.needed_by()))) {
       return;
+    }
+    if (*purpose == Purpose::release && vacancy_.is_our_grant(record())) {
+      coordination_->refuse_grant(step.now());
     }
     Write write = channel_.open_write(step, *purpose == Purpose::renewal);
     write.record = record().value_or(Record{});
@@ -300,8 +266,7 @@ class Contender {
                     write.record);
     value_unsent_ = false;
     const bool bears_our_mark = *purpose == Purpose::claim || *purpose == Purpose::renewal;
-    last_sent_ =
-        bears_our_mark ? nullptr : std::make_unique<Sent>(Sent{write.record.spec, write.record.successor, step.now()});
+    last_sent_ = bears_our_mark ? nullptr : std::make_unique<Sent>(Sent{write.record.spec, write.record.successor});
     step.emit(std::move(write));
     step.reached(channel_.write_due(tenure_.needed_by()));
   }
@@ -311,7 +276,7 @@ class Contender {
     if (purpose == Purpose::annotation) {
       const auto edit = record()->lacks_holder_field ? std::nullopt : succession_.edit(record(), tenure_.abstains());
       next.successor = edit ? edit->successor : next.successor;
-    } else if (purpose == Purpose::claim && candidacy_) {
+    } else if (purpose == Purpose::claim && coordination_) {
       next.spec.preferred_holder.reset();  // Only a grant clears it, and a claim in a fall-back has had none.
     } else if (purpose == Purpose::release && tenure_.yielding() && !coordinated()) {
       next.step_down = next.spec.acquire_time;
@@ -336,8 +301,8 @@ class Contender {
     }
     const auto claim_sent = author_.unsettled_claim();
     const bool annotating = last_purpose_ == Purpose::annotation && channel_.has_write_in_flight();
-    const bool withdrawing =
-        annotating || (!coordinated() && succession_.edit(record(), true)) || (candidacy_ && !candidacy_->withdrawn());
+    const bool withdrawing = annotating || (!coordinated() && succession_.edit(record(), true)) ||
+                             (coordination_ && !coordination_->withdrawn());
     return (claim_sent && !step.reached(*claim_sent + timings().renew_deadline)) ||
            (withdrawing && !step.reached(tenure_.courtesies_end()));
   }
@@ -362,7 +327,6 @@ class Contender {
   struct Sent {
     Spec spec;
     std::optional<Successor> successor;
-    Instant at;
   };
 
   Settings settings_;
@@ -375,14 +339,12 @@ class Contender {
   Cadence cadence_;
   Hesitation hesitation_;
   /// On the heap, since it is a quarter of the whole and most electors have none.
-  std::unique_ptr<Candidacy> candidacy_;
+  std::unique_ptr<Coordination> coordination_;
   Herald herald_;
 
   std::unique_ptr<Sent> last_sent_;
   Purpose last_purpose_ = Purpose::claim;
   Instant spec_changed_ = long_ago;
-  /// The server has left the Lease free for too long, and has shown no sign of an election since.
-  bool server_is_idle_ = false;
   bool started_ = false;
   bool value_unsent_ = false;
   bool claimed_too_late_ = false;

@@ -26,12 +26,14 @@ class Pacer {
       // The quicker pace at the end is what lets a term survive a silent outage as long as a refusing one.
       return std::clamp(last_period, sent_ + period_ / 4, sent_ + period_);
     }
+    const Instant unhurried = unheard_ < most_unheard ? long_ago : sent_ + period_ / 4;
     if (failures_ == 0) {
-      return long_ago;
+      return unhurried;
     }
     const Duration longest = needed_by == never ? period_ : period_ / 4;
     const Duration pause = std::min(longest, period_ * (std::int64_t{1} << failures_) / (1 << doublings));
-    return std::max(failed_ + pause * jitter_percent_ / 100, std::min(failed_ + retry_after_, last_period));
+    return std::max(
+        {unhurried, failed_ + pause * jitter_percent_ / 100, std::min(failed_ + retry_after_, last_period)});
   }
 
   [[nodiscard]] bool awaiting() const { return awaited_ != 0; }
@@ -53,10 +55,15 @@ class Pacer {
   /// Some request has had an answer, needed or not.
   void heard() { unheard_ = 0; }
 
-  void succeeded() {
-    heard();
+  /// The next request need not wait for the last one's answer or back-off.
+  void restart() {
     awaited_ = 0;
     failures_ = 0;
+  }
+
+  void succeeded() {
+    heard();
+    restart();
   }
 
   void failed(Instant now, RequestId id, const Failure& failure) {
@@ -73,6 +80,8 @@ class Pacer {
 
  private:
   static constexpr int doublings = 6;
+  /// Past this, requests slow down, or a backlog of watch events would be answered with a write each.
+  static constexpr std::uint64_t most_unheard = 4;
 
   Duration period_;
   Random random_;

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <leasehold/core/detail/candidacy.hpp>
+#include <leasehold/core/detail/herald.hpp>
+#include <leasehold/core/detail/random.hpp>
+#include <leasehold/core/detail/step.hpp>
+#include <leasehold/core/detail/tenure.hpp>
+#include <leasehold/core/detail/vacancy.hpp>
+#include <leasehold/core/detail/view.hpp>
+#include <leasehold/core/record.hpp>
+#include <leasehold/core/settings.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <utility>
+
+namespace leasehold::core::detail {
+
+/// Whether the server is choosing the leader, and when a candidate hands a Lease back to it (rules 17 and 19).
+class Coordination {
+ public:
+  Coordination(const Settings& settings, Random& random)
+      : candidacy_{settings.timings, random},
+        retry_period_{settings.timings.retry_period},
+        may_fall_back_{settings.without_coordination == WithoutCoordination::fall_back} {}
+
+  /// Whether it is the server that chooses, at present.
+  [[nodiscard]] bool in_force() const { return !may_fall_back_ || (!candidacy_.unavailable() && !server_is_idle_); }
+  [[nodiscard]] bool withdrawn() const { return candidacy_.withdrawn(); }
+
+  void receive(Step& step, RequestId id, CandidateReply reply) { candidacy_.receive(step, id, std::move(reply)); }
+
+  /// Call when the Lease's spec has changed. Only the server's controller grants, or names a preferred holder.
+  void see(const std::optional<Record>& before, const std::optional<Record>& after) {
+    const Spec previous = before ? before->spec : Spec{};
+    if (is_held(after) &&
+        ((!after->spec.acquire_time && after->spec.holder != previous.holder) ||
+         (after->spec.preferred_holder && after->spec.preferred_holder != previous.preferred_holder))) {
+      server_is_idle_ = false;
+    }
+  }
+
+  void mind_candidacy(Step& step, const Tenure& tenure, const View<Record>& lease) {
+    // The server would go on choosing a replica that is stuck with its last term's work.
+    if (tenure.abstains() || step.reached(tenure.stuck_at())) {
+      candidacy_.withdraw(step);
+    } else {
+      // The server crashes on a Lease without the holder's field, once that has a candidate.
+      candidacy_.stand(step, lease.known() && (!lease.record() || !lease.record()->lacks_holder_field));
+    }
+  }
+
+  /// Follows a Lease that names another or nobody, and that the server could grant from `vacant_at`. Returns whether
+  /// to release it for its holder.
+  bool mind_vacancy(Step& step, Herald& herald, Instant vacant_at, bool held) {
+    const bool ignored = step.reached(vacant_at + patience_with_server);
+    // A dead holder whose clock was fast would look alive to the server for as long as it was ahead.
+    if (ignored && held && !may_fall_back_ && !candidacy_.unavailable()) {
+      return true;
+    }
+    herald.server_ignores_vacancy(step, ignored && !candidacy_.unavailable(), patience_with_server);
+    server_is_idle_ = ignored && may_fall_back_;
+    return false;
+  }
+
+  /// When a Lease that names us, as holder or by a `grant`, may be released.
+  [[nodiscard]] Instant release_allowed_at(const Tenure& tenure, bool grant) const {
+    // Released before the candidate is gone, it would be granted straight back.
+    const Instant withdrawal = tenure.abstains() && !withdrawn() ? tenure.courtesies_end() : long_ago;
+    // A grant that comes back even so is meant for a twin, which needs time to claim it.
+    return grant && !tenure.stopping() ? std::max(withdrawal, refused_grant_ + retry_period_) : withdrawal;
+  }
+
+  void refuse_grant(Instant now) { refused_grant_ = now; }
+
+ private:
+  /// The server looks every 5 s, and waits up to 5 s for each round of pings.
+  static constexpr Duration patience_with_server = std::chrono::seconds{20};
+
+  Candidacy candidacy_;
+  Duration retry_period_;
+  Instant refused_grant_ = long_ago;
+  bool may_fall_back_;
+  /// The server has left the Lease free for too long, and has shown no sign of an election since.
+  bool server_is_idle_ = false;
+};
+
+}  // namespace leasehold::core::detail
