@@ -1,4 +1,5 @@
 set(LEASEHOLD_HAS_NOMAD ${LEASEHOLD_NOMAD})
+configure_file(../cmake/features.hpp.in ${PROJECT_BINARY_DIR}/include/leasehold/features.hpp @ONLY)
 configure_file(../cmake/version.hpp.in ${PROJECT_BINARY_DIR}/include/leasehold/version.hpp @ONLY)
 
 add_library(leasehold)

@@ -19,7 +19,7 @@ struct Diagnosis {
   /// Whether an election can run. Warnings do not count against it.
   bool healthy = false;
   /// If any permission is missing, what grants it: a Role and its RoleBinding in YAML, or a Nomad policy.
-  std::string missing_role{};
+  std::string missing_grant{};
 };
 
 }  // namespace leasehold

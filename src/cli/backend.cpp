@@ -1,22 +1,23 @@
 #include "backend.hpp"
 
+#include <leasehold/features.hpp>
 #include <leasehold/kubernetes/lease_directory.hpp>
 #include <leasehold/kubernetes/lease_lock.hpp>
-#include <leasehold/version.hpp>
 
 #if LEASEHOLD_HAS_NOMAD
 #include <leasehold/nomad/variable_directory.hpp>
 #include <leasehold/nomad/variable_lock.hpp>
 #endif
 
+#include <array>
+#include <utility>
+
 namespace leasehold::cli {
 
 Backend::Backend(boost::asio::io_context& io, const CommonFlags& common) {
 #if LEASEHOLD_HAS_NOMAD
   if (common.store == Store::nomad) {
-    auto config = nomad::load_config();
-    config.namespace_name = common.source.namespace_name.empty() ? config.namespace_name : common.source.namespace_name;
-    const nomad::Client client{io.get_executor(), config, common.logger};
+    const nomad::Client client{io.get_executor(), nomad::load_config({common.source.namespace_name}), common.logger};
     lock_ = [client](const std::string& name, const LeaseOptions&) {
       return std::make_unique<nomad::VariableLock>(client, name);
     };
@@ -65,6 +66,25 @@ void check_common(const CommonFlags& common) {
   }
   refuse_on_nomad(common, !common.source.kubeconfig.empty(), "--kubeconfig");
   refuse_on_nomad(common, !common.source.context.empty(), "--context");
+}
+
+void check_timings(const Timings& timings) {
+  try {
+    core::validate(timings);
+  } catch (const Error& error) {
+    // The library names its options, and the cure is in our flags.
+    constexpr std::array<std::pair<std::string_view, std::string_view>, 3> flags{
+        {{"lease_duration", "--lease-duration"},
+         {"renew_deadline", "--renew-deadline"},
+         {"retry_period", "--retry-period"}}};
+    std::string diagnostic = error.what();
+    for (const auto& [option, flag] : flags) {
+      for (auto at = diagnostic.find(option); at != std::string::npos; at = diagnostic.find(option, at)) {
+        diagnostic.replace(at, option.size(), flag);
+      }
+    }
+    throw Error{Errc::invalid_options, diagnostic};
+  }
 }
 
 void check_above_zero(const std::string& flag, std::chrono::nanoseconds value) {

@@ -39,6 +39,7 @@ void check_choice(const CommonFlags& common, const Choice& choice);
 /// `what` is a flag or a command that only Kubernetes has.
 void refuse_on_nomad(const CommonFlags& common, bool used, const std::string& what);
 void check_common(const CommonFlags& common);
+void check_timings(const Timings& timings);
 void check_above_zero(const std::string& flag, std::chrono::nanoseconds value);
 
 }  // namespace leasehold::cli

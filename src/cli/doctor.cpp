@@ -1,4 +1,4 @@
-#include <leasehold/version.hpp>
+#include <leasehold/features.hpp>
 
 #include "backend.hpp"
 #include "commands.hpp"
@@ -27,7 +27,7 @@ Diagnosis examine(const CommonFlags& common, const DiagnosisOptions& options,
                   const std::function<void(const Finding&)>& report) {
 #if LEASEHOLD_HAS_NOMAD
   if (common.store == Store::nomad) {
-    return nomad::diagnose({options.lease_name, {}, common.source.namespace_name, options.timeout}, report);
+    return nomad::diagnose({common.source.namespace_name}, {options.lease_name, {}, options.timeout}, report);
   }
 #endif
   return diagnose(common.source, options, report);
@@ -39,12 +39,12 @@ Diagnosis print_as_text(const CommonFlags& common, const DiagnosisOptions& optio
               << finding.detail << '\n'
               << std::flush;
   });
-  if (!diagnosis.missing_role.empty()) {
+  if (!diagnosis.missing_grant.empty()) {
     std::cout << '\n'
               << (options.lease_name.empty() ? "If the permission is limited to one Lease, pass --name. Otherwise, have"
                                              : "Have")
               << " an administrator apply this:\n\n"
-              << diagnosis.missing_role;
+              << diagnosis.missing_grant;
   }
   return diagnosis;
 }
@@ -54,7 +54,7 @@ Diagnosis print_as_json(const CommonFlags& common, const DiagnosisOptions& optio
   auto diagnosis = examine(common, options, [&](const Finding& finding) {
     findings.push_back({{"verdict", to_string(finding.verdict)}, {"step", finding.step}, {"detail", finding.detail}});
   });
-  const Json report{{"healthy", diagnosis.healthy}, {"findings", findings}, {"missing_role", diagnosis.missing_role}};
+  const Json report{{"healthy", diagnosis.healthy}, {"findings", findings}, {"missing_grant", diagnosis.missing_grant}};
   std::cout << to_line(report);
   return diagnosis;
 }

@@ -13,7 +13,7 @@ namespace {
 
 std::string explain(StopReason reason) {
   switch (reason) {
-    case StopReason::released: return "asked to stop";
+    case StopReason::released: return "releasing the Lease";
     case StopReason::yielded: return "making way for another replica";
     case StopReason::deadline_passed: return "no renewal got through in time";
     case StopReason::lease_changed: return "somebody else changed the Lease";
@@ -23,6 +23,7 @@ std::string explain(StopReason reason) {
 }
 
 LeaseOptions checked_lease_options(const CommonFlags& common, const ElectFlags& flags) {
+  check_timings(flags.options.timings);
   validate(flags.options);
   refuse_on_nomad(common, flags.coordinated, "--coordinated");
   refuse_on_nomad(common, flags.record_events, "--events");

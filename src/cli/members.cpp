@@ -84,7 +84,8 @@ Exit execute(const CommonFlags& common, const MembersFlags& flags) {
     throw Error{Errc::invalid_options, "--selector is empty. Name the group by a label, such as app=billing."};
   }
   LeaseDirectory::validate_labels(flags.selector);
-  validate(Options{.identity = flags.identity, .timings = flags.timings});
+  core::validate_identity(flags.identity);
+  check_timings(flags.timings);
   const Metadata metadata = flags.joins ? labels_for(flags.selector) : Metadata{};
 
   Session session;

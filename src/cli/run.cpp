@@ -201,7 +201,7 @@ Exit execute(const CommonFlags& common, const RunFlags& flags) {
   // The drain outlasts the SIGKILL, and the one that follows if the guard is frozen.
   RunFlags adjusted = flags;
   const Timings& timings = flags.election.options.timings;
-  core::validate(timings);
+  check_timings(timings);
   adjusted.election.options.drain_timeout =
       flags.grace_period + (timings.lease_duration - timings.renew_deadline) / 4 + std::chrono::seconds{5};
   return Supervisor{common, adjusted}.run();

@@ -210,7 +210,7 @@ class Doctor {
     if (member(member(answer.body, "status"), "allowed") == true) {
       return note(Verdict::ok, "permission", "may " + what);
     }
-    diagnosis_.missing_role = role_for(namespace_name(), options_, user_);
+    diagnosis_.missing_grant = role_for(namespace_name(), options_, user_);
     const bool optional = verb == "list" || verb == "watch";
     return note(optional ? Verdict::warning : Verdict::failed, "permission",
                 "may not " + what + (optional ? ", so replicas poll and take over later" : ""));

@@ -15,9 +15,8 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
   explicit SharedWatch(ObjectClient objects) : objects_{std::move(objects)} {}
   SharedWatch(const SharedWatch&) = delete;
   SharedWatch& operator=(const SharedWatch&) = delete;
-  ~SharedWatch() {
-    group().by_name.erase(objects_.expected.name);
-  }  // NOLINT(bugprone-exception-escape): out of memory.
+  // NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.
+  ~SharedWatch() { group().by_name.erase(objects_.expected.name); }
 
   Operation join(const std::string& name, const core::Delivery& delivery, JsonHandler handler) {
     const auto follower = std::make_shared<Follower>(Follower{name, delivery, std::move(handler)});

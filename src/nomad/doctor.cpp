@@ -19,8 +19,8 @@ class NomadDoctor {
         path_{detail::variable_path(options.variable.prefix,
                                     options.lease_name.empty() ? "leasehold-doctor" : options.lease_name)} {}
 
-  Diagnosis examine() {
-    diagnosis_.healthy = check_configuration() && check_connection() && check_permissions() && check_namespace();
+  Diagnosis examine(const ConfigSource& source) {
+    diagnosis_.healthy = check_configuration(source) && check_connection() && check_permissions() && check_namespace();
     return diagnosis_;
   }
 
@@ -40,13 +40,11 @@ class NomadDoctor {
     });
   }
 
-  bool check_configuration() {
+  bool check_configuration(const ConfigSource& source) {
     const Logger logger{
         .hook = [this](const LogEntry& entry) { note(Verdict::warning, "configuration", to_string(entry)); }};
     try {
-      Config config = load_config();
-      config.namespace_name = options_.namespace_name.empty() ? config.namespace_name : options_.namespace_name;
-      api_ = std::make_shared<detail::NomadApi>(io_.get_executor(), config, logger);
+      api_ = std::make_shared<detail::NomadApi>(io_.get_executor(), load_config(source), logger);
     } catch (const Error& error) {
       return note(Verdict::failed, "configuration", error.what());
     }
@@ -95,7 +93,7 @@ class NomadDoctor {
     }
     if (failure->code == Errc::forbidden) {
       const auto covered = options_.lease_name.empty() ? options_.variable.prefix + "*" : path_;
-      diagnosis_.missing_role = detail::nomad_policy(namespace_name(), covered) + "\n";
+      diagnosis_.missing_grant = detail::nomad_policy(namespace_name(), covered) + "\n";
     }
     return note(Verdict::failed, "permission", failure->diagnostic);
   }
@@ -124,8 +122,9 @@ class NomadDoctor {
 
 }  // namespace
 
-Diagnosis diagnose(const DiagnosisOptions& options, const std::function<void(const Finding&)>& report) {
-  return NomadDoctor{options, report}.examine();
+Diagnosis diagnose(const ConfigSource& source, const DiagnosisOptions& options,
+                   const std::function<void(const Finding&)>& report) {
+  return NomadDoctor{options, report}.examine(source);
 }
 
 }  // namespace leasehold::nomad

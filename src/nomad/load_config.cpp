@@ -85,7 +85,7 @@ void find_workload_token(Config& config, const std::filesystem::path& secrets, b
 
 }  // namespace
 
-Config load_config() {
+Config load_config(const ConfigSource& source) {
   Config config{.region = setting("NOMAD_REGION"),
                 .token = setting("NOMAD_TOKEN"),
                 .certificate_authority = {.file = setting("NOMAD_CACERT")},
@@ -93,7 +93,9 @@ Config load_config() {
                 .client_key = {.file = setting("NOMAD_CLIENT_KEY")},
                 .tls_server_name = setting("NOMAD_TLS_SERVER_NAME"),
                 .insecure_skip_tls_verify = skips_verification()};
-  if (!setting("NOMAD_NAMESPACE").empty()) {
+  if (!source.namespace_name.empty()) {
+    config.namespace_name = source.namespace_name;
+  } else if (!setting("NOMAD_NAMESPACE").empty()) {
     config.namespace_name = setting("NOMAD_NAMESPACE");
   }
   if (config.certificate_authority.empty() && !setting("NOMAD_CAPATH").empty()) {

@@ -191,7 +191,7 @@ TEST_CASE("the Role that the doctor prints is the cure", "[access]") {
                            contains("warning  permission     may not watch"));
 
   setup.flags.emplace_back("--output=json");
-  auto role = text_of(leasehold::detail::parse_json(doctor(contest, setup).out), "missing_role");
+  auto role = text_of(leasehold::detail::parse_json(doctor(contest, setup).out), "missing_grant");
   CHECK(sick.out.ends_with(role));
   if (role.find("YOUR-USER") != std::string::npos) {  // Before 1.28 the server does not say who we are.
     role = replaced(replaced(role, "YOUR-USER", "system:serviceaccounts"), "kind: User", "kind: Group");

@@ -155,7 +155,7 @@ TEST_CASE("the command's text output is readable", "[election]") {
   replica.process().stop(SIGTERM);
   CHECK_THAT(replica.process().out(), contains("  the leader is \"pod-a\"\n") &&
                                           contains("  started leading as \"pod-a\", with token ") &&
-                                          contains("  stopped leading: asked to stop\n"));
+                                          contains("  stopped leading: releasing the Lease\n"));
 }
 
 TEST_CASE("a command that cannot print gives the Lease up", "[election]") {

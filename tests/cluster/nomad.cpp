@@ -132,7 +132,7 @@ TEST_CASE("a refusal names the missing policy, which doctor prints, and never th
   const auto sick =
       on_nomad({"doctor", "--name", contest.name(), "-o", "json"}, cluster.environment(cluster.port(), weak));
   CHECK(sick.code == 1);
-  const auto cured = cluster.new_token(text_of(Json::parse(sick.out), "missing_role"));
+  const auto cured = cluster.new_token(text_of(Json::parse(sick.out), "missing_grant"));
   CHECK(on_nomad({"doctor", "--name", contest.name()}, cluster.environment(cluster.port(), cured)).code == 0);
   CHECK(cluster.call("GET", contest.path()).status == 404);
   CHECK_THAT(on_nomad({"doctor", "-n", "defualt"}, cluster.environment(cluster.port(), cluster.management_token())).out,

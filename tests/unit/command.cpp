@@ -35,7 +35,9 @@ TEST_CASE("bad usage exits 2, with the cause and the cure, before any cluster is
   CHECK_THAT(refusal({"elect", "--name=x", "--id", ""}), contains("identity"));
   CHECK_THAT(refusal({"elect", "--name=x", "--retry-period=2"}), contains("Give it a unit"));
   CHECK_THAT(refusal({"elect", "--name=x", "--renew-deadline", "1m30s"}),
-             contains("renew_deadline (1m30s) is not shorter"));
+             contains("--renew-deadline (1m30s) is not shorter") && contains("or raise --lease-duration;"));
+  CHECK_THAT(refusal({"run", "--name=x", "--retry-period=0", "--", "true"}), contains("--retry-period (0s) is under"));
+  CHECK_THAT(refusal({"members", "-l", "a=b", "--lease-duration=25h"}), contains("--lease-duration (25h0m0s) is over"));
   CHECK_THAT(refusal({"elect", "--name=x", "--output=yaml"}), contains("not one of text|json"));
   CHECK_THAT(refusal({"elect", "--name=x", "--priority=-1"}), contains("is negative"));
   CHECK_THAT(refusal({"elect", "--name=x", "--coordinated"}), contains("requires --binary-version"));

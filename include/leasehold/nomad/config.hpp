@@ -30,10 +30,15 @@ struct Config {
   bool insecure_skip_tls_verify = false;
 };
 
+/// What the `nomad` command takes as flags, over its environment. Each may be left empty.
+struct ConfigSource {
+  std::string namespace_name{};
+};
+
 /// Reads the NOMAD_ variables that the `nomad` command reads. Inside a task with no NOMAD_ADDR, it finds the Task
 /// API's socket and the workload's token.
 ///
 /// Sends nothing. Throws Error with Errc::invalid_config.
-LEASEHOLD_API Config load_config();
+LEASEHOLD_API Config load_config(const ConfigSource& source = {});
 
 }  // namespace leasehold::nomad

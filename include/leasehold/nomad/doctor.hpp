@@ -15,16 +15,15 @@ struct DiagnosisOptions {
   /// The Lease to check the permissions for. If empty, they must cover the whole prefix.
   std::string lease_name{};
   VariableOptions variable{};
-  /// If empty, the environment's.
-  std::string namespace_name{};
   /// For each request.
   std::chrono::nanoseconds timeout = std::chrono::seconds{10};
 };
 
-/// Checks the configuration that load_config() finds, the connection, the servers' leader, both permissions and the
-/// namespace, up to the first step that fails. It changes no Variable.
+/// Checks the configuration, the connection, the servers' leader, both permissions and the namespace, up to the first
+/// step that fails. It changes no Variable.
 ///
 /// Blocks, and calls `report` on this thread. Throws Error with Errc::invalid_name for a bad `lease_name`.
-LEASEHOLD_API Diagnosis diagnose(const DiagnosisOptions& options, const std::function<void(const Finding&)>& report);
+LEASEHOLD_API Diagnosis diagnose(const ConfigSource& source, const DiagnosisOptions& options,
+                                 const std::function<void(const Finding&)>& report);
 
 }  // namespace leasehold::nomad
