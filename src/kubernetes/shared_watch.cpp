@@ -8,6 +8,9 @@
 
 namespace leasehold::detail {
 
+/// Past so many names, one watch on the whole collection serves them all.
+constexpr std::size_t most_by_name = 4;
+
 /// One list and watch, and those who follow it. They keep it alive. It remembers no object, so whoever joins after
 /// the list was asked for gets a read of its own, and then the events that are newer.
 class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
@@ -53,7 +56,7 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
     core::Version since = 0;
     /// The newest event that came before its read did.
     std::unique_ptr<JsonSnapshot> early{};
-    /// That read, or the watch by name that it has been moved to.
+    /// That read, or its place in another watch that it has been moved to.
     Operation read{};
   };
   using Followers = std::vector<std::shared_ptr<Follower>>;
@@ -91,10 +94,24 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
     phase_ = Phase::gathering;
     if (objects_.expected.name.empty()) {
       // Those who come together share the list.
-      stream_ =
-          after(objects_.api->executor(), std::max(group().retry_at, Time::now()) - Time::now(), [this] { list(); });
+      stream_ = after(objects_.api->executor(), std::max(group().retry_at, Time::now()) - Time::now(), [this] {
+        take_over_names();
+        list();
+      });
     } else {
       list();
+    }
+  }
+
+  /// Each watch by name costs a connection. More than a few are left alone, since only the Role can have caused those.
+  void take_over_names() {
+    if (group().by_name.size() > most_by_name + 1) {
+      return;
+    }
+    for (const auto& [name, other] : group().by_name) {
+      for (const auto& follower : name.empty() ? Followers{} : other.lock()->disband()) {
+        follower->read = join(name, follower->delivery, follower->handler);
+      }
     }
   }
 
@@ -239,7 +256,6 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
 };
 
 Operation join_watch(const ObjectClient& object, const core::Delivery& delivery, JsonHandler handler) {
-  constexpr std::size_t most_by_name = 4;
   WatchGroup& group = object.api->watches(object.collection_path());
   const auto& name = object.expected.name;
   const bool many =

@@ -4,8 +4,8 @@
 
 namespace leasehold::detail {
 
-/// Follows `object` as Lock::watch() does, on a stream that others of its Api share: one for each of the first few
-/// names, and one for the whole namespace beyond that, if the Role allows it.
+/// Follows `object` as Lock::watch() does, on a stream that others of its Api share: one for each name while they
+/// are few, and beyond that one for the whole namespace, if the Role allows it.
 Operation join_watch(const ObjectClient& object, const core::Delivery& delivery, JsonHandler handler);
 
 }  // namespace leasehold::detail

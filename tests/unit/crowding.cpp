@@ -148,6 +148,39 @@ TEST_CASE("a starting server's refusals do not split a shared watch") {
   CHECK(server.requests().size() - before <= 10);
 }
 
+TEST_CASE("the first few watches move to the namespace's, once there is one") {
+  std::atomic<int> open_by_name = 0;
+  const FakeServer server{[&](Peer& peer, const std::string& request) {
+    if (request.find("watch=1") == std::string::npos) {
+      return peer.write(http_response(200, empty_list_json));
+    }
+    if (request.find("fieldSelector") == std::string::npos) {
+      const auto event = R"({"type":"ADDED","object":)" + lease_json + "}\n";
+      return peer.write(std::string{chunked_head} + http_chunk(event));
+    }
+    ++open_by_name;
+    peer.write(std::string{chunked_head});
+    peer.wait_for_close();
+    --open_by_name;
+    return false;
+  }};
+  Connected client{server.config()};
+  CHECK(is_missing(client.lease.watch()));
+  std::vector<leasehold::Operation> others;
+  const auto watch_another = [&] {
+    leasehold::LeaseLock lock{client.client, "x" + std::to_string(others.size())};
+    others.push_back(lock.watch({30s}, [](const core::Reply&) {}));
+  };
+  while (others.size() < 3) {
+    watch_another();
+  }
+  run_until(client.io, [&] { return open_by_name == 4; });
+  watch_another();
+  run_until(client.io, [&] { return open_by_name == 0; });
+  CHECK(is_missing(client.lease.next_event()));
+  CHECK(record_in(client.lease.next_event()).spec.holder == "a");
+}
+
 TEST_CASE("selectors and metadata are checked as the server checks them") {
   for (const char* good : {"", "a=b", "a.b/c==d, e!=, !f, g", "a in (b, c),d notin (e)", "a>1"}) {
     CHECK_NOTHROW(leasehold::LeaseDirectory::validate_labels(good));
