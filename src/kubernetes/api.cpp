@@ -56,55 +56,26 @@ CredentialSources sources_of(const Config& config) {
 
 }  // namespace
 
-/// One request, which may have to wait for a plugin's credential.
+/// A request that has to wait for a plugin's credential.
 class Api::Call {
  public:
-  Call(std::shared_ptr<Api> api, http::Request request, http::Handlers handlers)
-      : api_{std::move(api)}, request_{std::move(request)}, handlers_{std::move(handlers)} {}
+  Call(Api& api, http::Request request, http::Handlers handlers)
+      : api_{api}, request_{std::move(request)}, handlers_{std::move(handlers)} {}
 
   void start() {
-    if (!api_->plugin_ || api_->plugin_->is_usable()) {
-      send();
-      return;
-    }
-    step_ = api_->plugin_->await(request_.timeout, [this](std::optional<core::Failure> failure) {
+    step_ = api_.plugin_->await(request_.timeout, [this](std::optional<core::Failure> failure) {
       if (failure) {
         std::exchange(handlers_.on_end, nullptr)(std::move(*failure));
       } else {
-        send();
+        step_ = api_.send_now(std::move(request_), std::move(handlers_));
       }
     });
   }
 
  private:
-  void send() {
-    request_.headers = headers_ = api_->current_headers();
-    plugin_run_ = api_->plugin_ ? api_->plugin_->runs() : 0;
-    step_ = api_->transport_.send(std::move(request_), {[this](http::Outcome outcome) { finish(std::move(outcome)); },
-                                                        std::move(handlers_.on_line)});
-  }
-
-  void finish(http::Outcome outcome) {
-    auto* response = std::get_if<http::Response>(&outcome);
-    const bool refused =
-        response != nullptr ? response->status == 401 : std::get<core::Failure>(outcome).code == Errc::tls_failed;
-    if (refused) {
-      api_->stored_.doubt();
-    }
-    if (api_->plugin_ && (refused || response != nullptr)) {
-      api_->plugin_->judged(plugin_run_, !refused);
-    }
-    if (response != nullptr && response->status / 100 != 2 && headers_->back().first == "Authorization") {
-      redact(response->body, headers_->back().second);
-    }
-    std::exchange(handlers_.on_end, nullptr)(std::move(outcome));
-  }
-
-  std::shared_ptr<Api> api_;
+  Api& api_;
   http::Request request_;
   http::Handlers handlers_;
-  std::shared_ptr<const http::Headers> headers_;
-  std::uint64_t plugin_run_ = 0;
   Operation step_;
 };
 
@@ -120,12 +91,40 @@ Api::Api(Executor strand, Config config, Logger logger)
       transport_{executor_, route_of(config_), tls_} {}
 
 Operation Api::send(http::Request request, http::Handlers handlers) {
-  return start_job<Call>(shared_from_this(), std::move(request), std::move(handlers));
+  return holding(shared_from_this(), plugin_ && !plugin_->is_usable()
+                                         ? start_job<Call>(*this, std::move(request), std::move(handlers))
+                                         : send_now(std::move(request), std::move(handlers)));
+}
+
+Operation Api::send_now(http::Request request, http::Handlers handlers) {
+  request.headers = current_headers();
+  auto on_end = [this, headers = request.headers, plugin_run = plugin_ ? plugin_->runs() : 0,
+                 handler = std::move(handlers.on_end)](http::Outcome outcome) {
+    auto* response = std::get_if<http::Response>(&outcome);
+    const bool refused =
+        response != nullptr ? response->status == 401 : std::get<core::Failure>(outcome).code == Errc::tls_failed;
+    if (refused) {
+      stored_.doubt();
+    }
+    if (plugin_ && (refused || response != nullptr)) {
+      plugin_->judged(plugin_run, !refused);
+    }
+    if (response != nullptr && response->status / 100 != 2 && headers->back().first == "Authorization") {
+      redact(response->body, headers->back().second);
+    }
+    handler(std::move(outcome));
+  };
+  return transport_.send(std::move(request), {std::move(on_end), std::move(handlers.on_line)});
 }
 
 Operation Api::keep_ready() {
-  const auto connections = std::make_shared<Operation>(holding(shared_from_this(), transport_.keep_ready()));
-  return holding(connections, plugin_ ? plugin_->keep_fresh() : Operation{});
+  auto shared = readiness_.lock();
+  if (!shared) {
+    const auto connections = std::make_shared<Operation>(holding(shared_from_this(), transport_.keep_ready()));
+    readiness_ = shared =
+        std::make_shared<Operation>(holding(connections, plugin_ ? plugin_->keep_fresh() : Operation{}));
+  }
+  return Operation{[shared] {}};
 }
 
 void Api::warn(const std::string& message) {

@@ -56,6 +56,8 @@ class Api : public std::enable_shared_from_this<Api> {
  private:
   class Call;
 
+  Operation send_now(http::Request request, http::Handlers handlers);
+
   /// Brings the transport's certificates up to date, and returns the headers to send, any credential last.
   std::shared_ptr<const http::Headers> current_headers();
 
@@ -69,6 +71,8 @@ class Api : public std::enable_shared_from_this<Api> {
   std::string authorization_;
   std::shared_ptr<const http::Headers> headers_;
   std::map<std::string, WatchGroup> watches_;
+  /// One for all who keep it ready.
+  std::weak_ptr<Operation> readiness_;
   std::string last_warning_;
 };
 
