@@ -60,7 +60,7 @@ std::optional<Term> next_term(Background& background, const Term& previous, cons
   Term term;
   const auto found = [&] { return (term = background.campaign().scoreboard().term_after(previous)).token() != 0; };
   background.wait_until(found, stop, timeout);
-  return term.token() == 0 ? std::nullopt : std::optional{term};
+  return term.token() == 0 || stop.stop_requested() ? std::nullopt : std::optional{term};
 }
 
 }  // namespace

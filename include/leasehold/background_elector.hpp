@@ -34,8 +34,8 @@ class LEASEHOLD_API BackgroundElector final : public ElectorControl {
   /// and no further callback starts; if on_stopped_leading is thus left out, the Lease is left to expire.
   ~BackgroundElector();
 
-  /// Blocks until there is a term in which work may start, whether or not on_started_leading has run yet. Empty if
-  /// `stop` is requested or the run ends first.
+  /// Blocks until there is a term in which work may start, whether or not on_started_leading has run yet. Empty once
+  /// `stop` is requested, even while leading, or the run has ended.
   [[nodiscard]] std::optional<Term> wait_for_term(const std::stop_token& stop = {}) const;
 
   /// The same, and empty after `timeout` of real time.

@@ -173,6 +173,16 @@ TEST_CASE("a wait for a term ends with a time-out, a stop token, the run or a te
   CHECK(waiting.get() == leads);
 }
 
+TEST_CASE("a stop token wins over a term, so that a worker's loop ends while leading") {
+  Sandbox sandbox;
+  const BackgroundElector elector{sandbox.lease("x"), {}, me()};
+  std::stop_source source;
+  CHECK(elector.wait_for_term(source.get_token()));
+  source.request_stop();
+  CHECK_FALSE(elector.wait_for_term(source.get_token()));
+  CHECK(elector.leading());
+}
+
 TEST_CASE("work runs once in each term, drains before the release, and takes no signal") {
   Sandbox sandbox;
   std::atomic<int> runs = 0;
