@@ -277,6 +277,13 @@ TEST_CASE("a withdrawn replica leaves its twin the time to claim the next grant"
   SECTION("but a stop does not wait") { CHECK(me.stops().times<Write>() == Times{1s, 1s}); }
 }
 
+TEST_CASE("a release of a grant that fails is retried as any other", "[rule-19]") {
+  Story me = candidate(released(1));
+  me.withdraws().deletes_candidate().sees(granted(2));
+  CHECK(me.hears(me.last<Write>().id, Errc::server_error).next_write() < 100ms);
+  CHECK(me.last<core::Notice>().kind == core::Notice::Kind::trouble);
+}
+
 TEST_CASE("a backlog of changes is not answered with a write each", "[rule-11]") {
   const bool coordinated = GENERATE(false, true);
   Story me = coordinated ? candidate(released(1)) : Story{};

@@ -210,7 +210,8 @@ class Contender {
       // After a claim that was heard of too late, another on so slow a link could hold the Lease without ever leading.
       const bool gives_up = tenure_.abstains() || tenure_.yielding() || claimed_too_late_ ||
                             (coordinated() && (!granted || is_asked_to_yield()));
-      const Instant release_at = coordination_ ? coordination_->release_allowed_at(tenure_, granted) : long_ago;
+      const Instant release_at =
+          coordination_ ? coordination_->release_allowed_at(tenure_, *record(), granted) : long_ago;
       return gives_up ? from(release_at, Purpose::release) : Purpose::claim;
     }
     if (coordination_ && !tenure_.abstains() && record() && record()->lacks_holder_field) {
@@ -256,7 +257,7 @@ class Contender {
       return;
     }
     if (*purpose == Purpose::release && vacancy_.is_our_grant(record())) {
-      coordination_->refuse_grant(step.now());
+      coordination_->refuse_grant(step.now(), *record());
     }
     Write write = channel_.open_write(step, *purpose == Purpose::renewal);
     write.record = record().value_or(Record{});

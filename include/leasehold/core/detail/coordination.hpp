@@ -65,14 +65,18 @@ class Coordination {
   }
 
   /// When a Lease that names us, as holder or by a `grant`, may be released.
-  [[nodiscard]] Instant release_allowed_at(const Tenure& tenure, bool grant) const {
+  [[nodiscard]] Instant release_allowed_at(const Tenure& tenure, const Record& lease, bool grant) const {
     // Released before the candidate is gone, it would be granted straight back.
     const Instant withdrawal = tenure.abstains() && !withdrawn() ? tenure.courtesies_end() : long_ago;
     // A grant that comes back even so is meant for a twin, which needs time to claim it.
-    return grant && !tenure.stopping() ? std::max(withdrawal, refused_grant_ + retry_period_) : withdrawal;
+    const bool came_back = grant && lease.version != refused_grant_;
+    return came_back && !tenure.stopping() ? std::max(withdrawal, refused_at_ + retry_period_) : withdrawal;
   }
 
-  void refuse_grant(Instant now) { refused_grant_ = now; }
+  void refuse_grant(Instant now, const Record& lease) {
+    refused_grant_ = lease.version;
+    refused_at_ = now;
+  }
 
  private:
   /// The server looks every 5 s, and waits up to 5 s for each round of pings.
@@ -80,7 +84,8 @@ class Coordination {
 
   Candidacy candidacy_;
   Duration retry_period_;
-  Instant refused_grant_ = long_ago;
+  Version refused_grant_ = 0;
+  Instant refused_at_ = long_ago;
   bool may_fall_back_;
   /// The server has left the Lease free for too long, and has shown no sign of an election since.
   bool server_is_idle_ = false;
