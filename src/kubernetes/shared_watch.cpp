@@ -19,7 +19,7 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
   SharedWatch(const SharedWatch&) = delete;
   SharedWatch& operator=(const SharedWatch&) = delete;
   // NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.
-  ~SharedWatch() { group().by_name.erase(objects_.expected.name); }
+  ~SharedWatch() { leave_group(); }
 
   Operation join(const std::string& name, const core::Delivery& delivery, JsonHandler handler) {
     const auto follower = std::make_shared<Follower>(Follower{name, delivery, std::move(handler)});
@@ -42,7 +42,10 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
   static constexpr std::chrono::seconds shortest_life{1};
   static constexpr std::chrono::minutes by_name_for{10};
 
-  enum class Phase : std::uint8_t { idle, gathering, listing, live, testing_role };
+  enum class Phase : std::uint8_t { idle, gathering, listing, live, testing_role, disbanded };
+
+  /// Whether a watch is known to work. Its list does not show that, since a Role may allow only the list.
+  enum class Proof : std::uint8_t { none, an_event };
 
   struct Follower {
     enum class Awaits : std::uint8_t { its_turn, the_list, its_read, changes };
@@ -62,6 +65,13 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
   using Followers = std::vector<std::shared_ptr<Follower>>;
 
   WatchGroup& group() { return objects_.api->watches(objects_.collection_path()); }
+
+  /// Only once, since another watch may then take the name.
+  void leave_group() {
+    if (std::exchange(phase_, Phase::disbanded) != Phase::disbanded) {
+      group().by_name.erase(objects_.expected.name);
+    }
+  }
 
   [[nodiscard]] Collection just(const std::string& name) const {
     Collection collection{objects_};
@@ -95,7 +105,7 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
     if (objects_.expected.name.empty()) {
       // Those who come together share the list.
       stream_ = after(objects_.api->executor(), std::max(group().retry_at, Time::now()) - Time::now(), [this] {
-        take_over_names();
+        take_over_names(Proof::none);
         list();
       });
     } else {
@@ -103,13 +113,18 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
     }
   }
 
-  /// Each watch by name costs a connection. More than a few are left alone, since only the Role can have caused those.
-  void take_over_names() {
+  /// Each watch by name costs a connection, but one that works is not given up for one that may not. More than a few
+  /// are left alone, since only the Role can have caused those.
+  void take_over_names(Proof proof) {
     if (group().by_name.size() > most_by_name + 1) {
       return;
     }
-    for (const auto& [name, other] : group().by_name) {
-      for (const auto& follower : name.empty() ? Followers{} : other.lock()->disband()) {
+    for (const auto& [name, weak] : std::map{group().by_name}) {
+      const auto other = weak.lock();
+      if (name.empty() || (proof == Proof::none && other->phase_ == Phase::live)) {
+        continue;
+      }
+      for (const auto& follower : other->disband()) {
         follower->read = join(name, follower->delivery, follower->handler);
       }
     }
@@ -144,7 +159,10 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
     using Awaits = Follower::Awaits;
     const bool listing = phase_ == Phase::listing;
     progressed_ = Time::now();
-    refusals_ = listing ? refusals_ : 0;
+    if (!listing && objects_.expected.name.empty()) {
+      refusals_ = 0;
+      take_over_names(Proof::an_event);
+    }
     const auto interested = followers(item.name);
     for (const auto& follower : interested) {
       if (follower->awaits == Awaits::its_read) {
@@ -230,7 +248,7 @@ class SharedWatch : public std::enable_shared_from_this<SharedWatch> {
   Followers disband() {
     auto former = followers();
     followers_.clear();
-    phase_ = Phase::idle;
+    leave_group();
     stream_ = {};
     return former;
   }

@@ -148,37 +148,75 @@ TEST_CASE("a starting server's refusals do not split a shared watch") {
   CHECK(server.requests().size() - before <= 10);
 }
 
-TEST_CASE("the first few watches move to the namespace's, once there is one") {
+TEST_CASE("watches by name move to the namespace's only once that works") {
   std::atomic<int> open_by_name = 0;
+  std::atomic<bool> lists_all = false;
   const FakeServer server{[&](Peer& peer, const std::string& request) {
+    const bool by_name = request.find("fieldSelector") != std::string::npos;
     if (request.find("watch=1") == std::string::npos) {
-      return peer.write(http_response(200, empty_list_json));
+      return peer.write(by_name || lists_all ? http_response(200, empty_list_json) : http_response(500, "{}"));
     }
-    if (request.find("fieldSelector") == std::string::npos) {
-      const auto event = R"({"type":"ADDED","object":)" + lease_json + "}\n";
-      return peer.write(std::string{chunked_head} + http_chunk(event));
-    }
-    ++open_by_name;
-    peer.write(std::string{chunked_head});
+    const auto event = http_chunk(R"({"type":"ADDED","object":)" + lease_json + "}\n");
+    open_by_name += by_name ? 1 : 0;
+    peer.write(std::string{chunked_head} + (by_name ? "" : event));
     peer.wait_for_close();
-    --open_by_name;
+    open_by_name -= by_name ? 1 : 0;
     return false;
   }};
   Connected client{server.config()};
   CHECK(is_missing(client.lease.watch()));
   std::vector<leasehold::Operation> others;
+  int failures = 0;
   const auto watch_another = [&] {
     leasehold::LeaseLock lock{client.client, "x" + std::to_string(others.size())};
-    others.push_back(lock.watch({30s}, [](const core::Reply&) {}));
+    others.push_back(lock.watch(
+        {30s}, [&](const core::Reply& reply) { failures += std::holds_alternative<core::Failure>(reply) ? 1 : 0; }));
   };
   while (others.size() < 3) {
     watch_another();
   }
   run_until(client.io, [&] { return open_by_name == 4; });
   watch_another();
+  run_until(client.io, [&] { return failures > 0; });
+  REQUIRE(failures == 1);
+
+  lists_all = true;
+  watch_another();
   run_until(client.io, [&] { return open_by_name == 0; });
   CHECK(is_missing(client.lease.next_event()));
   CHECK(record_in(client.lease.next_event()).spec.holder == "a");
+}
+
+TEST_CASE("the last follower of a namespace's watch goes back to its name when that ends") {
+  std::atomic<bool> by_name = false;
+  std::atomic<int> whole = 0;
+  const FakeServer server{[&](Peer& peer, const std::string& request) {
+    if (request.find("watch=1") == std::string::npos) {
+      return peer.write(http_response(200, empty_list_json));
+    }
+    by_name = by_name || request.find("%3Dlast") != std::string::npos;
+    if (request.find("fieldSelector") != std::string::npos) {
+      return peer.write(std::string{chunked_head});
+    }
+    ++whole;
+    return peer.write(std::string{chunked_head} + http_chunk(""));
+  }};
+  Connected client{server.config()};
+  std::vector<leasehold::Operation> others;
+  while (others.size() < 4) {
+    leasehold::LeaseLock lock{client.client, "x" + std::to_string(others.size())};
+    others.push_back(lock.watch({30s}, [](const core::Reply&) {}));
+  }
+  leasehold::LeaseLock last{client.client, "last"};
+  leasehold::Operation again;
+  const auto first = last.watch({30s}, [&](const core::Reply& reply) {
+    if (std::holds_alternative<core::Failure>(reply)) {
+      again = last.watch({30s}, [](const core::Reply&) {});
+    }
+  });
+  others.clear();
+  run_until(client.io, [&] { return by_name || whole > 1; });
+  CHECK(whole == 1);
 }
 
 TEST_CASE("selectors and metadata are checked as the server checks them") {
