@@ -9,8 +9,7 @@
 #include <leasehold/nomad/variable_lock.hpp>
 #endif
 
-#include <array>
-#include <utility>
+#include <boost/algorithm/string/replace.hpp>
 
 namespace leasehold::cli {
 
@@ -73,16 +72,10 @@ void check_timings(const Timings& timings) {
     core::validate(timings);
   } catch (const Error& error) {
     // The library names its options, and the cure is in our flags.
-    constexpr std::array<std::pair<std::string_view, std::string_view>, 3> flags{
-        {{"lease_duration", "--lease-duration"},
-         {"renew_deadline", "--renew-deadline"},
-         {"retry_period", "--retry-period"}}};
     std::string diagnostic = error.what();
-    for (const auto& [option, flag] : flags) {
-      for (auto at = diagnostic.find(option); at != std::string::npos; at = diagnostic.find(option, at)) {
-        diagnostic.replace(at, option.size(), flag);
-      }
-    }
+    boost::replace_all(diagnostic, "lease_duration", "--lease-duration");
+    boost::replace_all(diagnostic, "renew_deadline", "--renew-deadline");
+    boost::replace_all(diagnostic, "retry_period", "--retry-period");
     throw Error{Errc::invalid_options, diagnostic};
   }
 }

@@ -4,6 +4,8 @@
 
 #include "support/strings.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
@@ -57,9 +59,7 @@ std::string replaced(std::string text, std::string_view part, std::string_view b
   if (text.find(part) == std::string::npos) {
     throw std::logic_error{"nothing to replace: " + std::string{part}};
   }
-  for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at + by.size())) {
-    text.replace(at, part.size(), by);
-  }
+  boost::replace_all(text, part, by);
   return text;
 }
 
