@@ -18,15 +18,15 @@ function(leasehold_add_part folder)
 endfunction()
 
 leasehold_add_part(.
-  background background_elector background_observer campaign clock coroutine elector elector_control log membership
+  background background_elector background_observer campaign clock coroutine election_thread elector elector_control log membership
   metrics observer options runner scoreboard term)
 leasehold_add_part(http
-  dialer pool proxy_choice reply_parser resolver seats stored_credentials stream tls transport tunnel url)
+  dialer pool proxy_choice reply_parser resolver seats signed_transport stored_credentials stream tls transport tunnel url)
 leasehold_add_part(kubernetes
   api candidate_store client collection config_check discovery doctor events exec_protocol heartbeat lease_candidate
   lease_codec lease_directory lease_lock load_config metadata names object_client object_codec plugin_credentials
   shared_watch status)
-leasehold_add_part(support async child json record_codec rfc3339 strings text_file)
+leasehold_add_part(support async child json record_codec rfc3339 strings text_file this_process)
 leasehold_add_part(testing manual_clock manual_term memory_leases memory_store sandbox)
 if(LEASEHOLD_NOMAD)
   leasehold_add_part(nomad api doctor load_config refusal variable_client variable_codec variable_directory variable_lock)

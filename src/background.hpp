@@ -3,6 +3,9 @@
 #include <leasehold/lock_source.hpp>
 
 #include "campaign.hpp"
+#include "election_thread.hpp"
+#include "support/job_thread.hpp"
+#include "support/log_queue.hpp"
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
@@ -19,8 +22,9 @@
 
 namespace leasehold::detail {
 
-/// The threads that run a campaign for a program without Asio: one for the election, one for the callbacks, and
-/// one for each piece of work. Each keeps this alive. Safe from any thread.
+/// The threads that run a campaign for a program without Asio. The application's code never runs on the election's:
+/// its callbacks have one, and so have its stop callbacks, its log hook and each piece of its work. Each keeps this
+/// alive. Safe from any thread.
 class Background : public std::enable_shared_from_this<Background> {
  public:
   struct Job {
@@ -31,10 +35,15 @@ class Background : public std::enable_shared_from_this<Background> {
     Campaign::Aftermath aftermath = Campaign::Aftermath::release;
   };
 
-  explicit Background(Logger logger) : logger_{std::move(logger)} {}
+  using Time = std::chrono::steady_clock;
+
+  Background(Logger logger, const Timings& timings);
+
+  /// What the campaign and its store are to log with.
+  [[nodiscard]] Logger logger();
 
   [[nodiscard]] std::unique_ptr<Lock> open(const LockSource& source);
-  void adopt(std::shared_ptr<Campaign> campaign) { campaign_ = std::move(campaign); }
+  void adopt(std::shared_ptr<Campaign> campaign);
   void start();
   [[nodiscard]] Campaign& campaign() const { return *campaign_; }
 
@@ -53,16 +62,27 @@ class Background : public std::enable_shared_from_this<Background> {
   /// As ~BackgroundElector().
   void shut_down();
 
+  /// For exit(), after a stop has begun: ends the election by `deadline`, with or without a release.
+  void halt(Time::time_point deadline);
+
  private:
   /// Jobs that may wait behind a blocked callback. Past that, a change of leader replaces the one before it.
   static constexpr std::size_t most_queued = 64;
 
+  std::thread start_thread(std::function<void()> body);
+  void signal_stop(const std::shared_ptr<TermState>& term);
+  void warn(LogLevel level, const std::string& message);
   void run_election();
   void run_callbacks();
   void on_finish(const Runner::Outcome& outcome);
   void await_threads();
 
   const Logger logger_;
+  /// How long the election waits for stop callbacks, so that those which do not block keep their place in its order.
+  const core::Duration stop_callback_patience_;
+  LogQueue log_queue_;
+  JobThread stop_thread_;
+  std::atomic<bool> started_ = false;
   /// It may own the context that its Lock runs on, so it outlives the campaign.
   LockSource source_;
   boost::asio::io_context io_{1};
@@ -74,7 +94,11 @@ class Background : public std::enable_shared_from_this<Background> {
   std::condition_variable_any changed_;
   std::deque<Job> jobs_;
   std::vector<std::thread> threads_;
-  std::size_t running_threads_ = 0;
+  std::shared_ptr<ElectionThread> election_thread_;
+  /// Set in a forked child and at exit(), where destroying anything could hang or crash.
+  std::shared_ptr<Background> kept_for_ever_;
+  std::atomic<std::size_t> running_threads_ = 0;
+  bool election_ended_ = false;
   bool finished_ = false;
   bool muted_ = false;
   std::exception_ptr failure_;

@@ -48,8 +48,9 @@ Callbacks relayed(Background& background, Callbacks callbacks) {
   return relays;
 }
 
-std::shared_ptr<Background> prepare(const LockSource& lease, Callbacks callbacks, const Options& options) {
-  auto background = std::make_shared<Background>(options.logger);
+std::shared_ptr<Background> prepare(const LockSource& lease, Callbacks callbacks, Options options) {
+  auto background = std::make_shared<Background>(options.logger, options.timings);
+  options.logger = background->logger();
   background->adopt(
       std::make_shared<detail::Campaign>(background->open(lease), relayed(*background, std::move(callbacks)), options));
   return background;
@@ -58,7 +59,7 @@ std::shared_ptr<Background> prepare(const LockSource& lease, Callbacks callbacks
 std::optional<Term> next_term(Background& background, const Term& previous, const std::stop_token& stop,
                               std::chrono::nanoseconds timeout = std::chrono::nanoseconds::max()) {
   Term term;
-  const auto found = [&] { return (term = background.campaign().scoreboard().term_after(previous)).token() != 0; };
+  const auto found = [&] { return (term = background.campaign().term_after(previous)).token() != 0; };
   background.wait_until(found, stop, timeout);
   return term.token() == 0 || stop.stop_requested() ? std::nullopt : std::optional{term};
 }

@@ -14,8 +14,9 @@ Campaign::Campaign(std::unique_ptr<Lock> lock, Callbacks callbacks, const Option
       lock_{std::move(lock)},
       callbacks_{std::move(callbacks)},
       candidate_{lock_->make_candidate_store(options.identity)},
-      election_{settings_from(options, candidate_ != nullptr, lock_->spreads_load())},
+      settings_{std::make_unique<core::Settings>(settings_from(options, candidate_ != nullptr, lock_->spreads_load()))},
       scoreboard_{options} {
+  core::validate(*settings_);
   if (options.start_withdrawn) {
     early_inputs_.push_back(withdrawal(true));
   }
@@ -25,12 +26,14 @@ Campaign::Campaign(std::unique_ptr<Lock> lock, LeaderCallback on_change, const O
     : Runner{required(lock).get_executor(), lock->clock(), options.logger, {lock->name()}},
       lock_{std::move(lock)},
       on_change_{std::move(on_change)},
-      election_{settings_from({.timings = options.timings})},
+      settings_{std::make_unique<core::Settings>(settings_from({.timings = options.timings}))},
       scoreboard_{{.timings = options.timings}},
-      early_inputs_{withdrawal(true)} {}
+      early_inputs_{withdrawal(true)} {
+  core::validate(*settings_);
+}
 
 Status Campaign::status() const {
-  Status status = scoreboard_.status(clock()->elapsed());
+  Status status = inherited() ? Status{.state = Status::State::finished} : scoreboard_.status(clock()->elapsed());
   status.lease = names().lease;
   status.identity = names().identity;
   return status;
@@ -88,15 +91,17 @@ void Campaign::answer_waiters(const std::optional<Term>& term) {
 }
 
 void Campaign::begin() {
+  settings_->seed = random_seed();
+  election_.emplace(std::move(*std::exchange(settings_, nullptr)));
   readiness_ = lock_->keep_ready();
-  turn([&] { carry_out(stop_due() ? core::Actions{} : election_.tick(now())); });
+  turn([&] { carry_out(stop_due() ? core::Actions{} : election_->tick(now())); });
   for (const auto& input : std::exchange(early_inputs_, {})) {
     feed(input);
   }
 }
 
 void Campaign::feed(const Input& input) {
-  turn([&] { carry_out(input(election_, now())); });
+  turn([&] { carry_out(input(*election_, now())); });
 }
 
 void Campaign::carry_out(const core::Actions& actions) {
@@ -112,12 +117,12 @@ bool Campaign::follow_up() {
     forfeit_ = StopReason::watchdog_expired;
   }
   if (const auto reason = std::exchange(forfeit_, std::nullopt)) {
-    carry_out(election_.forfeit(now(), *reason));
+    carry_out(election_->forfeit(now(), *reason));
   } else if (take_stop()) {
-    carry_out(election_.stop(now()));
+    carry_out(election_->stop(now()));
   } else if (owed_ != Owed::nothing && term_->idle()) {
     const bool drained = std::exchange(owed_, Owed::nothing) == Owed::drained;
-    carry_out(drained ? election_.on_drained(now()) : election_.on_term_closed(now()));
+    carry_out(drained ? election_->on_drained(now()) : election_->on_term_closed(now()));
   } else {
     return false;
   }
@@ -125,7 +130,7 @@ bool Campaign::follow_up() {
 }
 
 core::Instant Campaign::wake_at() const {
-  return std::min(election_.wake_at(), in_term_ ? term_->watchdog() : core::never);
+  return std::min(election_->wake_at(), in_term_ ? term_->watchdog() : core::never);
 }
 
 void Campaign::on_finished() {
@@ -144,6 +149,7 @@ void Campaign::on_abandoned() {
   if (term_) {
     term_->detach();
     term_->end();
+    signal_stop_(term_);
   }
 }
 
@@ -161,9 +167,9 @@ std::function<void(core::BasicReply<Object>)> Campaign::reply_handler(core::Requ
     }
     turn([&] {
       if constexpr (std::is_same_v<Object, core::Record>) {
-        carry_out(election_.on_reply(now(), id, std::move(reply)));
+        carry_out(election_->on_reply(now(), id, std::move(reply)));
       } else {
-        carry_out(election_.on_candidate_reply(now(), id, std::move(reply)));
+        carry_out(election_->on_candidate_reply(now(), id, std::move(reply)));
       }
     });
   };
@@ -218,7 +224,7 @@ void Campaign::perform(const core::StartTerm& start) {
                                       });
   in_term_ = true;
   scoreboard_.term_started(term_);
-  lock_->note_term(names().identity, true, election_.record());
+  lock_->note_term(names().identity, true, election_->record());
   log(LogLevel::info, "started leading, with token " + std::to_string(start.token));
   told_started_ = !has_failed();
   if (told_started_ && callbacks_.on_started_leading) {
@@ -238,14 +244,16 @@ void Campaign::perform(const core::ExtendTerm& extend) {
 void Campaign::perform(const core::Drain& /*drain*/) {
   owed_ = Owed::drained;
   term_->begin_stop();
+  signal_stop_(term_);
 }
 
 void Campaign::perform(const core::EndTerm& end) {
   owed_ = Owed::closed;
   in_term_ = false;
   term_->end();
+  signal_stop_(term_);
   scoreboard_.term_ended(clock()->elapsed(), end.reason);
-  lock_->note_term(names().identity, false, election_.record());
+  lock_->note_term(names().identity, false, election_->record());
   const bool stopped = !std::exchange(told_started_, false) || !callbacks_.on_stopped_leading ||
                        call([&] { callbacks_.on_stopped_leading(end.reason); });
   log(end.reason == StopReason::released || end.reason == StopReason::yielded ? LogLevel::info : LogLevel::warning,

@@ -23,6 +23,9 @@ class Campaign final : public Runner {
  public:
   using Input = std::function<core::Actions(core::Election&, core::Now)>;
   using LeaderCallback = std::function<void(const Leader&)>;
+  /// Signals a term's stop token. The token must show it by the time that this returns.
+  using StopSignal = std::function<void(const std::shared_ptr<TermState>&)>;
+
   /// What becomes of the Lease after the application's code has thrown.
   enum class Aftermath : std::uint8_t { release, leave_to_expire };
 
@@ -33,7 +36,9 @@ class Campaign final : public Runner {
   ~Campaign() override { requests().clear(); }
 
   // Safe from any thread.
-  [[nodiscard]] const Scoreboard& scoreboard() const { return scoreboard_; }
+  [[nodiscard]] Term term() const { return inherited() ? Term{} : scoreboard_.term(); }
+  [[nodiscard]] Term term_after(const Term& previous) const { return scoreboard_.term_after(previous); }
+  [[nodiscard]] Leader leader() const { return inherited() ? Leader{} : scoreboard_.leader(); }
   [[nodiscard]] Status status() const;
   /// Gives the election an input, as soon as it runs.
   void tell(Input input);
@@ -47,6 +52,9 @@ class Campaign final : public Runner {
   /// Returns a function that has it called with none at once.
   std::function<void()> await_term(const Term& previous, std::function<void(std::optional<Term>)> handler);
 
+  /// Before the run: for stop callbacks that are to run elsewhere than on the executor.
+  void signal_stops_with(StopSignal signal) { signal_stop_ = std::move(signal); }
+
   /// From a callback: keeps the newest term from draining or closing, though it may be over.
   std::shared_ptr<void> hold_term() { return term_->hold(); }
 
@@ -57,7 +65,7 @@ class Campaign final : public Runner {
   using Waiter = std::function<void(std::optional<Term>)>;
 
   void begin() override;
-  void tick() override { carry_out(election_.tick(now())); }
+  void tick() override { carry_out(election_->tick(now())); }
   bool follow_up() override;
   [[nodiscard]] core::Instant wake_at() const override;
   void after_turn() override { scoreboard_.expects_turn(wake_at()); }
@@ -93,7 +101,10 @@ class Campaign final : public Runner {
   const Callbacks callbacks_;
   const LeaderCallback on_change_;
   std::unique_ptr<CandidateStore> candidate_;
-  core::Election election_;
+  /// Until the run begins. A process that forks before then must not share its random instance with the child.
+  std::unique_ptr<core::Settings> settings_;
+  std::optional<core::Election> election_;
+  StopSignal signal_stop_ = &TermState::signal_stop;
   Scoreboard scoreboard_;
 
   std::shared_ptr<TermState> term_;

@@ -31,8 +31,9 @@ class SystemClock final : public Clock {
 }  // namespace
 
 std::shared_ptr<Clock> Clock::system() {
-  static const auto clock = std::make_shared<SystemClock>();
-  return clock;
+  // Never destroyed, since an elector may outlast the other statics.
+  static const auto* const clock = new std::shared_ptr<Clock>{std::make_shared<SystemClock>()};
+  return *clock;
 }
 
 }  // namespace leasehold

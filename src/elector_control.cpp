@@ -29,9 +29,9 @@ void ElectorControl::publish(std::string value) {
       [value = std::move(value)](core::Election& election, core::Now now) { return election.publish(now, value); });
 }
 
-Term ElectorControl::term() const { return campaign_->scoreboard().term(); }
+Term ElectorControl::term() const { return campaign_->term(); }
 
-Leader ElectorControl::leader() const { return campaign_->scoreboard().leader(); }
+Leader ElectorControl::leader() const { return campaign_->leader(); }
 
 Status ElectorControl::status() const { return campaign_->status(); }
 

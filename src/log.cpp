@@ -1,7 +1,12 @@
 #include <leasehold/core/text.hpp>
 #include <leasehold/log.hpp>
 
-#include <cstdio>
+#include "support/descriptor.hpp"
+#include "support/log_queue.hpp"
+#include "support/logging.hpp"
+#include "support/this_process.hpp"
+
+#include <cstdlib>
 
 namespace leasehold {
 
@@ -25,10 +30,31 @@ std::string to_string(const LogEntry& entry) {
   return line;
 }
 
-void log_to_stderr(const LogEntry& entry) {
-  // One call, so that lines from several threads do not mix.
-  const auto line = "leasehold: " + std::string{to_string(entry.level)} + ": " + to_string(entry) + "\n";
-  static_cast<void>(std::fputs(line.c_str(), stderr));
+namespace {
+
+std::string line_of(const LogEntry& entry) {
+  return "leasehold: " + std::string{to_string(entry.level)} + ": " + to_string(entry) + "\n";
+}
+
+struct StandardError {
+  StandardError() { static_cast<void>(std::atexit(detail::flush_stderr)); }
+
+  detail::LogQueue queue{[](const std::string& message) {
+    return detail::write_all(STDERR_FILENO, line_of({LogLevel::warning, message, {}})) == 0;
+  }};
+};
+
+}  // namespace
+
+void log_to_stderr(const LogEntry& entry) { detail::write_to_stderr(line_of(entry)); }
+
+void detail::write_to_stderr(std::string text) {
+  one_for_this_process<StandardError>().queue.submit(
+      [text = std::move(text)] { return write_all(STDERR_FILENO, text) == 0; });
+}
+
+void detail::flush_stderr() {
+  one_for_this_process<StandardError>().queue.flush(JobThread::Time::now() + longest_log_flush);
 }
 
 }  // namespace leasehold

@@ -24,6 +24,9 @@ class Census final : public Runner {
   ~Census() override { requests().clear(); }
 
   [[nodiscard]] std::optional<std::vector<Member>> members() const {
+    if (inherited()) {
+      return std::nullopt;
+    }
     const std::scoped_lock lock{mutex_};
     // By the clock too, so that it is right after a pause.
     if (!known_ || clock()->elapsed() >= last_turn_ + unknown_after_) {

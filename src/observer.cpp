@@ -12,7 +12,7 @@ Observer::~Observer() { campaign_->abandon(); }
 
 void Observer::stop() { campaign_->stop(); }
 
-Leader Observer::leader() const { return campaign_->scoreboard().leader(); }
+Leader Observer::leader() const { return campaign_->leader(); }
 
 std::string Observer::diagnostic() const { return campaign_->diagnostic(); }
 

@@ -45,16 +45,23 @@ void Runner::run(std::function<void(const Outcome&)> on_finish) {
     on_finish({.error = Error{Errc::already_run, "it runs only once. Make another to run again."}});
   } else {
     on_finish_ = std::move(on_finish);
+    bind_to_this_process();
     begin();
   }
 }
 
 std::string Runner::diagnostic() const {
+  if (inherited()) {
+    return "this process was forked from the one that campaigns, and takes no part. Make another elector here.";
+  }
   const std::scoped_lock lock{diagnostic_mutex_};
   return diagnostic_;
 }
 
 void Runner::post(std::function<void()> code) {
+  if (inherited()) {
+    return;
+  }
   boost::asio::post(executor_, [self = shared_from_this(), code = std::move(code)] { code(); });
 }
 
@@ -67,6 +74,9 @@ void Runner::stop(Stop how) {
 }
 
 void Runner::abandon() {
+  if (inherited()) {
+    return;
+  }
   {
     const std::scoped_lock lock{gate_};
     abandoned_ = true;
@@ -79,6 +89,12 @@ void Runner::abandon() {
 }
 
 void Runner::turn(const std::function<void()>& input) {
+  if (inherited()) {
+    // A child that runs its parent's context must send nothing in the parent's name.
+    outcome_.aborted = true;
+    finish();
+    return;
+  }
   const std::scoped_lock lock{gate_};
   if (!running()) {
     return;

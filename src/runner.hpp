@@ -5,7 +5,9 @@
 #include <leasehold/log.hpp>
 
 #include "support/async.hpp"
+#include "support/this_process.hpp"
 
+#include <atomic>
 #include <cstdint>
 #include <exception>
 #include <functional>
@@ -48,6 +50,13 @@ class Runner : public std::enable_shared_from_this<Runner> {
   [[nodiscard]] const Executor& executor() const { return executor_; }
   [[nodiscard]] const Names& names() const { return names_; }
   [[nodiscard]] std::string diagnostic() const;
+
+  /// Makes the run this process's, as run() does.
+  void bind_to_this_process() { home_ = this_process(); }
+
+  /// Whether this is a forked child's copy of a run. It must take no lock, and touch nothing that the parent shares.
+  [[nodiscard]] bool inherited() const noexcept { return home_ != ProcessTag::none && home_ != this_process(); }
+
   void stop(Stop how = Stop::asked);
   /// Ends the run. No callback is running on another thread when it returns, and none starts.
   void abandon();
@@ -85,7 +94,7 @@ class Runner : public std::enable_shared_from_this<Runner> {
   [[nodiscard]] const std::shared_ptr<Clock>& clock() const { return clock_; }
   [[nodiscard]] core::Now now() const { return clock_->now(); }
   [[nodiscard]] bool has_run() const { return has_run_; }
-  [[nodiscard]] bool running() const { return on_finish_ && !abandoned_; }
+  [[nodiscard]] bool running() const { return on_finish_ && !abandoned_ && !inherited(); }
   [[nodiscard]] bool has_failed() const { return static_cast<bool>(outcome_.exception); }
   [[nodiscard]] bool stop_due() const { return stop_due_; }
   bool take_stop() { return std::exchange(stop_due_, false); }
@@ -96,6 +105,7 @@ class Runner : public std::enable_shared_from_this<Runner> {
   const std::shared_ptr<Clock> clock_;
   const Logger logger_;
   const Names names_;
+  std::atomic<ProcessTag> home_ = ProcessTag::none;
 
   /// Held while the application's code may run, so that abandon() can wait for it, or be called from it.
   std::recursive_mutex gate_;

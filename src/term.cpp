@@ -15,7 +15,7 @@ TermState::TermState(std::shared_ptr<const Clock> clock, std::uint64_t token, co
     : clock_{std::move(clock)}, token_{token}, deadline_{deadline}, wake_{std::move(wake)} {}
 
 core::Duration TermState::remaining() noexcept {
-  auto deadline = deadline_.load();
+  auto deadline = inherited() ? core::long_ago : deadline_.load();
   const auto now = clock_->elapsed();
   const auto watchdog = watchdog_.load();  // After the clock, or a pause here would pass for a wedged worker.
   // Whoever sees the deadline pass records it, so that a renewal racing with this cannot revive the term.
@@ -48,6 +48,9 @@ bool TermState::extend(core::Instant deadline) noexcept {
 }
 
 std::shared_ptr<void> TermState::keep() {
+  if (inherited()) {
+    return nullptr;
+  }
   {
     const std::scoped_lock lock{mutex_};
     if (stopping_ || remaining() == core::Duration::zero()) {
@@ -71,6 +74,9 @@ std::shared_ptr<void> TermState::counted_guard() {
 }
 
 void TermState::release_guard() {
+  if (inherited()) {
+    return;
+  }
   const std::scoped_lock lock{mutex_};
   if (--guards_ == 0 && stopping_ && wake_) {
     wake_();
@@ -83,11 +89,8 @@ bool TermState::idle() const {
 }
 
 void TermState::begin_stop() {
-  {
-    const std::scoped_lock lock{mutex_};
-    stopping_ = true;
-  }
-  stop_.request_stop();
+  const std::scoped_lock lock{mutex_};
+  stopping_ = true;
 }
 
 void TermState::end() {
@@ -111,7 +114,7 @@ std::chrono::nanoseconds Term::remaining() const noexcept {
 std::uint64_t Term::token() const noexcept { return state_ ? state_->token() : 0; }
 
 std::stop_token Term::stop_token() const noexcept {
-  if (state_) {
+  if (state_ && !state_->inherited()) {
     return state_->stop_token();
   }
   std::stop_source stopped;

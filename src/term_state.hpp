@@ -3,6 +3,8 @@
 #include <leasehold/clock.hpp>
 #include <leasehold/core/time.hpp>
 
+#include "support/this_process.hpp"
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -23,6 +25,9 @@ class TermState : public std::enable_shared_from_this<TermState> {
 
   [[nodiscard]] std::uint64_t token() const noexcept { return token_; }
   [[nodiscard]] std::stop_token stop_token() const noexcept { return stop_.get_token(); }
+  /// Whether this is a forked child's copy. That is over, and its lock may be held for ever.
+  [[nodiscard]] bool inherited() const noexcept { return home_ != this_process(); }
+
   core::Duration remaining() noexcept;
 
   /// Null if no more work may start.
@@ -36,8 +41,10 @@ class TermState : public std::enable_shared_from_this<TermState> {
 
   /// Returns false if the term is over, or somebody has already seen it so.
   bool extend(core::Instant deadline) noexcept;
+  /// Refuses guards from now on. The stop token is left to signal_stop(), which runs the application's code.
   void begin_stop();
   void end();
+  void signal_stop() { stop_.request_stop(); }
 
   /// `wake` is not running when this returns, and will not be called again.
   void detach();
@@ -47,6 +54,7 @@ class TermState : public std::enable_shared_from_this<TermState> {
   void release_guard();
 
   std::shared_ptr<const Clock> clock_;
+  ProcessTag home_ = this_process();
   std::uint64_t token_;
   /// core::long_ago once the term is over.
   std::atomic<core::Instant> deadline_;

@@ -66,6 +66,9 @@ target_link_libraries(in_process_tests PRIVATE control_plane Catch2::Catch2WithM
 add_library(preload MODULE cluster/preload.cpp)
 target_link_libraries(preload PRIVATE ${CMAKE_DL_LIBS})
 
+add_executable(host cluster/host.cpp)
+target_link_libraries(host PRIVATE leasehold::leasehold OpenSSL::SSL)
+
 add_executable(cluster_tests
   cluster/access.cpp
   cluster/choosing.cpp
@@ -74,6 +77,7 @@ add_executable(cluster_tests
   cluster/election.cpp
   cluster/examples.cpp
   cluster/faults.cpp
+  cluster/hostile_hosts.cpp
   cluster/kubectl_agreement.cpp
   cluster/many.cpp
   cluster/nomad.cpp
@@ -81,7 +85,8 @@ add_executable(cluster_tests
   cluster/running.cpp
   cluster/soak.cpp)
 target_link_libraries(cluster_tests PRIVATE control_plane Catch2::Catch2WithMain)
-add_dependencies(cluster_tests preload examples)
+target_compile_definitions(cluster_tests PRIVATE LEASEHOLD_HOST="$<TARGET_FILE:host>")
+add_dependencies(cluster_tests host preload examples)
 
 add_subdirectory(bench)
 
@@ -91,7 +96,7 @@ function(add_cluster_test name)
   set_tests_properties(cluster-${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 endfunction()
 foreach(group coordinated credentials uncoordinated election faults run access choosing many members nomad nomad-faults
-    nomad-raft operating deploy examples restarts upgrade)
+    nomad-raft operating deploy examples restarts upgrade hosts-output hosts-life)
   add_cluster_test(${group} cluster_tests "[${group}]")
 endforeach()
 add_cluster_test(in-process in_process_tests "~[nomad]")

@@ -16,11 +16,11 @@ job "billing" {
       check {
         type     = "http"
         path     = "/healthz"
-        interval = "10s"
-        timeout  = "2s"
+        interval = "20s"
+        timeout  = "15s" # A busy client answers late, which is no reason to restart a leader.
 
         check_restart {
-          limit = 3
+          limit = 6
         }
       }
     }

@@ -20,11 +20,12 @@ class Background;
 /// An elector with threads of its own, for a program that has no Asio. It campaigns for as long as it lives.
 ///
 /// Callbacks run one at a time on a thread apart from the renewals, and may block. The Lease is not released while
-/// on_started_leading or on_stopped_leading is running. The log hook runs beside the renewals, and must not block.
+/// on_started_leading or on_stopped_leading is running. Stop callbacks and the log hook may block too.
 /// A term that ends while an earlier callback still blocks is told of by neither. Every member is safe from any thread.
 ///
 /// Its threads block all signals but faults. A child process inherits that, and would ignore SIGTERM: start it with
-/// POSIX_SPAWN_SETSIGMASK.
+/// POSIX_SPAWN_SETSIGMASK. In a forked child it does nothing and never leads. exit() stops it, and waits up to a second
+/// for the drain and the release.
 class LEASEHOLD_API BackgroundElector final : public ElectorControl {
  public:
   /// Starts the campaign, so a callback can run before this returns. Throws Error for bad settings.

@@ -29,14 +29,16 @@ struct LogEntry {
 /// The message, then the fields as `key=value`.
 LEASEHOLD_API std::string to_string(const LogEntry& entry);
 
-/// The hook that is used unless another is given.
+/// The hook that is used unless another is given. A thread of its own does the writing, so a reader that stalls holds
+/// nobody up. Past 1000 waiting lines it drops them, and says how many once it can.
 LEASEHOLD_API void log_to_stderr(const LogEntry& entry);
 
 /// Where an object logs. Changes are logged, not attempts: a healthy leader is silent.
 struct Logger {
   /// Entries below this level are dropped.
   LogLevel level = LogLevel::warning;
-  /// Runs on the object's executor, or in its constructor, and must not block. A Client's must not throw.
+  /// Runs on the object's executor, or in its constructor, and must not block. A Client's must not throw. The
+  /// Background classes call it on a thread of its own instead, where it may block.
   std::function<void(const LogEntry&)> hook = log_to_stderr;
 };
 

@@ -40,7 +40,7 @@ class LEASEHOLD_API Term {
   /// For the library. A test gets its terms from testing::ManualTerm.
   explicit Term(std::shared_ptr<detail::TermState> state) : state_{std::move(state)} {}
 
-  /// Whether this replica leads at this instant. Once false, it stays false.
+  /// Whether this replica leads at this instant. Once false, it stays false. In a forked child it is false.
   ///
   /// Reads the clock, so it is right after a pause even if no callback has run yet. Takes no lock.
   [[nodiscard]] bool valid() const noexcept;
@@ -51,7 +51,8 @@ class LEASEHOLD_API Term {
   /// A fencing token, higher than that of every earlier term on this Lease. Pass it to what the work writes to.
   [[nodiscard]] std::uint64_t token() const noexcept;
 
-  /// Signalled when a stop begins or the term is lost. Its callbacks run where the renewals do, and must not block.
+  /// Signalled when a stop begins or the term is lost. Under an Elector its callbacks run where the renewals do, and
+  /// must not block. Under a BackgroundElector they may, and the release waits for them.
   [[nodiscard]] std::stop_token stop_token() const noexcept;
 
   /// Delays a voluntary release, and this replica's next term, until the guard and its copies are destroyed.

@@ -3,12 +3,14 @@
 
 #include "backend.hpp"
 #include "flags.hpp"
+#include "output.hpp"
+#include "support/strings.hpp"
 
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
-#include <iostream>
 #include <span>
+#include <sstream>
 
 namespace leasehold::cli {
 namespace {
@@ -27,6 +29,20 @@ void add_duration(CLI::App& command, const std::string& flag, Target& target, co
   command.add_option_function<std::string>(flag, store, help)
       ->type_name("DURATION")
       ->default_str(initial ? format_duration(*initial) : "");
+}
+
+/// In decimal, where CLI11 would read 010 as 8, and nothing as 0.
+template <class Integer>
+CLI::Option* add_number(CLI::App& command, const std::string& flag, Integer& target, const std::string& help) {
+  const auto store = [flag, &target](const std::string& text) {
+    const auto number = detail::parse_integer<Integer>(std::string_view{text}.substr(text.starts_with('+') ? 1 : 0));
+    if (!number) {
+      throw CLI::ValidationError{flag, quote(text) + " is not a decimal number from 0 to " +
+                                           std::to_string(std::numeric_limits<Integer>::max()) + "."};
+    }
+    target = *number;
+  };
+  return command.add_option_function<std::string>(flag, store, help)->type_name("N");
 }
 
 template <class Enum>
@@ -95,9 +111,7 @@ void add_flags(CLI::App& command, ElectFlags& flags) {
       ->type_name("ADDR:PORT");
   command.add_flag("--events", flags.record_events, "Record a Kubernetes Event when a term starts or ends");
   command.add_flag("--no-create", flags.never_create, "Wait for a missing Lease, and never create it");
-  command.add_option("--priority", flags.options.priority, "The leader makes way for a higher one")
-      ->type_name("N")
-      ->default_str("0");
+  add_number(command, "--priority", flags.options.priority, "The leader makes way for a higher one")->default_str("0");
 
   auto* coordinated =
       command.add_flag("--coordinated", flags.coordinated, "Stand as a LeaseCandidate, and let the API server choose");
@@ -169,12 +183,37 @@ void add_command(CLI::App& app, Invocation& invocation, const std::string& name,
   command.callback([flags, &invocation] { invocation.flags = std::move(*flags); });
 }
 
+/// A variable that is empty leaves `--flag=` or a bare `--flag`, and CLI11 would take the next flag for its value.
+std::vector<std::string> with_values_apart(const CLI::App& command, std::span<char*> words) {
+  const auto option_in = [&](std::string_view word) {
+    return word.starts_with('-') ? command.get_option_no_throw(std::string{word.substr(0, word.find('='))}) : nullptr;
+  };
+  std::vector<std::string> apart;
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    const std::string word = words[at];
+    const auto* option = option_in(word);
+    const auto equals = word.find('=');
+    if (option == nullptr || option->get_items_expected_max() == 0) {
+      apart.push_back(word);
+    } else if (equals != std::string::npos) {
+      apart.insert(apart.end(), {word.substr(0, equals), word.substr(equals + 1)});
+    } else if (++at < words.size() && option_in(words[at]) == nullptr) {
+      apart.insert(apart.end(), {word, words[at]});
+    } else {
+      throw Error{Errc::invalid_options,
+                  word + " has no value. Give it one, or for an empty one write " + word + "=" +
+                      (at < words.size() ? ". A value that looks like a flag needs the = too." : "")};
+    }
+  }
+  return apart;
+}
+
 }  // namespace
 
-std::variant<Invocation, Exit> parse_arguments(int count, char** words) {
-  const std::span all{words, static_cast<std::size_t>(count)};
+std::variant<Invocation, Exit> parse_arguments(std::span<char*> all) {
+  const auto count = all.size();
   const bool runs = count > 1 && all[1] == std::string_view{"run"};
-  Invocation invocation;
+  Invocation invocation{{.logger = {.hook = log_entry}}};
   CLI::App app{"Leader election on Kubernetes Leases, or Nomad Variables.", "leasehold"};
   app.set_version_flag("--version", "leasehold " LEASEHOLD_VERSION);
   app.require_subcommand(0, 1);
@@ -193,19 +232,29 @@ std::variant<Invocation, Exit> parse_arguments(int count, char** words) {
   add_command<DiagnosisOptions>(app, invocation, "doctor",
                                 "Check the connection, credentials, permissions and API versions");
 
-  if (count > 1 && *all[1] != '-' &&
-      app.get_subcommands([&](const CLI::App* each) { return each->get_name() == all[1]; }).empty()) {
+  const auto named = app.get_subcommands([&](const CLI::App* each) { return count > 1 && each->get_name() == all[1]; });
+  if (count > 1 && *all[1] != '-' && named.empty()) {
     throw Error{Errc::invalid_options, "there is no command " + quote(all[1]) + ". Run leasehold --help for the list."};
   }
+
   // What follows -- is cut off here, so that no word of it is ever taken for a flag or a list.
   const auto own_end = runs ? std::ranges::find(all, std::string_view{"--"}) : all.end();
   try {
-    app.parse(static_cast<int>(own_end - all.begin()), words);
+    auto words = with_values_apart(named.empty() ? app : *named.front(), {all.begin() + (count > 0 ? 1 : 0), own_end});
+    std::ranges::reverse(words);  // As CLI11 wants them.
+    app.parse(words);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? Exit::done : Exit::bad_usage;
+    std::ostringstream help;
+    std::ostringstream complaint;
+    if (app.exit(error, help, complaint) != 0) {
+      print_on_stderr(complaint.str());
+      return Exit::bad_usage;
+    }
+    print(help.str());
+    return Exit::done;
   }
   if (app.get_subcommands().empty()) {
-    std::cerr << app.help();
+    print_on_stderr(app.help());
     return Exit::bad_usage;
   }
   if (own_end != all.end()) {

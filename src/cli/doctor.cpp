@@ -4,12 +4,13 @@
 #include "commands.hpp"
 #include "output.hpp"
 
+#include <sstream>
+
 #if LEASEHOLD_HAS_NOMAD
 #include <leasehold/nomad/doctor.hpp>
 #endif
 
 #include <iomanip>
-#include <iostream>
 
 namespace leasehold::cli {
 namespace {
@@ -35,16 +36,14 @@ Diagnosis examine(const CommonFlags& common, const DiagnosisOptions& options,
 
 Diagnosis print_as_text(const CommonFlags& common, const DiagnosisOptions& options) {
   auto diagnosis = examine(common, options, [](const Finding& finding) {
-    std::cout << std::left << std::setw(9) << to_string(finding.verdict) << std::setw(15) << finding.step
-              << finding.detail << '\n'
-              << std::flush;
+    std::ostringstream line;
+    line << std::left << std::setw(9) << to_string(finding.verdict) << std::setw(15) << finding.step << finding.detail;
+    print(line.str() + "\n");
   });
   if (!diagnosis.missing_grant.empty()) {
-    std::cout << '\n'
-              << (options.lease_name.empty() ? "If the permission is limited to one Lease, pass --name. Otherwise, have"
-                                             : "Have")
-              << " an administrator apply this:\n\n"
-              << diagnosis.missing_grant;
+    print(options.lease_name.empty() ? "\nIf the permission is limited to one Lease, pass --name. Otherwise, have"
+                                     : "\nHave");
+    print(" an administrator apply this:\n\n" + diagnosis.missing_grant);
   }
   return diagnosis;
 }
@@ -55,7 +54,7 @@ Diagnosis print_as_json(const CommonFlags& common, const DiagnosisOptions& optio
     findings.push_back({{"verdict", to_string(finding.verdict)}, {"step", finding.step}, {"detail", finding.detail}});
   });
   const Json report{{"healthy", diagnosis.healthy}, {"findings", findings}, {"missing_grant", diagnosis.missing_grant}};
-  std::cout << to_line(report);
+  print(to_line(report));
   return diagnosis;
 }
 
@@ -64,8 +63,8 @@ Diagnosis print_as_json(const CommonFlags& common, const DiagnosisOptions& optio
 Exit execute(const CommonFlags& common, const DiagnosisOptions& options) {
   refuse_on_nomad(common, options.coordinated, "--coordinated");
   check_above_zero("--request-timeout", options.timeout);
-  const auto print = common.output == Output::json ? print_as_json : print_as_text;
-  return print(common, options).healthy ? Exit::done : Exit::failed;
+  const auto report = common.output == Output::json ? print_as_json : print_as_text;
+  return report(common, options).healthy ? Exit::done : Exit::failed;
 }
 
 }  // namespace leasehold::cli

@@ -2,13 +2,13 @@
 #include "electors.hpp"
 #include "session.hpp"
 
-#include <iostream>
+#include <functional>
 
 namespace leasehold::cli {
 
 Exit execute(const CommonFlags& common, const ElectFlags& flags) {
-  Session session;
-  Electors electors{session.io(), common, flags, std::cout, {[&](bool printed) { session.check_printed(printed); }}};
+  Session session{common.output, flags.options.timings.lease_duration};
+  Electors electors{session.io(), common, flags, {std::bind_front(&EventPrinter::print, &session.events())}};
   for (Elector& elector : electors.all()) {
     session.start(elector);
   }

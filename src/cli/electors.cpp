@@ -49,9 +49,8 @@ LeaseOptions checked_lease_options(const CommonFlags& common, const ElectFlags& 
 
 }  // namespace
 
-Electors::Electors(boost::asio::io_context& io, const CommonFlags& common, const ElectFlags& flags,
-                   std::ostream& events, Hooks hooks)
-    : output_{common.output}, flags_{flags}, events_{events}, hooks_{std::move(hooks)} {
+Electors::Electors(boost::asio::io_context& io, const CommonFlags& common, const ElectFlags& flags, Hooks hooks)
+    : flags_{flags}, hooks_{std::move(hooks)} {
   const auto lease_options = checked_lease_options(common, flags);
   const auto address = flags.listen ? std::optional{ListenAddress::parse(*flags.listen)} : std::nullopt;
   const Backend backend{io, common};
@@ -69,8 +68,7 @@ Electors::Electors(boost::asio::io_context& io, const CommonFlags& common, const
 Callbacks Electors::callbacks_for(const std::string& name) {
   const auto print = [this, &name](Json event, const std::string& sentence) {
     event["lease"] = name;
-    hooks_.on_printed(
-        print_event(events_, output_, std::move(event), (flags_.names.size() > 1 ? name + ": " : "") + sentence));
+    hooks_.print(std::move(event), (flags_.names.size() > 1 ? name + ": " : "") + sentence);
   };
   const auto on_started = [this, print](const Term& term) {
     print({{"event", "started_leading"}, {"token", term.token()}},

@@ -9,6 +9,7 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -82,6 +83,6 @@ struct Invocation {
 };
 
 /// Returns an exit code if it has printed the help, the version or what is wrong.
-std::variant<Invocation, Exit> parse_arguments(int count, char** words);
+std::variant<Invocation, Exit> parse_arguments(std::span<char*> words);
 
 }  // namespace leasehold::cli

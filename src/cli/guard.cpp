@@ -3,7 +3,8 @@
 #include <leasehold/clock.hpp>
 
 #include "descendants.hpp"
-#include "file.hpp"
+#include "inheritance.hpp"
+#include "support/descriptor.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -24,16 +25,16 @@ using std::chrono::nanoseconds;
 
 nanoseconds boot_time() { return Clock::system()->elapsed().time_since_epoch(); }
 
-File child_signals() {
+detail::Descriptor child_signals() {
   sigset_t signals{};
   sigemptyset(&signals);
   sigaddset(&signals, SIGCHLD);
-  return {::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "watch for children"};
+  return detail::opened(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "watch for children");
 }
 
 class Guard {
  public:
-  explicit Guard(int socket) : socket_{socket, "find the socket"} {}
+  explicit Guard(int socket) : socket_{socket} {}
 
   void run(char** command) {
     take_orders();
@@ -62,14 +63,17 @@ class Guard {
   /// Returns an errno.
   int start(char** command) {
     std::array<int, 2> ends{-1, -1};
-    const File failures{::pipe2(ends.data(), O_CLOEXEC) == 0 ? ends[0] : -1, "make a pipe"};
+    const detail::Descriptor failures =
+        detail::opened(::pipe2(ends.data(), O_CLOEXEC) == 0 ? ends[0] : -1, "make a pipe");
     const pid_t guard = ::getpid();
     command_ = group_ = ::fork();
     if (command_ == 0) {
       ::setpgid(0, 0);
       ::prctl(PR_SET_PDEATHSIG, SIGKILL);
       report({Report::Kind::started, ::getpid()});
-      static_cast<void>(std::signal(SIGPIPE, SIG_DFL));
+      for (const int signal : passed_on_signals) {
+        static_cast<void>(std::signal(signal, sigismember(&lease_.ignored, signal) == 1 ? SIG_IGN : SIG_DFL));
+      }
       sigset_t none{};
       sigemptyset(&none);
       ::sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -103,6 +107,7 @@ class Guard {
         stop(SIGTERM, lease_.margin);
       } else if (order.kind == Order::Kind::extend) {
         lease_ = order;
+        report({Report::Kind::alive});
       } else if (order.kind == Order::Kind::stop) {
         stop(order.signal, order.grace);
       } else if (command_ > 0) {
@@ -163,10 +168,10 @@ class Guard {
     ::poll(waits.data(), waits.size(), -1);
   }
 
-  File socket_;
-  File children_ = child_signals();
+  detail::Descriptor socket_;
+  detail::Descriptor children_ = child_signals();
   /// Unlike poll()'s time-out, it counts the time that the machine is suspended.
-  File timer_{::timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC), "make a timer"};
+  detail::Descriptor timer_ = detail::opened(::timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC), "make a timer");
   Order lease_;
   nanoseconds kill_at_ = nanoseconds::max();
   pid_t command_ = 0;

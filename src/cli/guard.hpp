@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <csignal>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -31,6 +32,8 @@ struct Order {
   std::chrono::nanoseconds grace{};
   /// With `extend`, the same for when the term is over or leasehold is gone.
   std::chrono::nanoseconds margin{};
+  /// With `extend`, the signals that the command starts by ignoring, as it would under nohup without us.
+  sigset_t ignored{};
 };
 
 /// From the guard to leasehold.
@@ -38,6 +41,8 @@ struct Report {
   enum class Kind : std::uint8_t {
     /// `number` is the process group.
     started,
+    /// The answer to each `extend`.
+    alive,
     /// `number` is the errno.
     not_started,
     /// The term was ending before the command could start.

@@ -3,6 +3,7 @@
 #include <leasehold/clock.hpp>
 
 #include "descendants.hpp"
+#include "inheritance.hpp"
 
 #include <spawn.h>
 #include <sys/socket.h>
@@ -37,7 +38,8 @@ std::vector<std::string> environment_of(const RunFlags& flags, const Term& term)
   return settings;
 }
 
-pid_t spawn_guard(const File& socket, std::vector<std::string> words, std::vector<std::string> environment) {
+pid_t spawn_guard(const detail::Descriptor& socket, std::vector<std::string> words,
+                  std::vector<std::string> environment) {
   words.insert(words.begin(), {std::string{guard_name}, std::to_string(socket.get())});
   posix_spawn_file_actions_t files{};
   posix_spawn_file_actions_init(&files);
@@ -56,7 +58,8 @@ pid_t spawn_guard(const File& socket, std::vector<std::string> words, std::vecto
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) {
-    throw std::system_error{error, std::generic_category(), "cannot start the guard process, which needs /proc"};
+    throw std::runtime_error{"cannot start the guard process: " +
+                             detail::explain_errno(error, error == ENOENT ? "It needs /proc to be mounted." : "")};
   }
   return guard;
 }
@@ -69,11 +72,13 @@ Job::Job(boost::asio::io_context& io, const RunFlags& flags, const Term& term, T
       grace_{flags.grace_period},
       margin_{(flags.election.options.timings.lease_duration - flags.election.options.timings.renew_deadline) / 2},
       news_{io},
-      backstop_{io, boost::asio::steady_timer::time_point::max()} {
+      backstop_{io, boost::asio::steady_timer::time_point::max()},
+      longest_silence_{
+          std::max<std::chrono::nanoseconds>(flags.election.options.timings.lease_duration, std::chrono::seconds{2})} {
   std::array<int, 2> ends{-1, -1};
   ::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data());
-  socket_.emplace(ends[0], "make a socket for the guard process");
-  const File theirs{ends[1], "make a socket for the guard process"};
+  socket_ = detail::opened(ends[0], "make a socket for the guard process");
+  const detail::Descriptor theirs{ends[1]};
   send_deadline();
   guard_ = spawn_guard(theirs, flags.command, environment_of(flags, term));
 }
@@ -81,21 +86,34 @@ Job::Job(boost::asio::io_context& io, const RunFlags& flags, const Term& term, T
 void Job::send_deadline() const {
   // The clock first, so that a pause between the two can only make it early.
   const auto now = Clock::system()->elapsed().time_since_epoch();
-  send({.kind = Order::Kind::extend, .time = now + term_.remaining(), .grace = grace_, .margin = margin_});
+  send({.kind = Order::Kind::extend,
+        .time = now + term_.remaining(),
+        .grace = grace_,
+        .margin = margin_,
+        .ignored = inherited_ignored_signals()});
 }
 
 void Job::keep_guard_informed() {
   constexpr std::chrono::milliseconds shortest_pause{2};
-  news_.expires_after(std::max<std::chrono::nanoseconds>(term_.remaining() / 4, shortest_pause));
-  news_.async_wait([weak = weak_from_this()](const boost::system::error_code&) {
-    if (const auto self = weak.lock(); self && self->term_.valid()) {
-      self->send_deadline();
-      self->keep_guard_informed();
+  const auto pause = std::max<std::chrono::nanoseconds>(term_.remaining() / 4, shortest_pause);
+  news_.expires_after(pause);
+  news_.async_wait([weak = weak_from_this(), pause](const boost::system::error_code&) {
+    const auto self = weak.lock();
+    if (!self || !self->term_.valid()) {
+      return;
     }
+    self->silence_ += pause;
+    self->take_reports();
+    // A frozen guard would never say that the command has exited.
+    if (self->silence_ > self->longest_silence_ && self->guard_ > 0) {
+      ::kill(self->guard_, SIGKILL);
+    }
+    self->send_deadline();
+    self->keep_guard_informed();
   });
 }
 
-void Job::send(const Order& order) const { ::send(socket_->get(), &order, sizeof order, MSG_NOSIGNAL | MSG_DONTWAIT); }
+void Job::send(const Order& order) const { ::send(socket_.get(), &order, sizeof order, MSG_NOSIGNAL | MSG_DONTWAIT); }
 
 void Job::stop(int signal) { order_stop(signal, grace_); }
 
@@ -118,19 +136,30 @@ void Job::order_stop(int signal, std::chrono::nanoseconds grace) {
 }
 
 void Job::reaped(pid_t child) {
-  if (child != guard_) {
-    return;
+  if (child == guard_) {
+    guard_ = 0;
+    take_reports();
   }
-  guard_ = 0;
+}
+
+void Job::child_stopped(pid_t child) const {
+  if (child == guard_) {
+    ::kill(guard_, SIGCONT);
+  }
+}
+
+void Job::take_reports() {
   for (;;) {
     Report report;
-    const auto count = ::recv(socket_->get(), &report, sizeof report, MSG_DONTWAIT);
+    const auto count = ::recv(socket_.get(), &report, sizeof report, MSG_DONTWAIT);
     // The first read fails with a reset if the guard has left any order unread.
     if (count == 0 || (count < 0 && errno != ECONNRESET)) {
       return;
     }
     if (count > 0 && report.kind == Report::Kind::started) {
       group_ = report.number;
+    } else if (count > 0 && report.kind == Report::Kind::alive) {
+      silence_ = {};
     } else if (count > 0) {
       outcome_ = report;
     }

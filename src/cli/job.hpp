@@ -2,9 +2,9 @@
 
 #include <leasehold/term.hpp>
 
-#include "file.hpp"
 #include "flags.hpp"
 #include "guard.hpp"
+#include "support/descriptor.hpp"
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -20,7 +20,7 @@ namespace leasehold::cli {
 /// One run of the command under one term: leasehold's side of the guard. It holds back the release while it lives.
 class Job : public std::enable_shared_from_this<Job> {
  public:
-  /// Starts the guard. Throws std::system_error.
+  /// Starts the guard. Throws std::runtime_error.
   Job(boost::asio::io_context& io, const RunFlags& flags, const Term& term, Term::Guard keeping);
 
   /// Call once it is shared.
@@ -35,6 +35,9 @@ class Job : public std::enable_shared_from_this<Job> {
   /// Call for each child that is reaped.
   void reaped(pid_t child);
 
+  /// Call for each child that a signal has stopped.
+  void child_stopped(pid_t child) const;
+
   /// Whether every process is gone. `has_children` is about this process.
   bool is_over(bool has_children);
 
@@ -42,6 +45,7 @@ class Job : public std::enable_shared_from_this<Job> {
   [[nodiscard]] const std::optional<Report>& outcome() const { return outcome_; }
 
  private:
+  void take_reports();
   void send_deadline() const;
   void send(const Order& order) const;
   void order_stop(int signal, std::chrono::nanoseconds grace);
@@ -53,7 +57,10 @@ class Job : public std::enable_shared_from_this<Job> {
   std::chrono::nanoseconds margin_;
   boost::asio::steady_timer news_;
   boost::asio::steady_timer backstop_;
-  std::optional<File> socket_;
+  detail::Descriptor socket_;
+  /// How long the guard has left our orders unanswered. Time in which we were frozen ourselves does not count.
+  std::chrono::nanoseconds silence_{};
+  std::chrono::nanoseconds longest_silence_;
   pid_t guard_ = 0;
   pid_t group_ = 0;
   std::optional<Report> outcome_;

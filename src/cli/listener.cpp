@@ -24,7 +24,7 @@ constexpr std::size_t most_connections = 32;
 constexpr std::size_t largest_request_bytes = 8192;
 constexpr std::chrono::seconds longest_connection{5};
 
-File bind_socket(const char* host, const std::string& port) {
+detail::Descriptor bind_socket(const char* host, const std::string& port) {
   const auto doing = "listen on " + quote(std::string{host} + ":" + port) + ". Choose another address or port";
   addrinfo hints{};
   hints.ai_flags = AI_NUMERICSERV;
@@ -34,7 +34,8 @@ File bind_socket(const char* host, const std::string& port) {
     throw std::runtime_error{"cannot " + doing + ": " + ::gai_strerror(error)};
   }
   const std::unique_ptr<addrinfo, decltype(&::freeaddrinfo)> owner{found, ::freeaddrinfo};
-  File socket{::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), doing};
+  detail::Descriptor socket =
+      detail::opened(::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make a socket");
   const int on = 1;
   const int off = 0;
   ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
@@ -45,13 +46,13 @@ File bind_socket(const char* host, const std::string& port) {
   return socket;
 }
 
-File open_listening_socket(const ListenAddress& address) {
+detail::Descriptor open_listening_socket(const ListenAddress& address) {
   if (!address.host.empty()) {
     return bind_socket(address.host.c_str(), address.port);
   }
   try {
     return bind_socket("::", address.port);
-  } catch (const std::system_error&) {
+  } catch (const std::runtime_error&) {
     return bind_socket("0.0.0.0", address.port);  // There may be no IPv6 here.
   }
 }
@@ -90,7 +91,7 @@ std::string respond_to(std::string_view request, const Listener::Handler& handle
 
 class Connection {
  public:
-  explicit Connection(int socket) : socket_{socket, "accept"} {}
+  explicit Connection(int socket) : socket_{socket} {}
 
   [[nodiscard]] std::chrono::steady_clock::time_point deadline() const { return deadline_; }
   [[nodiscard]] pollfd interest() const {
@@ -133,7 +134,7 @@ class Connection {
     return received_ <= 16 * largest_request_bytes;
   }
 
-  File socket_;
+  detail::Descriptor socket_;
   std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::now() + longest_connection;
   std::string input_;
   std::string output_;
@@ -141,7 +142,7 @@ class Connection {
   std::size_t sent_ = 0;
 };
 
-void accept_one(const File& socket, std::list<Connection>& connections) {
+void accept_one(const detail::Descriptor& socket, std::list<Connection>& connections) {
   const int accepted = ::accept4(socket.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
   if (accepted >= 0) {
     connections.emplace_back(accepted);
@@ -172,7 +173,7 @@ ListenAddress ListenAddress::parse(std::string_view text) {
 Listener::Listener(const ListenAddress& address, Handler handler)
     : handler_{std::move(handler)},
       socket_{open_listening_socket(address)},
-      stop_{::eventfd(0, EFD_CLOEXEC), "make an event descriptor"},
+      stop_{detail::opened(::eventfd(0, EFD_CLOEXEC), "make an event descriptor")},
       thread_{[this] { serve(); }} {}
 
 Listener::~Listener() {

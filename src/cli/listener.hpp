@@ -1,6 +1,6 @@
 #pragma once
 
-#include "file.hpp"
+#include "support/descriptor.hpp"
 
 #include <functional>
 #include <string>
@@ -41,8 +41,8 @@ class Listener {
   void serve() const;
 
   Handler handler_;
-  File socket_;
-  File stop_;
+  detail::Descriptor socket_;
+  detail::Descriptor stop_;
   std::thread thread_;
 };
 

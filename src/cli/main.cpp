@@ -2,32 +2,43 @@
 
 #include "commands.hpp"
 #include "guard.hpp"
+#include "inheritance.hpp"
 #include "output.hpp"
+#include "support/descriptor.hpp"
 
-#include <csignal>
+#include <boost/system/system_error.hpp>
+
 #include <span>
 
-int main(int count, char** words) {
-  using leasehold::Errc;
-  namespace cli = leasehold::cli;
+namespace leasehold::cli {
+namespace {
 
-  // A reader that goes away must not kill a leader before it has released.
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-  try {
-    if (count > 0 && words[0] == cli::guard_name) {
-      return cli::run_guard({words, static_cast<std::size_t>(count)});
-    }
-    const auto parsed = cli::parse_arguments(count, words);
-    const auto* invocation = std::get_if<cli::Invocation>(&parsed);
-    const auto execute = [&](const auto& flags) { return cli::execute(invocation->common, flags); };
-    return static_cast<int>(invocation == nullptr ? std::get<cli::Exit>(parsed)
-                                                  : std::visit(execute, invocation->flags));
-  } catch (const leasehold::Error& error) {
-    cli::complain(error.what());
-    const bool bad_usage = error.code() == Errc::invalid_options || error.code() == Errc::invalid_name;
-    return static_cast<int>(bad_usage ? cli::Exit::bad_usage : cli::Exit::failed);
-  } catch (const std::exception& error) {
-    cli::complain(error.what());
-    return static_cast<int>(cli::Exit::failed);
+Exit run_command(std::span<char*> words) try {
+  if (!words.empty() && words.front() == guard_name) {
+    return static_cast<Exit>(run_guard(words));
   }
+  reset_inherited_state();
+  const auto parsed = parse_arguments(words);
+  const auto* invocation = std::get_if<Invocation>(&parsed);
+  return invocation == nullptr
+             ? std::get<Exit>(parsed)
+             : std::visit([&](const auto& flags) { return execute(invocation->common, flags); }, invocation->flags);
+} catch (const Error& error) {
+  complain(error.what());
+  return error.code() == Errc::invalid_options || error.code() == Errc::invalid_name ? Exit::bad_usage : Exit::failed;
+} catch (const boost::system::system_error& error) {
+  complain("cannot start: " + detail::explain_errno(error.code().value()));
+  return Exit::failed;
+} catch (const std::exception& error) {
+  complain(error.what());
+  return Exit::failed;
+}
+
+}  // namespace
+}  // namespace leasehold::cli
+
+int main(int count, char** words) {
+  const auto exit = leasehold::cli::run_command({words, static_cast<std::size_t>(count)});
+  leasehold::cli::flush_stderr();
+  return static_cast<int>(exit);
 }

@@ -8,7 +8,6 @@
 #include "output.hpp"
 #include "session.hpp"
 
-#include <iostream>
 #include <set>
 #include <sstream>
 
@@ -64,16 +63,16 @@ Identities identities_of(const Membership& group) {
   return identities;
 }
 
-bool print_members(Output output, const Identities& identities) {
+void print_members(EventPrinter& events, Output output, const Identities& identities) {
   if (!identities) {
-    return print_event(std::cout, output, {{"event", "unknown"}},
-                       "the members are unknown: out of touch with the server");
+    events.print({{"event", "unknown"}}, "the members are unknown: out of touch with the server");
+    return;
   }
   std::string sentence = "members (" + std::to_string(identities->size()) + "):";
   for (const auto& identity : *identities) {
     sentence += output == Output::text ? " " + shown(identity) : "";
   }
-  return print_event(std::cout, output, {{"event", "members"}, {"members", *identities}}, sentence);
+  events.print({{"event", "members"}, {"members", *identities}}, sentence);
 }
 
 }  // namespace
@@ -88,13 +87,13 @@ Exit execute(const CommonFlags& common, const MembersFlags& flags) {
   check_timings(flags.timings);
   const Metadata metadata = flags.joins ? labels_for(flags.selector) : Metadata{};
 
-  Session session;
+  Session session{common.output};
   const Client client{session.io().get_executor(), load_config(common.source), common.logger};
   std::optional<Identities> printed;
   std::optional<Membership> group;
   const auto on_change = [&](const MembershipUpdate&) {
     if (auto identities = identities_of(*group); !printed || identities != *printed) {
-      session.check_printed(print_members(common.output, identities));
+      print_members(session.events(), common.output, identities);
       printed.emplace(std::move(identities));
     }
   };

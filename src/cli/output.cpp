@@ -2,12 +2,14 @@
 
 #include <leasehold/core/text.hpp>
 
+#include "support/descriptor.hpp"
+#include "support/log_queue.hpp"
+
 #include <unistd.h>
 
 #include <array>
 #include <cstdlib>
 #include <ctime>
-#include <iostream>
 
 namespace leasehold::cli {
 namespace {
@@ -30,21 +32,41 @@ bool wants_colour() {
          (terminal == nullptr || std::string_view{terminal} != "dumb");
 }
 
+std::string log_line(const LogEntry& entry) {
+  return "leasehold: " + std::string{to_string(entry.level)} + ": " + to_string(entry) + "\n";
+}
+
+detail::LogQueue& stderr_queue() {
+  static detail::LogQueue queue{[](const std::string& message) {
+    return detail::write_all(STDERR_FILENO, log_line({LogLevel::warning, message, {}})) == 0;
+  }};
+  return queue;
+}
+
 }  // namespace
 
 std::string to_line(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n"; }
 
-bool print_event(std::ostream& stream, Output output, Json event, const std::string& sentence) {
-  using namespace std::chrono;
-  event["monotonic_ns"] = nanoseconds{steady_clock::now().time_since_epoch()}.count();
-  const auto line =
-      output == Output::json
-          ? to_line(event)
-          : calendar_text(floor<microseconds>(system_clock::now()), ::localtime_r, "%F %T", 3) + "  " + sentence + "\n";
-  return (stream << line << std::flush).good();
+void print(std::string_view text) {
+  if (const int error = detail::write_all(STDOUT_FILENO, text); error != 0) {
+    throw std::runtime_error{"cannot write to standard output: " + detail::explain_errno(error)};
+  }
 }
 
-void complain(std::string_view message) { std::cerr << "leasehold: " + std::string{message} + "\n"; }
+void print_on_stderr(std::string text) {
+  stderr_queue().submit([text = std::move(text)] { return detail::write_all(STDERR_FILENO, text) == 0; });
+}
+
+void complain(std::string_view message) { print_on_stderr("leasehold: " + std::string{message} + "\n"); }
+
+void log_entry(const LogEntry& entry) { print_on_stderr(log_line(entry)); }
+
+void flush_stderr() { stderr_queue().flush(std::chrono::steady_clock::now() + detail::longest_log_flush); }
+
+std::string time_of_day() {
+  return calendar_text(std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now()), ::localtime_r,
+                       "%F %T", 3);
+}
 
 std::string shown(std::string_view text) {
   const auto quoted = quote(text);

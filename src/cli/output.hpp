@@ -8,7 +8,6 @@
 
 #include <chrono>
 #include <cstdint>
-#include <iosfwd>
 #include <string>
 #include <string_view>
 
@@ -19,12 +18,23 @@ using Json = nlohmann::ordered_json;
 /// On one line, in ASCII.
 std::string to_line(const Json& json);
 
-/// Prints one flushed line: `event` with monotonic_ns added, or the time of day and `sentence`. Returns false if that
-/// has failed.
-bool print_event(std::ostream& stream, Output output, Json event, const std::string& sentence);
+/// For a command that holds no Lease: blocks until `text` is on standard output. Throws std::runtime_error.
+void print(std::string_view text);
 
-/// A line on standard error, under the program's name.
+// None of these waits for a reader of standard error. What it does not take in time is dropped, and counted.
+
+void print_on_stderr(std::string text);
+
+/// One line, under the program's name.
 void complain(std::string_view message);
+
+void log_entry(const LogEntry& entry);
+
+/// Waits a little for what is left.
+void flush_stderr();
+
+/// The local date and time.
+std::string time_of_day();
 
 /// Text from a server as it is, or quoted and escaped if it is anything but a plain word.
 std::string shown(std::string_view text);

@@ -2,24 +2,10 @@
 
 #include <leasehold/lock.hpp>
 
-#include <boost/asio/io_context.hpp>
-
 #include <optional>
 #include <stdexcept>
-#include <utility>
 
 namespace leasehold::cli {
-
-/// Calls `start` with a handler, and runs `io` until that has had its answer.
-template <class Result, class Start>
-Result await_answer(boost::asio::io_context& io, const Start& start) {
-  std::optional<Result> result;
-  const Operation operation = start([&](Result answer) { result.emplace(std::move(answer)); });
-  for (io.restart(); !result;) {
-    io.run_one();
-  }
-  return std::move(*result);
-}
 
 /// Throws Error for a failure.
 inline std::optional<core::Record> lease_in(const core::Reply& reply) {

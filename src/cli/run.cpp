@@ -3,6 +3,8 @@
 #include "backend.hpp"
 #include "commands.hpp"
 #include "electors.hpp"
+#include "event_printer.hpp"
+#include "inheritance.hpp"
 #include "job.hpp"
 #include "output.hpp"
 
@@ -12,7 +14,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
-#include <iostream>
+#include <functional>
 
 namespace leasehold::cli {
 namespace {
@@ -22,15 +24,21 @@ class Supervisor {
  public:
   Supervisor(const CommonFlags& common, const RunFlags& flags)
       : flags_{flags},
-        // Standard output is the command's, unless a program has asked for the events.
+        output_{common.output},
+        // The command shares standard output, and is what matters, so it runs on whatever becomes of the events.
+        events_{io_, common.output, std::nullopt, [](const std::string& why) { complain(why); }},
         electors_{io_,
                   common,
                   flags.election,
-                  common.output == Output::json ? std::cout : std::cerr,
-                  {[](bool) {}, [this](const Term& term) { on_started(term); }, [this] { on_stopped(); }}} {
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGWINCH, SIGCHLD}) {
+                  {std::bind_front(&Supervisor::print_event, this), std::bind_front(&Supervisor::on_started, this),
+                   std::bind_front(&Supervisor::on_stopped, this)}} {
+    sigset_t passed_on{};
+    sigemptyset(&passed_on);
+    for (const int signal : passed_on_signals) {
       signals_.add(signal);
+      sigaddset(&passed_on, signal);
     }
+    ::pthread_sigmask(SIG_UNBLOCK, &passed_on, nullptr);
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   }
 
@@ -45,12 +53,24 @@ class Supervisor {
       job_ ? await_last_job() : close();
     });
     io_.run();
+    if (const auto loss = events_.flush()) {
+      complain(*loss);
+    }
     // A job that was to run once has not succeeded by never running.
     return static_cast<Exit>(code_.value_or(flags_.once ? 128 + stop_signal_ : 0));
   }
 
  private:
   Elector& elector() { return electors_.all().front(); }
+
+  /// Standard output is the command's, unless a program has asked for the events.
+  void print_event(Json event, const std::string& sentence) {
+    if (output_ == Output::json) {
+      events_.print(std::move(event), sentence);
+    } else {
+      print_on_stderr(time_of_day() + "  " + sentence + "\n");
+    }
+  }
 
   void give_up(const std::string& why, int code = 1) {
     complain(why);
@@ -78,6 +98,7 @@ class Supervisor {
     closed_ = true;
     patience_.cancel();
     signals_.cancel();
+    events_.close();
   }
 
   void await_leadership() {
@@ -120,7 +141,7 @@ class Supervisor {
     }
     try {
       job_ = std::make_shared<Job>(io_, flags_, term, std::move(keeping));
-    } catch (const std::system_error& error) {
+    } catch (const std::runtime_error& error) {
       give_up(error.what());
       return;
     }
@@ -138,9 +159,9 @@ class Supervisor {
   /// Orphans too, as PID 1 must. A credential plugin is another thread's child, and is left to that.
   void reap() {
     pid_t child = 0;
-    while ((child = ::waitpid(-1, nullptr, WNOHANG | __WNOTHREAD)) > 0) {
+    for (int status = 0; (child = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WNOTHREAD)) > 0;) {
       if (job_) {
-        job_->reaped(child);
+        WIFSTOPPED(status) ? job_->child_stopped(child) : job_->reaped(child);
       }
     }
     if (job_ && job_->is_over(child == 0)) {
@@ -156,10 +177,10 @@ class Supervisor {
 
   void judge(const std::optional<Report>& outcome) {
     if (!outcome) {
-      give_up("the guard process died, so the command was killed");
+      give_up("the guard process died or was frozen, so the command was killed");
     } else if (outcome->kind == Report::Kind::not_started) {
-      give_up("cannot run " + quote(flags_.command.front()) + ": " + std::generic_category().message(outcome->number) +
-                  ". Check its path, and that this user may run it.",
+      give_up("cannot run " + quote(flags_.command.front()) + ": " +
+                  detail::explain_errno(outcome->number, "Check its path, and that this user may run it."),
               outcome->number == ENOENT ? 127 : 126);
     } else if (outcome->kind == Report::Kind::finished ||
                (outcome->kind == Report::Kind::stopped && stop_signal_ != 0)) {
@@ -173,9 +194,11 @@ class Supervisor {
   }
 
   const RunFlags& flags_;
+  Output output_;
   boost::asio::io_context io_{1};
-  boost::asio::signal_set signals_{io_};
+  boost::asio::signal_set signals_{io_, SIGINT, SIGTERM, SIGCHLD};
   boost::asio::steady_timer patience_{io_};
+  EventPrinter events_;
   Electors electors_;
   std::shared_ptr<Job> job_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;

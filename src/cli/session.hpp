@@ -1,5 +1,6 @@
 #pragma once
 
+#include "event_printer.hpp"
 #include "flags.hpp"
 #include "output.hpp"
 
@@ -17,7 +18,12 @@ namespace leasehold::cli {
 /// Runs electors and their like until SIGINT or SIGTERM, or until one of them fails, and then stops them all.
 class Session {
  public:
+  /// Whoever acts on the events must hear them, so it also stops if they cannot be delivered within `patience`.
+  explicit Session(Output output, std::optional<std::chrono::nanoseconds> patience = std::nullopt)
+      : events_{io_, output, patience, [this](const std::string& why) { fail(why + ", so it has stopped"); }} {}
+
   boost::asio::io_context& io() { return io_; }
+  EventPrinter& events() { return events_; }
 
   /// `task` must outlive run().
   template <class Task>
@@ -30,6 +36,7 @@ class Session {
       }
       if (--running_ == 0) {
         signals_.cancel();
+        events_.close();
       }
     });
   }
@@ -39,20 +46,18 @@ class Session {
     stop();
   }
 
-  /// Whoever acts on the events can no longer hear them, so nothing must go on in their name.
-  void check_printed(bool printed) {
-    if (!printed) {
-      fail("standard output is closed or full, so it has stopped");
-    }
-  }
-
   Exit run() {
     signals_.async_wait([this](const boost::system::error_code&, int) { stop(); });
+    events_.watch_reader();
     io_.run();
     if (!failure_.empty()) {
       complain(failure_);
     }
-    return failure_.empty() ? Exit::done : Exit::failed;
+    const auto loss = events_.flush();
+    if (loss) {
+      complain(*loss);
+    }
+    return failure_.empty() && !loss ? Exit::done : Exit::failed;
   }
 
  private:
@@ -64,6 +69,7 @@ class Session {
 
   boost::asio::io_context io_{1};
   boost::asio::signal_set signals_{io_, SIGINT, SIGTERM};
+  EventPrinter events_;
   std::vector<std::function<void()>> stops_;
   std::size_t running_ = 0;
   std::string failure_;

@@ -5,9 +5,9 @@
 #include "commands.hpp"
 #include "output.hpp"
 #include "requests.hpp"
+#include "support/await.hpp"
 
 #include <array>
-#include <iostream>
 #include <map>
 
 namespace leasehold::cli {
@@ -23,7 +23,7 @@ using Standings = std::map<std::string, Standing>;
 /// By name it takes only the permission to get.
 Standings read_one(boost::asio::io_context& io, Lock& lock, const StatusFlags& flags) {
   const auto reply =
-      await_answer<core::Reply>(io, [&](const auto& handler) { return lock.read({flags.timeout}, handler); });
+      detail::await<core::Reply>(io, [&](const auto& handler) { return lock.read({flags.timeout}, handler); });
   const auto lease = lease_in(reply);
   require_lease(lease, lock);
   return {{flags.choice.name, {*lease}}};
@@ -31,7 +31,7 @@ Standings read_one(boost::asio::io_context& io, Lock& lock, const StatusFlags& f
 
 Standings read_all(boost::asio::io_context& io, Directory& directory, const core::Delivery& delivery) {
   Standings standings;
-  const auto last = await_answer<core::DirectoryEvent>(io, [&](const auto& handler) {
+  const auto last = detail::await<core::DirectoryEvent>(io, [&](const auto& handler) {
     return directory.watch(delivery, [&, handler, done = std::make_shared<bool>()](core::DirectoryEvent event) {
       auto* sighting = std::get_if<core::Sighting>(&event);
       if (sighting != nullptr && sighting->snapshot.record) {
@@ -51,7 +51,7 @@ void add_candidates(boost::asio::io_context& io, LeaseDirectory& directory, cons
                     Standings& standings) {
   using Found = std::variant<std::vector<LeaseCandidate>, core::Failure>;
   const auto found =
-      await_answer<Found>(io, [&](const auto& handler) { return directory.list_candidates(delivery, handler); });
+      detail::await<Found>(io, [&](const auto& handler) { return directory.list_candidates(delivery, handler); });
   if (const auto* failure = std::get_if<core::Failure>(&found)) {
     // Only a Lease that the server has granted has a strategy.
     if (std::ranges::any_of(standings, [](const auto& each) { return each.second.lease.spec.strategy.has_value(); }) &&
@@ -163,13 +163,13 @@ Exit execute(const CommonFlags& common, const StatusFlags& flags) {
     for (const auto& [name, standing] : standings) {
       leases.push_back(to_json(name, standing));
     }
-    std::cout << to_line({{"leases", leases}});
+    print(to_line({{"leases", leases}}));
   } else if (standings.empty()) {
     complain("there are no Leases in " + directory->name());
   } else {
-    std::cout << table_of(standings);
+    print(table_of(standings));
   }
-  return std::cout.flush().good() ? Exit::done : Exit::failed;
+  return Exit::done;
 }
 
 }  // namespace leasehold::cli

@@ -4,8 +4,8 @@
 #include "commands.hpp"
 #include "output.hpp"
 #include "requests.hpp"
+#include "support/await.hpp"
 
-#include <iostream>
 #include <stdexcept>
 #include <thread>
 
@@ -35,7 +35,7 @@ class StepDown {
       }
       lease->step_down = lease->spec.acquire_time;
       lease->successor = flags_.heir.empty() ? lease->successor : core::Successor{flags_.heir};
-      const auto reply = await_answer<core::Reply>(
+      const auto reply = detail::await<core::Reply>(
           io_, [&](const auto& handler) { return lock_->write(*lease, delivery(), handler); });
       const auto* failure = std::get_if<core::Failure>(&reply);
       if (failure == nullptr || failure->code != Errc::conflict || is_late()) {
@@ -69,7 +69,7 @@ class StepDown {
   }
 
   core::Reply read() {
-    return await_answer<core::Reply>(io_, [&](const auto& handler) { return lock_->read(delivery(), handler); });
+    return detail::await<core::Reply>(io_, [&](const auto& handler) { return lock_->read(delivery(), handler); });
   }
 
   [[nodiscard]] core::Record checked_holder(const std::optional<core::Record>& lease) const {
@@ -105,9 +105,9 @@ void warn_of_higher_priority(const core::Record& asked, const core::Record& now)
     best = *asked.successor;
   }
   if (has_live_mark(now) && best.priority > priority_of(now) && best.identity != now.spec.holder) {
-    std::cerr << "leasehold: note: " << quote(best.identity) << " has a higher priority (" << best.priority
-              << " against " << priority_of(now)
-              << "), and will take over after a lease duration, unless it is stopped or its priority lowered.\n";
+    complain("note: " + quote(best.identity) + " has a higher priority (" + std::to_string(best.priority) +
+             " against " + std::to_string(priority_of(now)) +
+             "), and will take over after a lease duration, unless it is stopped or its priority lowered.");
   }
 }
 
@@ -126,16 +126,16 @@ Exit execute(const CommonFlags& common, const StepDownFlags& flags) {
   const auto& leader = now.spec.holder;
 
   if (common.output == Output::json) {
-    std::cout << to_line({{"previous", asked.spec.holder}, {"leader", leader}});
+    print(to_line({{"previous", asked.spec.holder}, {"leader", leader}}));
   } else {
     const auto change =
         leader == asked.spec.holder ? " took the Lease back" : " leads now, after " + quote(asked.spec.holder);
-    std::cout << quote(leader) << (already ? " leads already" : change) << '\n';
+    print(quote(leader) + (already ? " leads already" : change) + "\n");
   }
   if (flags.heir.empty() ? leader == asked.spec.holder : leader != flags.heir) {
-    std::cerr << "leasehold: " << (flags.heir.empty() ? "no other replica" : quote(flags.heir) + " never")
-              << " took the Lease. Check that " << (flags.heir.empty() ? "one" : "it")
-              << " is running, and has not withdrawn.\n";
+    complain((flags.heir.empty() ? "no other replica took the Lease. Check that one"
+                                 : quote(flags.heir) + " never took the Lease. Check that it") +
+             " is running, and has not withdrawn.");
     return Exit::failed;
   }
   if (!already) {

@@ -5,7 +5,6 @@
 #include "output.hpp"
 #include "session.hpp"
 
-#include <iostream>
 #include <map>
 
 namespace leasehold::cli {
@@ -14,11 +13,11 @@ namespace {
 /// Tells of terms as they start and end, and times them and the gaps on our own clock.
 class Chronicle {
  public:
-  Chronicle(Session& session, Output output) : session_{session}, output_{output} {}
+  explicit Chronicle(EventPrinter& events) : events_{events} {}
 
   void tell(const MembershipUpdate& news) {
     if (!news.known) {
-      print({{"event", "unknown"}}, painted(Colour::yellow, "out of touch with the server"));
+      events_.print({{"event", "unknown"}}, painted(Colour::yellow, "out of touch with the server"));
     }
     for (auto change = news.changes.begin(); change != news.changes.end(); ++change) {
       if (change->kind == MemberChange::Kind::joined) {
@@ -29,7 +28,7 @@ class Chronicle {
       }
     }
     if (news.known && !in_touch_) {
-      print({{"event", "watching"}}, "watching for changes");
+      events_.print({{"event", "watching"}}, "watching for changes");
     }
     in_touch_ = news.known;
   }
@@ -39,10 +38,6 @@ class Chronicle {
 
   /// Ends of terms that are remembered, for the gaps after them.
   static constexpr std::size_t most_remembered = 100'000;
-
-  void print(const Json& event, const std::string& sentence) {
-    session_.check_printed(print_event(std::cout, output_, event, sentence));
-  }
 
   void started(const Member& member) {
     Json event{{"event", in_touch_ ? "term_started" : "held"}, {"lease", member.lease}, {"leader", member.identity}};
@@ -58,7 +53,7 @@ class Chronicle {
     if (in_touch_ || (age.count() >= 0 && age < std::chrono::years{100})) {
       started_[member.lease] = Time::now() - (in_touch_ ? std::chrono::microseconds{0} : age);
     }
-    print(event, sentence);
+    events_.print(event, sentence);
   }
 
   void ended(const MemberChange& change, bool replaced) {
@@ -82,11 +77,10 @@ class Chronicle {
     if (in_touch_) {
       ended_[member.lease] = end;
     }
-    print(event, sentence);
+    events_.print(event, sentence);
   }
 
-  Session& session_;
-  Output output_;
+  EventPrinter& events_;
   std::map<std::string, Time::time_point> started_;
   std::map<std::string, Time::time_point> ended_;
   bool in_touch_ = false;
@@ -96,8 +90,8 @@ class Chronicle {
 
 Exit execute(const CommonFlags& common, const WatchFlags& flags) {
   check_choice(common, flags.choice);
-  Session session;
-  Chronicle chronicle{session, common.output};
+  Session session{common.output};
+  Chronicle chronicle{session.events()};
   Membership holders{Backend{session.io(), common}.directory(flags.choice),
                      [&](const MembershipUpdate& news) { chronicle.tell(news); },
                      {.logger = common.logger}};

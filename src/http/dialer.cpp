@@ -167,15 +167,19 @@ Dialer::Dialer(const Executor& executor, Route route, const TlsMaterial& tls)
     : executor_{executor},
       route_{std::move(route)},
       resolver_{executor, route_.socket_path.empty() ? route_.first_hop().host : route_.socket_path} {
+  const bool server_needs_them = route_.server.scheme == Url::Scheme::https && tls.roots.empty();
+  if (tls.verify && (server_needs_them || (route_.proxy && route_.proxy->scheme == Url::Scheme::https))) {
+    system_roots_ = read_system_roots();
+  }
   set_tls(tls);
 }
 
 void Dialer::set_tls(const TlsMaterial& tls) {
   if (route_.server.scheme == Url::Scheme::https) {
-    server_tls_ = TlsContext{tls, TlsContext::Peer::server};
+    server_tls_ = TlsContext{tls, TlsContext::Peer::server, tls.roots.empty() ? system_roots_ : ""};
   }
   if (route_.proxy && route_.proxy->scheme == Url::Scheme::https) {
-    proxy_tls_ = TlsContext{tls, TlsContext::Peer::proxy};
+    proxy_tls_ = TlsContext{tls, TlsContext::Peer::proxy, system_roots_};
   }
 }
 

@@ -37,6 +37,8 @@ class Dialer {
   Executor executor_;
   Route route_;
   Resolver resolver_;
+  /// Read once, since a file system can hang. Empty if they are not needed.
+  std::string system_roots_;
   std::optional<TlsContext> server_tls_;
   std::optional<TlsContext> proxy_tls_;
   std::string last_good_address_;

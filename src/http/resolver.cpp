@@ -3,6 +3,7 @@
 #include <leasehold/core/text.hpp>
 
 #include "http/url.hpp"
+#include "support/descriptor.hpp"
 
 #include <netdb.h>
 
@@ -29,7 +30,10 @@ struct Resolver::Shared {
     addrinfo hints{};
     hints.ai_socktype = SOCK_STREAM;
     addrinfo* list = nullptr;
+    errno = 0;
     const int status = ::getaddrinfo(host.c_str(), nullptr, &hints, &list);
+    // With no descriptor for its files, glibc says that the name is unknown. Only errno tells better.
+    const auto cure = cure_for(errno, "Check its spelling, and this machine's DNS.");
     Addresses found;
     if (status == 0) {
       for (const addrinfo* entry = list; entry != nullptr && found.size() < most_addresses; entry = entry->ai_next) {
@@ -42,7 +46,7 @@ struct Resolver::Shared {
       ::freeaddrinfo(list);
     }
     const std::scoped_lock lock{mutex};
-    error = status == 0 ? "no address" : ::gai_strerror(status);
+    error = "(" + std::string{status == 0 ? "no address" : ::gai_strerror(status)} + "). " + cure;
     if (!found.empty()) {
       addresses = std::move(found);
     }
@@ -94,8 +98,8 @@ class Resolver::Lookup {
     std::unique_lock lock{shared_->mutex};
     std::variant<Addresses, core::Failure> result = shared_->addresses;
     if (shared_->addresses.empty()) {
-      result = core::Failure{Errc::unreachable, "the name " + quote(shared_->host) + " was not resolved (" +
-                                                    shared_->error + "). Check its spelling, and this machine's DNS."};
+      result =
+          core::Failure{Errc::unreachable, "the name " + quote(shared_->host) + " was not resolved " + shared_->error};
     }
     lock.unlock();
     std::exchange(handler_, nullptr)(std::move(result));

@@ -5,8 +5,11 @@
 
 #include "http/credential.hpp"
 #include "http/tls.hpp"
+#include "support/async.hpp"
 
 #include <chrono>
+#include <functional>
+#include <memory>
 #include <string>
 
 namespace leasehold::detail {
@@ -33,31 +36,40 @@ struct CredentialSources {
 /// The CA, token and certificate that a configuration holds or names, kept up to date with their files.
 class StoredCredentials {
  public:
-  /// Throws Error with Errc::invalid_config if any is unusable. `logger` must outlive this.
-  StoredCredentials(CredentialSources sources, const Logger& logger);
+  /// Reads the files on this thread. Throws Error with Errc::invalid_config if any is unusable. `logger` must outlive
+  /// this, and this its operations.
+  StoredCredentials(Executor executor, CredentialSources sources, const Logger& logger);
 
-  /// Reads the files again if that is due. One that is unreadable, empty or half replaced keeps its last good value.
-  void refresh();
+  /// False if a request should await_refresh().
+  [[nodiscard]] bool is_fresh() const;
 
-  /// The server has refused us, or we it: makes refresh() due.
+  /// Reads the files again on another thread, and calls `handler`, never inline. It does not wait long for a file
+  /// system that hangs.
+  Operation await_refresh(std::function<void()> handler);
+
+  /// Takes in what has been read. A file that is unreadable, empty or half replaced keeps its last good value.
+  void adopt_refresh();
+
+  /// The server has refused us, or we it: makes a refresh due.
   void doubt() { next_refresh_ = {}; }
 
   [[nodiscard]] const std::string& roots() const { return roots_; }
   [[nodiscard]] const Credential& credential() const { return credential_; }
 
-  /// `tls`, with the CA, the certificate and the key of the moment.
-  [[nodiscard]] http::TlsMaterial current(const http::TlsMaterial& tls) const {
-    return {roots_, credential_.certificate, credential_.key, tls.verify, tls.names};
-  }
-
  private:
-  void load_roots();
-  void load_key_pair();
-  void load_token_file();
-  [[nodiscard]] std::string role(const NamedSource& setting) const;
-  [[nodiscard]] std::string read(const NamedSource& setting) const;
+  struct Texts;
+  struct Reader;
+  struct Wait;
 
-  const CredentialSources sources_;
+  void load_roots(const Texts& texts);
+  void load_key_pair(const Texts& texts);
+  void load_token_file(const Texts& texts);
+  [[nodiscard]] const CredentialSources& sources() const;
+  [[nodiscard]] std::string role(const NamedSource& setting) const;
+
+  Executor executor_;
+  std::shared_ptr<Reader> reader_;
+  std::weak_ptr<Wait> wait_;
   const Logger& logger_;
   std::string roots_;
   Credential credential_;

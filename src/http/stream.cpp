@@ -1,5 +1,7 @@
 #include "http/stream.hpp"
 
+#include "support/descriptor.hpp"
+
 #include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
@@ -25,7 +27,7 @@ using boost::system::error_code;
 
 /// Asio's own sockets would leak into child processes.
 error_code open_socket(Socket& socket, const Socket::protocol_type& protocol) {
-  const int descriptor = ::socket(protocol.family(), SOCK_STREAM | SOCK_CLOEXEC, 0);
+  const int descriptor = above_standard_streams(::socket(protocol.family(), SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (descriptor < 0) {
     return {errno, boost::system::system_category()};
   }
@@ -47,8 +49,9 @@ core::Failure failure_of(const error_code& error) {
                                   "). Check that it speaks TLS 1.2 or later, and accepts the client certificate."};
   }
   const bool closed = error == asio::error::eof || error == asio::ssl::error::stream_truncated;
-  return {Errc::unreachable, (closed ? "it closed the connection" : error.message()) +
-                                 ". Check the address, and that it is up and reachable from here."};
+  const int number = error.category() == boost::system::system_category() ? error.value() : 0;
+  return {Errc::unreachable, (closed ? "it closed the connection" : error.message()) + ". " +
+                                 cure_for(number, "Check the address, and that it is up and reachable from here.")};
 }
 
 }  // namespace

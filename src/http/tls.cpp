@@ -4,12 +4,16 @@
 #include <leasehold/core/text.hpp>
 
 #include "http/url.hpp"
+#include "support/exit_hook.hpp"
+#include "support/strings.hpp"
+#include "support/text_file.hpp"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include <filesystem>
 #include <new>
 #include <vector>
 
@@ -52,6 +56,8 @@ std::shared_ptr<SSL_CTX> new_context() {
   if (!context) {
     throw std::bad_alloc{};
   }
+  // OpenSSL has now registered its clean-up, which would pull it from under our threads.
+  [[maybe_unused]] static const bool registered = put_exit_hook_first();
   return context;
 }
 
@@ -98,19 +104,45 @@ void check_key_pair(std::string_view certificate, std::string_view key, std::str
   present(new_context().get(), certificate, key, role);
 }
 
-TlsContext::TlsContext(const TlsMaterial& material, Peer peer) : names_{material.names}, context_{new_context()} {
+std::string read_system_roots() {
+  const auto setting = [](const char* variable, const char* otherwise) {
+    return environment(variable).empty() ? std::string{otherwise} : environment(variable);
+  };
+  std::vector<std::filesystem::path> files{setting(X509_get_default_cert_file_env(), X509_get_default_cert_file())};
+  const auto folders = setting(X509_get_default_cert_dir_env(), X509_get_default_cert_dir());
+  for (const auto folder : split(folders, ':')) {
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator{folder, ignored}) {
+      // OpenSSL looks only at names like 1a2b3c4d.0.
+      if (parse_integer<std::uint32_t>(entry.path().stem().string(), 16)) {
+        files.push_back(entry.path());
+      }
+    }
+  }
+  std::string roots;
+  for (const auto& file : files) {
+    try {
+      // Most are in both places, and parsing one is slow.
+      const auto text = read_text_file(file, "");
+      roots += roots.find(text) == std::string::npos ? text + "\n" : "";
+    } catch (const Error&) {
+      continue;  // As OpenSSL does.
+    }
+  }
+  return roots;
+}
+
+TlsContext::TlsContext(const TlsMaterial& material, Peer peer, std::string_view more_roots)
+    : names_{material.names}, context_{new_context()} {
   SSL_CTX* context = context_.get();
   if (SSL_CTX_get_min_proto_version(context) < TLS1_2_VERSION) {
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   }
   SSL_CTX_set_verify(context, material.verify ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);
-  if (material.verify && (material.roots.empty() || peer == Peer::proxy)) {
-    SSL_CTX_set_default_verify_paths(context);
-  }
   X509_STORE* store = SSL_CTX_get_cert_store(context);
   // Any certificate that the user names is an anchor, even an intermediate or the server's own.
   X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
-  for (const auto& root : certificates_in(material.roots)) {
+  for (const auto& root : certificates_in(material.roots + "\n" + std::string{more_roots})) {
     X509_STORE_add_cert(store, root.get());
   }
   if (peer == Peer::server && !material.certificate.empty()) {

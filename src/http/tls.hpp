@@ -33,14 +33,17 @@ struct TlsMaterial {
 void check_roots(std::string_view pem, std::string_view role);
 void check_key_pair(std::string_view certificate, std::string_view key, std::string_view role);
 
+/// In PEM, from the file and the folders in which OpenSSL would look.
+std::string read_system_roots();
+
 /// TLS 1.2 or later, verified as Go verifies it.
 class TlsContext {
  public:
   /// A proxy is trusted by the system's roots as well, and is shown no certificate.
   enum class Peer : unsigned char { server, proxy };
 
-  /// `material` has passed the checks above.
-  TlsContext(const TlsMaterial& material, Peer peer);
+  /// `material` has passed the checks above. `more_roots` are trusted too. It reads no file, now or in a handshake.
+  TlsContext(const TlsMaterial& material, Peer peer, std::string_view more_roots);
 
   /// A session that accepts only a certificate for `name`, which may be an IP address. The caller owns it.
   [[nodiscard]] ssl_st* new_session(const std::string& name) const;

@@ -2,9 +2,7 @@
 
 #include <leasehold/kubernetes/client.hpp>
 
-#include "http/stored_credentials.hpp"
-#include "http/transport.hpp"
-#include "kubernetes/plugin_credentials.hpp"
+#include "http/signed_transport.hpp"
 #include "support/async.hpp"
 
 #include <chrono>
@@ -54,22 +52,10 @@ class Api : public std::enable_shared_from_this<Api> {
   WatchGroup& watches(const std::string& path) { return watches_[path]; }
 
  private:
-  class Call;
-
-  Operation send_now(http::Request request, http::Handlers handlers);
-
-  /// Brings the transport's certificates up to date, and returns the headers to send, any credential last.
-  std::shared_ptr<const http::Headers> current_headers();
-
   const Executor executor_;
   const Config config_;
   const Logger logger_;
-  StoredCredentials stored_;
-  std::unique_ptr<PluginCredentials> plugin_;
-  http::TlsMaterial tls_;
-  http::Transport transport_;
-  std::string authorization_;
-  std::shared_ptr<const http::Headers> headers_;
+  SignedTransport transport_;
   std::map<std::string, WatchGroup> watches_;
   /// One for all who keep it ready.
   std::weak_ptr<Operation> readiness_;

@@ -23,7 +23,7 @@ class Beater final : public Runner {
         callbacks_{std::move(callbacks)},
         pulse_{settings_from({.identity = options.identity, .timings = options.timings}, false, true)} {}
 
-  [[nodiscard]] bool alive() const noexcept { return clock()->elapsed() < alive_until_.load(); }
+  [[nodiscard]] bool alive() const noexcept { return !inherited() && clock()->elapsed() < alive_until_.load(); }
 
  private:
   void begin() override {

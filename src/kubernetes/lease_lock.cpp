@@ -18,7 +18,7 @@ using detail::as_lease;
 
 /// Thousands of Locks with nothing special about them share one copy.
 std::shared_ptr<const LeaseOptions> shared(LeaseOptions options) {
-  static const auto usual = std::make_shared<const LeaseOptions>();
+  static const auto& usual = *new auto{std::make_shared<const LeaseOptions>()};
   const bool is_usual =
       !options.candidate && options.metadata == Metadata{} && options.create && !options.record_events;
   return is_usual ? usual : std::make_shared<const LeaseOptions>(std::move(options));

@@ -3,6 +3,7 @@
 #include <leasehold/core/text.hpp>
 
 #include "kubernetes/exec_protocol.hpp"
+#include "support/descriptor.hpp"
 #include "support/logging.hpp"
 #include "support/strings.hpp"
 
@@ -32,8 +33,8 @@ std::string explain_end(const ChildResult& result, const ExecPlugin& plugin) {
         return "was not found. Install it, or give its whole path." +
                (plugin.install_hint.empty() ? "" : " Its hint: " + quote(trim(plugin.install_hint), 1000) + ".");
       }
-      return "could not be started (" + std::generic_category().message(result.number) +
-             "). Check that it is a program that this user may run.";
+      return "could not be started (" + std::generic_category().message(result.number) + "). " +
+             cure_for(result.number, "Check that it is a program that this user may run.");
     case ChildResult::End::exited: return "exited with code " + number + ". Run it by hand; you may need to log in.";
     case ChildResult::End::signalled: return "was killed by signal " + number + ". Run it by hand to see why.";
     case ChildResult::End::timed_out:

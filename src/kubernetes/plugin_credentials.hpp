@@ -4,8 +4,7 @@
 #include <leasehold/kubernetes/config.hpp>
 #include <leasehold/log.hpp>
 
-#include "http/credential.hpp"
-#include "http/stored_credentials.hpp"
+#include "http/signed_transport.hpp"
 #include "support/async.hpp"
 #include "support/child.hpp"
 
@@ -22,32 +21,21 @@ namespace leasehold::detail {
 ///
 /// While it is kept fresh, only the first is waited for. After that, requests go out with the one at hand while the
 /// plugin runs, so a slow or broken plugin costs nothing for as long as the server still accepts it.
-class PluginCredentials {
+class PluginCredentials final : public CredentialSupplier {
  public:
-  using Handler = std::function<void(std::optional<core::Failure>)>;
-
   /// The references must outlive this, and this its operations.
   PluginCredentials(Executor executor, const Config& config, const ExecPlugin& plugin, const StoredCredentials& stored,
                     const Logger& logger);
 
-  [[nodiscard]] bool has_credential() const { return runs_ > 0; }
-  /// False if a request should await() a new one. With nobody to keep it fresh, that is the only way to get one.
-  [[nodiscard]] bool is_usable() const {
+  /// With nobody to keep it fresh, awaiting is the only way to get a new one.
+  [[nodiscard]] bool is_usable() const override {
     return has_credential() && (keepers_ > 0 || std::chrono::steady_clock::now() < wanted_at_);
   }
-  [[nodiscard]] const Credential& credential() const { return credential_; }
-
-  /// Counts the credentials obtained, and so names the present one.
-  [[nodiscard]] std::uint64_t runs() const { return runs_; }
-
-  /// Calls `handler` once, never inline.
-  Operation await(std::chrono::nanoseconds timeout, Handler handler);
-
-  /// The server has accepted or refused the credential that `run` names.
-  void judged(std::uint64_t run, bool accepted);
-
-  /// The plugin runs only while such an operation lives, or somebody waits.
-  Operation keep_fresh();
+  [[nodiscard]] const Credential& credential() const override { return credential_; }
+  [[nodiscard]] std::uint64_t runs() const override { return runs_; }
+  Operation await(std::chrono::nanoseconds timeout, Handler handler) override;
+  void judged(std::uint64_t run, bool accepted) override;
+  Operation keep_fresh() override;
 
  private:
   using Time = std::chrono::steady_clock::time_point;
@@ -57,6 +45,7 @@ class PluginCredentials {
     Operation timeout;
   };
 
+  [[nodiscard]] bool has_credential() const { return runs_ > 0; }
   void schedule();
   void run();
   void on_result(const ChildResult& result);

@@ -70,16 +70,29 @@ CredentialSources sources_of(const nomad::Config& config) {
           config.token.empty() ? "" : std::string{bearer} + config.token};
 }
 
+http::Headers nomad_headers(const std::string& authorization) {
+  http::Headers headers{{"User-Agent", "leasehold/" LEASEHOLD_VERSION}};
+  if (!authorization.empty()) {
+    headers.emplace_back("X-Nomad-Token", authorization.substr(bearer.size()));
+  }
+  return headers;
+}
+
+/// A token that has expired gets 403.
+bool doubts_token(const http::Response& response) { return response.status == 401 || response.status == 403; }
+
 }  // namespace
 
 NomadApi::NomadApi(Executor strand, nomad::Config config, Logger logger)
     : executor_{std::move(strand)},
       logger_{std::move(logger)},
       config_{checked(std::move(config), logger_)},
-      stored_{sources_of(config_), logger_},
-      tls_{stored_.current(
-          {.verify = !config_.insecure_skip_tls_verify, .names = {"NOMAD_CACERT", "NOMAD_TLS_SERVER_NAME"}})},
-      transport_{executor_, route_of(config_), tls_} {}
+      transport_{executor_,
+                 route_of(config_),
+                 sources_of(config_),
+                 {.verify = !config_.insecure_skip_tls_verify, .names = {"NOMAD_CACERT", "NOMAD_TLS_SERVER_NAME"}},
+                 {nomad_headers, doubts_token},
+                 logger_} {}
 
 std::string NomadApi::target(const std::string& path) const {
   return path + "?namespace=" + config_.namespace_name +
@@ -87,29 +100,7 @@ std::string NomadApi::target(const std::string& path) const {
 }
 
 Operation NomadApi::send(http::Request request, Handler handler) {
-  stored_.refresh();
-  if (auto tls = stored_.current(tls_); tls != tls_) {
-    transport_.set_tls(tls_ = std::move(tls));
-  }
-  const auto& authorization = stored_.credential().authorization;
-  http::Headers headers{{"User-Agent", "leasehold/" LEASEHOLD_VERSION}};
-  if (!authorization.empty()) {
-    headers.emplace_back("X-Nomad-Token", authorization.substr(bearer.size()));
-  }
-  request.headers = std::make_shared<const http::Headers>(std::move(headers));
-  auto on_end = [this, authorization, handler = std::move(handler)](http::Outcome outcome) {
-    auto* response = std::get_if<http::Response>(&outcome);
-    // A token that has expired gets 403.
-    if (response != nullptr ? response->status == 401 || response->status == 403
-                            : std::get<core::Failure>(outcome).code == Errc::tls_failed) {
-      stored_.doubt();
-    }
-    if (response != nullptr && response->status / 100 != 2) {
-      redact(response->body, authorization);
-    }
-    handler(std::move(outcome));
-  };
-  return holding(shared_from_this(), transport_.send(std::move(request), {std::move(on_end)}));
+  return holding(shared_from_this(), transport_.send(std::move(request), {std::move(handler)}));
 }
 
 Operation NomadApi::await_change(const std::string& target, core::Version index, const core::Delivery& delivery,

@@ -2,8 +2,7 @@
 
 #include <leasehold/nomad/client.hpp>
 
-#include "http/stored_credentials.hpp"
-#include "http/transport.hpp"
+#include "http/signed_transport.hpp"
 #include "support/async.hpp"
 
 #include <chrono>
@@ -48,9 +47,7 @@ class NomadApi : public std::enable_shared_from_this<NomadApi> {
   const Executor executor_;
   const Logger logger_;
   const nomad::Config config_;
-  StoredCredentials stored_;
-  http::TlsMaterial tls_;
-  http::Transport transport_;
+  SignedTransport transport_;
   /// When each blocking query will have ended on the server, where one that we have abandoned still counts.
   std::list<std::shared_ptr<std::chrono::steady_clock::time_point>> queries_;
 };

@@ -1,11 +1,10 @@
 #include "support/async.hpp"
 
+#include "support/quiet_thread.hpp"
+
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 
-#include <pthread.h>
-
-#include <csignal>
 #include <mutex>
 #include <optional>
 #include <system_error>
@@ -100,20 +99,6 @@ class BackgroundJob {
 
 Operation after(const Executor& executor, std::chrono::nanoseconds delay, std::function<void()> handler) {
   return cancelling(start_wait(executor, delay, std::move(handler)));
-}
-
-std::thread start_quiet_thread(std::function<void()> body) {
-  // A thread inherits its creator's mask, which leaves no moment in which it could take a signal.
-  sigset_t all{};
-  sigset_t previous{};
-  sigfillset(&all);
-  // A fault goes to the thread that made it. Blocked, it would skip the application's crash handler.
-  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) {
-    sigdelset(&all, fault);
-  }
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
-  const Operation restore{[&] { pthread_sigmask(SIG_SETMASK, &previous, nullptr); }};
-  return std::thread{std::move(body)};
 }
 
 Operation in_background(const Executor& executor, std::function<void()> work, std::function<void()> done) {

@@ -6,7 +6,6 @@
 #include <chrono>
 #include <functional>
 #include <memory>
-#include <thread>
 #include <utility>
 
 namespace leasehold::detail {
@@ -15,9 +14,6 @@ using Executor = boost::asio::any_io_executor;
 
 /// Calls `handler` on `executor` after `delay`, never inline. The wait counts as work of the executor.
 Operation after(const Executor& executor, std::chrono::nanoseconds delay, std::function<void()> handler);
-
-/// Starts a thread that takes none of the application's signals.
-std::thread start_quiet_thread(std::function<void()> body);
 
 /// Runs `work`, which may block, on a thread of its own, and then `done` on `executor`.
 ///

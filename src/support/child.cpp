@@ -1,6 +1,8 @@
 #include "support/child.hpp"
 
 #include "support/descriptor.hpp"
+#include "support/logging.hpp"
+#include "support/this_process.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -52,19 +54,26 @@ class Child {
   explicit Child(ChildCommand command) : command_{std::move(command)}, environment_{environment_for(command_)} {}
 
   void run() {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
-      result_.number = errno;
-      return;
+    std::array<int, 2> output_ends{-1, -1};
+    std::array<int, 2> error_ends{-1, -1};
+    const bool piped = ::pipe2(output_ends.data(), O_CLOEXEC) == 0 && ::pipe2(error_ends.data(), O_CLOEXEC) == 0;
+    result_.number = piped ? 0 : errno;
+    const Descriptor output{output_ends[0]};
+    const Descriptor errors{error_ends[0]};
+    {
+      const Descriptor output_end{above_standard_streams(output_ends[1])};
+      const Descriptor error_end{above_standard_streams(error_ends[1])};
+      result_.number = piped ? spawn(output_end, error_end) : result_.number;
     }
-    const Descriptor output{ends[0]};
-    result_.number = spawn(Descriptor{ends[1]});
     if (result_.number == 0) {
-      collect(output);
+      collect(output, errors);
     }
   }
 
   void kill() {
+    if (home_ != this_process()) {
+      return;
+    }
     const std::scoped_lock lock{mutex_};
     killed_ = true;
     if (pid_ > 0) {
@@ -76,12 +85,13 @@ class Child {
 
  private:
   /// Returns an errno.
-  int spawn(const Descriptor& output) {
+  int spawn(const Descriptor& output, const Descriptor& errors) {
     posix_spawn_file_actions_t files{};
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, output.get(), STDOUT_FILENO);
     if (!command_.shares_input) {
       posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+      posix_spawn_file_actions_adddup2(&files, errors.get(), STDERR_FILENO);
     }
     posix_spawnattr_t attributes{};
     posix_spawnattr_init(&attributes);
@@ -94,28 +104,34 @@ class Child {
     const int group = command_.shares_input ? 0 : POSIX_SPAWN_SETPGROUP;
     posix_spawnattr_setflags(&attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | group));
 
-    const std::scoped_lock lock{mutex_};
+    // Not under the lock, since an exec can hang on its file system.
     pid_t pid = 0;
-    const int error = killed_ ? ECANCELED
-                              : ::posix_spawnp(&pid, command_.words.front().c_str(), &files, &attributes,
-                                               pointers_to(command_.words).data(), pointers_to(environment_).data());
-    pid_ = error == 0 ? pid : 0;
+    const int error = ::posix_spawnp(&pid, command_.words.front().c_str(), &files, &attributes,
+                                     pointers_to(command_.words).data(), pointers_to(environment_).data());
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
+
+    std::unique_lock lock{mutex_};
+    pid_ = error == 0 ? pid : 0;
+    if (killed_) {
+      lock.unlock();
+      kill();
+    }
     return error;
   }
 
   // The exit is polled for, since a daemon that the child leaves behind may hold the pipe open.
-  void collect(const Descriptor& output) {
+  void collect(const Descriptor& output, const Descriptor& errors) {
     const auto began = std::chrono::steady_clock::now();
-    pollfd readable{output.get(), POLLIN, 0};
+    std::array<pollfd, 2> pipes{{{output.get(), POLLIN, 0}, {errors.get(), POLLIN, 0}}};
     std::optional<ChildResult::End> cut_short;
     bool exited = false;
     for (;;) {
-      const int wait_ms = readable.fd < 0 ? 1 : 20;
-      const bool has_more = ::poll(&readable, 1, exited ? 0 : wait_ms) > 0;
-      if (has_more && !read_some(output)) {
-        readable.fd = -1;
+      const int wait_ms = pipes[0].fd < 0 ? 1 : 20;
+      const bool has_more = ::poll(pipes.data(), pipes.size(), exited ? 0 : wait_ms) > 0;
+      result_.output += read_some(pipes[0]);
+      if (auto complaint = read_some(pipes[1]); !complaint.empty()) {
+        write_to_stderr(std::move(complaint));
       }
       if (exited && !has_more) {
         break;
@@ -123,7 +139,7 @@ class Child {
       const bool too_much = result_.output.size() > command_.most_output_bytes;
       if (!cut_short && (too_much || std::chrono::steady_clock::now() - began >= command_.timeout)) {
         cut_short = too_much ? ChildResult::End::said_too_much : ChildResult::End::timed_out;
-        readable.fd = -1;
+        pipes[0].fd = pipes[1].fd = -1;
         kill();
       }
       exited = exited || reap();
@@ -131,11 +147,12 @@ class Child {
     result_.end = cut_short.value_or(result_.end);
   }
 
-  bool read_some(const Descriptor& output) {
+  /// Takes a pipe that has ended out of the poll.
+  static std::string read_some(pollfd& pipe) {
     std::array<char, 4096> block{};
-    const auto count = ::read(output.get(), block.data(), block.size());
-    result_.output.append(block.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-    return count > 0;
+    const auto count = pipe.revents == 0 ? 0 : ::read(pipe.fd, block.data(), block.size());
+    pipe.fd = pipe.revents != 0 && count <= 0 ? -1 : pipe.fd;
+    return {block.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
   }
 
   /// Under the lock, so that kill() never aims at a process id that has been reused.
@@ -151,6 +168,7 @@ class Child {
     return true;
   }
 
+  const ProcessTag home_ = this_process();
   ChildCommand command_;
   std::vector<std::string> environment_;
   ChildResult result_;

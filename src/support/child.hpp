@@ -31,7 +31,8 @@ struct ChildResult {
   std::string output{};
 };
 
-/// Runs a program without a shell, off the executor, and collects its standard output. Its standard error is ours.
+/// Runs a program without a shell, off the executor, and collects its standard output. Unless it shares our terminal,
+/// its standard error goes through our queue, so that a full pipe does not hold it up.
 ///
 /// Cancelling kills it, and so does passing a limit, with its process group unless it shares our terminal.
 Operation run_child(const Executor& executor, ChildCommand command, std::function<void(ChildResult)> handler);

@@ -63,10 +63,10 @@ std::string read_text_file(const std::filesystem::path& path, std::string_view r
     return Error{Errc::invalid_config, "cannot read " + std::string{role} + " " + quote(path.string()) + ": " + cause};
   };
   const auto system_failure = [&] {
+    const int error = errno;
     const bool tilde = path.string().find("/~/") != std::string::npos || path.string().starts_with('~');
-    return fail(std::generic_category().message(errno) +
-                (tilde ? ". A ~ is not expanded: write the whole path."
-                       : ". Check the path, and that this user may read the file."));
+    return fail(explain_errno(error, tilde ? "A ~ is not expanded: write the whole path."
+                                           : "Check the path, and that this user may read the file."));
   };
 
   const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};

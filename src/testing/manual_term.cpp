@@ -22,9 +22,15 @@ void ManualTerm::advance(std::chrono::nanoseconds duration) {
 
 void ManualTerm::renew() { state_->extend(clock_->elapsed() + renew_deadline_); }
 
-void ManualTerm::begin_stop() { state_->begin_stop(); }
+void ManualTerm::begin_stop() {
+  state_->begin_stop();
+  state_->signal_stop();
+}
 
-void ManualTerm::end() { state_->end(); }
+void ManualTerm::end() {
+  state_->end();
+  state_->signal_stop();
+}
 
 bool ManualTerm::drained() const { return state_->idle(); }
 

@@ -3,7 +3,7 @@
 #include <leasehold/testing/memory_store.hpp>
 #include <leasehold/testing/sandbox.hpp>
 
-#include "support/async.hpp"
+#include "support/quiet_thread.hpp"
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>

@@ -79,7 +79,7 @@ std::string Contest::kubeconfig(const Setup& setup) const {
                            "}}]\ncontexts: [{name: c, context: {cluster: c, user: c, namespace: " + name() + "}}]\n");
 }
 
-Contender& Arena::enter(std::string identity, const Words& flags, const Words& environment) {
+Contender& Arena::enter(std::string identity, const Words& flags, const Words& environment, const std::string& parent) {
   identity = identity.empty() ? "replica-" + std::to_string(contenders_.size()) : identity;
   const Words command{LEASEHOLD_COMMAND,
                       std::ranges::count(flags, "--") > 0 ? "run" : "elect",
@@ -89,7 +89,8 @@ Contender& Arena::enter(std::string identity, const Words& flags, const Words& e
                       "--lease-duration=4s",
                       "--renew-deadline=3s",
                       "--retry-period=500ms"};
-  return contenders_.emplace_back(identity, command + flags, environment);
+  return contenders_.emplace_back(
+      identity, (parent.empty() ? Words{} : Words{"sh", "-c", parent, "sh"}) + command + flags, environment);
 }
 
 Contender& Arena::lead(std::uint16_t port, const Words& flags, const Words& environment) {
@@ -106,7 +107,7 @@ Contender& Arena::follow(std::uint16_t port, const Words& flags, const Words& en
 
 Contender& Contest::join(const Setup& setup, std::string identity) {
   return enter(std::move(identity), Words{"--name", setup.lease, "--kubeconfig", kubeconfig(setup)} + setup.flags,
-               setup.environment);
+               setup.environment, setup.parent);
 }
 
 Contender& Contest::join_as_leader(const Setup& setup) {

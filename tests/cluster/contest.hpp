@@ -22,6 +22,8 @@ struct Setup {
   Words flags{};
   Words environment{};
   std::string lease = "x";
+  /// A shell script that starts leasehold as "$@".
+  std::string parent{};
 };
 
 /// One `leasehold elect` or `leasehold run` process.
@@ -87,7 +89,7 @@ class Arena {
 
  protected:
   /// With "--" among the flags, it is `run` and not `elect`.
-  Contender& enter(std::string identity, const Words& flags, const Words& environment);
+  Contender& enter(std::string identity, const Words& flags, const Words& environment, const std::string& parent = {});
 
  private:
   Scratch files_;

@@ -40,6 +40,12 @@ TEST_CASE("bad usage exits 2, with the cause and the cure, before any cluster is
   CHECK_THAT(refusal({"members", "-l", "a=b", "--lease-duration=25h"}), contains("--lease-duration (25h0m0s) is over"));
   CHECK_THAT(refusal({"elect", "--name=x", "--output=yaml"}), contains("not one of text|json"));
   CHECK_THAT(refusal({"elect", "--name=x", "--priority=-1"}), contains("is negative"));
+  CHECK_THAT(refusal({"elect", "--name=x", "--id=", "--priority=5"}), contains("the identity \"\" is not"));
+  CHECK_THAT(refusal({"elect", "--name=x", "--value", "--namespace=prod"}), contains("--value has no value"));
+  CHECK_THAT(refusal({"elect", "--name=x", "--value", "-n", "prod"}), contains("--value has no value"));
+  for (const std::string number : {"", "0x10", "1e3", "1.5", "2147483648"}) {
+    CHECK_THAT(refusal({"elect", "--priority=" + number, "--name=x"}), contains("is not a decimal number"));
+  }
   CHECK_THAT(refusal({"elect", "--name=x", "--coordinated"}), contains("requires --binary-version"));
   CHECK_THAT(refusal({"elect", "--name=x", "--binary-version=1.2.0"}), contains("requires --coordinated"));
   CHECK_THAT(refusal({"elect", "--name=x", "--coordinated", "--binary-version=v1.2"}), contains("such as 1.2.0"));

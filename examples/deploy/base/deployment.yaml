@@ -37,11 +37,17 @@ spec:
                 fieldRef: {fieldPath: metadata.namespace}
           ports:
             - {name: leasehold, containerPort: 9090}
+          # A busy node answers late, and the default time-out of 1s would have a healthy leader killed. There is no
+          # hurry: a replica that is stuck has stopped renewing, so another leads long before this restarts it.
           livenessProbe:
             httpGet: {path: /healthz, port: leasehold}
+            timeoutSeconds: 15
+            periodSeconds: 20
+            failureThreshold: 6
           # Not /readyz: followers would never be ready, and a rolling update would stall.
           readinessProbe:
             httpGet: {path: /healthz, port: leasehold}
+            timeoutSeconds: 10
           resources:
             requests: {cpu: 10m, memory: 32Mi}
             limits: {memory: 128Mi}

@@ -107,8 +107,12 @@ class ErrorCategory final : public std::error_category {
 
 // Categories compare by address, so every shared object must resolve this to one instance.
 [[gnu::visibility("default")]] inline const std::error_category& error_category() noexcept {
-  static const detail::ErrorCategory category;
-  return category;
+  // Never destroyed, since an elector may outlast the other statics.
+  static const union Lasting {
+    detail::ErrorCategory category{};
+    ~Lasting() {}
+  } lasting{};
+  return lasting.category;
 }
 
 inline std::error_code make_error_code(Errc code) noexcept { return {static_cast<int>(code), error_category()}; }
