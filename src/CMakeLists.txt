@@ -56,8 +56,8 @@ target_include_directories(leasehold SYSTEM PRIVATE
   $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
 
 if(LEASEHOLD_KUBECONFIG)
-  target_sources(leasehold PRIVATE kubernetes/kubeconfig.cpp kubernetes/yaml_value.cpp)
-  set_source_files_properties(kubernetes/kubeconfig.cpp kubernetes/yaml_value.cpp PROPERTIES UNITY_GROUP kubeconfig)
+  target_sources(leasehold PRIVATE kubernetes/kubeconfig.cpp kubernetes/yaml_tree.cpp kubernetes/yaml_value.cpp)
+  set_source_files_properties(kubernetes/kubeconfig.cpp kubernetes/yaml_tree.cpp kubernetes/yaml_value.cpp PROPERTIES UNITY_GROUP kubeconfig)
   target_link_libraries(leasehold PRIVATE ${LEASEHOLD_YAML_TARGET})
 else()
   target_sources(leasehold PRIVATE kubernetes/kubeconfig_disabled.cpp)

@@ -37,7 +37,8 @@ target_compile_definitions(test_support PUBLIC LEASEHOLD_COMMAND="$<TARGET_FILE:
 target_link_libraries(test_support PUBLIC test_internals Catch2::Catch2)
 add_dependencies(test_support leasehold_cli)
 
-add_executable(core_tests core/choosing.cpp core/collecting.cpp core/following.cpp core/leading.cpp core/trouble.cpp)
+add_executable(core_tests core/choosing.cpp core/collecting.cpp core/following.cpp
+  core/impasses.cpp core/leading.cpp core/trouble.cpp)
 target_include_directories(core_tests PRIVATE support)
 target_link_libraries(core_tests PRIVATE leasehold::core Catch2::Catch2WithMain)
 add_test(NAME core COMMAND core_tests)
@@ -71,6 +72,7 @@ target_link_libraries(host PRIVATE leasehold::leasehold OpenSSL::SSL)
 
 add_executable(cluster_tests
   cluster/access.cpp
+  cluster/admission.cpp
   cluster/choosing.cpp
   cluster/coordinated.cpp
   cluster/credentials.cpp
@@ -96,7 +98,7 @@ function(add_cluster_test name)
   set_tests_properties(cluster-${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 endfunction()
 foreach(group coordinated credentials uncoordinated election faults run access choosing many members nomad nomad-faults
-    nomad-raft operating deploy examples restarts upgrade hosts-output hosts-life)
+    nomad-raft operating deploy examples restarts upgrade admission hosts-output hosts-life)
   add_cluster_test(${group} cluster_tests "[${group}]")
 endforeach()
 add_cluster_test(in-process in_process_tests "~[nomad]")

@@ -1,5 +1,8 @@
 # nomad acl policy apply -namespace default -job billing billing policy.hcl
 # nomad job run billing.nomad.hcl
+#
+# Variables belong to a region, so this job has a leader in each region that it runs in. For one leader across them,
+# give every task the same NOMAD_REGION.
 job "billing" {
   group "billing" {
     count = 3
@@ -21,6 +24,7 @@ job "billing" {
 
         check_restart {
           limit = 6
+          grace = "5m" # The check begins while the task is still being set up.
         }
       }
     }

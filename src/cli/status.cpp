@@ -1,4 +1,5 @@
 #include <leasehold/core/text.hpp>
+#include <leasehold/features.hpp>
 #include <leasehold/kubernetes/lease_directory.hpp>
 
 #include "backend.hpp"
@@ -7,8 +8,11 @@
 #include "requests.hpp"
 #include "support/await.hpp"
 
-#include <array>
 #include <map>
+
+#if LEASEHOLD_HAS_NOMAD
+#include <leasehold/nomad/variable_directory.hpp>
+#endif
 
 namespace leasehold::cli {
 namespace {
@@ -21,12 +25,11 @@ struct Standing {
 using Standings = std::map<std::string, Standing>;
 
 /// By name it takes only the permission to get.
-Standings read_one(boost::asio::io_context& io, Lock& lock, const StatusFlags& flags) {
-  const auto reply =
-      detail::await<core::Reply>(io, [&](const auto& handler) { return lock.read({flags.timeout}, handler); });
+Standings read_one(boost::asio::io_context& io, Lock& lock, const std::string& name, const core::Delivery& delivery) {
+  const auto reply = detail::await<core::Reply>(io, [&](const auto& handler) { return lock.read(delivery, handler); });
   const auto lease = lease_in(reply);
   require_lease(lease, lock);
-  return {{flags.choice.name, {*lease}}};
+  return {{name, {*lease}}};
 }
 
 Standings read_all(boost::asio::io_context& io, Directory& directory, const core::Delivery& delivery) {
@@ -67,6 +70,23 @@ void add_candidates(boost::asio::io_context& io, LeaseDirectory& directory, cons
   }
 }
 
+/// Empty unless the store has regions.
+std::optional<std::string> region_of([[maybe_unused]] boost::asio::io_context& io,
+                                     [[maybe_unused]] Directory& directory,
+                                     [[maybe_unused]] const core::Delivery& delivery) {
+#if LEASEHOLD_HAS_NOMAD
+  if (auto* variables = dynamic_cast<nomad::VariableDirectory*>(&directory)) {
+    const auto regions = detail::await<std::vector<std::string>>(
+        io, [&](const auto& handler) { return variables->find_regions(delivery, handler); });
+    if (regions.size() > 1) {
+      complain("these are the Leases of the agent's own region. Set NOMAD_REGION to name it, or to see another's.");
+    }
+    return regions.size() == 1 ? regions.front() : "";
+  }
+#endif
+  return std::nullopt;
+}
+
 std::string successor_of(const core::Record& lease) {
   return lease.spec.preferred_holder.value_or(lease.successor.value_or(core::Successor{}).identity);
 }
@@ -94,7 +114,7 @@ Json to_json(const std::string& name, const Standing& standing) {
 }
 
 struct Row {
-  std::array<std::string, 7> cells;
+  std::vector<std::string> cells;
   std::optional<Colour> colour{};
 };
 
@@ -121,13 +141,17 @@ Row row_of(const std::string& name, const Standing& standing) {
   return row;
 }
 
-std::string table_of(const Standings& standings) {
+std::string table_of(const Standings& standings, const std::optional<std::string>& region) {
   std::vector<Row> rows{{{"NAME", "HOLDER", "AGE", "RENEWED", "TRANSITIONS", "SUCCESSOR", "CANDIDATES"}, Colour::bold}};
   for (const auto& [name, standing] : standings) {
     rows.push_back(row_of(name, standing));
   }
-  std::array<std::size_t, 7> widths{};
+  std::vector<std::size_t> widths;
   for (Row& row : rows) {
+    if (region) {
+      row.cells.push_back(&row == &rows.front() ? "REGION" : shown(*region));
+    }
+    widths.resize(row.cells.size());
     std::ranges::replace(row.cells, "", "-");
     std::ranges::transform(row.cells, widths, widths.begin(),
                            [](const auto& cell, auto width) { return std::max(cell.size(), width); });
@@ -153,21 +177,29 @@ Exit execute(const CommonFlags& common, const StatusFlags& flags) {
   const Backend backend{io, common};
   const auto directory = backend.directory(flags.choice);
   const Operation ready = directory->keep_ready();
-  auto standings = flags.choice.name.empty() ? read_all(io, *directory, {flags.timeout})
-                                             : read_one(io, *backend.lock(flags.choice.name), flags);
+  const core::Delivery delivery{.timeout = flags.timeout, .awaits_login = true};
+  auto standings = flags.choice.name.empty()
+                       ? read_all(io, *directory, delivery)
+                       : read_one(io, *backend.lock(flags.choice.name), flags.choice.name, delivery);
   if (auto* leases = dynamic_cast<LeaseDirectory*>(directory.get()); leases != nullptr && !standings.empty()) {
-    add_candidates(io, *leases, {flags.timeout}, standings);
+    add_candidates(io, *leases, delivery, standings);
   }
+  const auto region = region_of(io, *directory, delivery);
   if (common.output == Output::json) {
     Json leases = Json::array();
     for (const auto& [name, standing] : standings) {
       leases.push_back(to_json(name, standing));
     }
-    print(to_line({{"leases", leases}}));
+    Json report{{"leases", leases}};
+    if (region) {
+      report["region"] = *region;
+    }
+    print(to_line(report));
   } else if (standings.empty()) {
-    complain("there are no Leases in " + directory->name());
+    complain("there are no Leases in " + directory->name() +
+             (region.value_or("").empty() ? "" : ", in the region " + shown(*region)));
   } else {
-    print(table_of(standings));
+    print(table_of(standings, region));
   }
   return Exit::done;
 }

@@ -65,7 +65,7 @@ class StepDown {
  private:
   [[nodiscard]] bool is_late() const { return std::chrono::steady_clock::now() - began_ >= flags_.timeout; }
   [[nodiscard]] core::Delivery delivery() const {
-    return {std::min<core::Duration>(flags_.timeout, std::chrono::seconds{10})};
+    return {.timeout = std::min<core::Duration>(flags_.timeout, std::chrono::seconds{10}), .awaits_login = true};
   }
 
   core::Reply read() {

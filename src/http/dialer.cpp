@@ -176,10 +176,10 @@ Dialer::Dialer(const Executor& executor, Route route, const TlsMaterial& tls)
 
 void Dialer::set_tls(const TlsMaterial& tls) {
   if (route_.server.scheme == Url::Scheme::https) {
-    server_tls_ = TlsContext{tls, TlsContext::Peer::server, tls.roots.empty() ? system_roots_ : ""};
+    server_tls_ = TlsContext{tls, tls.roots.empty() ? system_roots_ : ""};
   }
   if (route_.proxy && route_.proxy->scheme == Url::Scheme::https) {
-    proxy_tls_ = TlsContext{tls, TlsContext::Peer::proxy, system_roots_};
+    proxy_tls_ = TlsContext{tls, system_roots_};
   }
 }
 

@@ -5,8 +5,11 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 
+#include <ctime>
 #include <deque>
+#include <iomanip>
 #include <limits>
+#include <sstream>
 
 namespace leasehold::detail::http {
 namespace {
@@ -21,6 +24,23 @@ core::Failure too_large(const std::string& what) {
 
 core::Failure head_too_large() { return too_large("a header over the limit of 32 KiB"); }
 core::Failure body_too_large() { return too_large("a reply over the limit of 4 MiB"); }
+
+std::optional<std::time_t> http_date(const std::string& text) {
+  std::istringstream input{text};
+  input.imbue(std::locale::classic());
+  std::tm parts{};
+  return input >> std::get_time(&parts, "%a, %d %b %Y %H:%M:%S GMT") ? std::optional{::timegm(&parts)} : std::nullopt;
+}
+
+/// A date is by the server's clock, which its Date header tells.
+std::chrono::seconds retry_after_in(const std::string& value, const std::string& date) {
+  if (const auto seconds = parse_integer<std::uint32_t>(value); seconds || value.empty()) {
+    return std::chrono::seconds{seconds.value_or(0)};
+  }
+  const std::time_t now = http_date(date).value_or(std::time(nullptr));
+  return std::chrono::seconds{
+      std::clamp<std::time_t>(http_date(value).value_or(now) - now, 0, std::numeric_limits<std::uint32_t>::max())};
+}
 
 std::unique_ptr<Parser> make_parser() {
   auto parser = std::make_unique<Parser>();
@@ -144,9 +164,9 @@ bool ReplyParser::has_partial_line() const { return state_->searched > 0; }
 Response ReplyParser::take_response() {
   auto& message = state_->parser->get();
   const auto field = [&](beast::http::field name) { return std::string{message[name].data(), message[name].size()}; };
-  const auto retry_after = parse_integer<std::uint32_t>(field(beast::http::field::retry_after));
-  Response response{message.result_int(), field(beast::http::field::content_type),
-                    std::chrono::seconds{retry_after.value_or(0)}, std::move(message.body())};
+  const auto retry_after = retry_after_in(field(beast::http::field::retry_after), field(beast::http::field::date));
+  Response response{message.result_int(), field(beast::http::field::content_type), retry_after,
+                    std::move(message.body())};
   for (const auto& header : message) {
     if (auto name = lower_case({header.name_string().data(), header.name_string().size()}); name.starts_with("x-")) {
       response.extensions.emplace_back(std::move(name), std::string{header.value().data(), header.value().size()});

@@ -26,7 +26,9 @@ class SignedTransport::WaitingRequest {
       send();
       return;
     }
-    step_ = owner_.supplier_->await(request_.timeout, [this](std::optional<core::Failure> failure) {
+    // The supplier has a limit of its own.
+    const auto timeout = request_.awaits_login ? std::chrono::nanoseconds::max() : request_.timeout;
+    step_ = owner_.supplier_->await(timeout, [this](std::optional<core::Failure> failure) {
       failure ? std::exchange(handlers_.on_end, nullptr)(std::move(*failure)) : send();
     });
   }

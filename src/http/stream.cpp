@@ -80,12 +80,12 @@ class Stream::State : public std::enable_shared_from_this<State> {
   void start_tls(const TlsContext& context, const std::string& name, Done done) {
     done_ = std::move(done);
     SSL* session = context.new_session(name);
-    auto finish = [self = shared_from_this(), session, name, names = context.names()](const error_code& error) {
+    auto finish = [self = shared_from_this(), session, name, context](const error_code& error) {
       if (!error) {
         self->complete(std::nullopt);
         return;
       }
-      const auto refusal = explain_refusal(session, name, names);
+      const auto refusal = context.explain_refusal(session, name);
       self->complete(refusal.empty() ? failure_of(error) : core::Failure{Errc::tls_failed, refusal});
     };
     if (tls_) {

@@ -27,7 +27,38 @@ using Input = std::unique_ptr<BIO, decltype(&BIO_free)>;
 /// Without this, OpenSSL would prompt on the terminal.
 int no_password(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*context*/) { return -1; }
 
-Input input_of(std::string_view pem) { return {BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free}; }
+/// Without blank lines, which OpenSSL takes for the end of a header, or indentation.
+Input input_of(std::string_view pem) {
+  Input input{BIO_new(BIO_s_mem()), BIO_free};
+  for (const auto line : split(pem, '\n')) {
+    if (const auto text = std::string{trim(line)}; !text.empty()) {
+      BIO_puts(input.get(), (text + "\n").c_str());
+    }
+  }
+  return input;
+}
+
+/// OpenSSL takes the first CA with the right name, which during a rotation may be the other one.
+int is_signed_by(X509_STORE_CTX* /*context*/, X509* certificate, X509* issuer) {
+  const int named = X509_check_issued(issuer, certificate);
+  if (named != X509_V_OK && named != X509_V_ERR_KEYUSAGE_NO_CERTSIGN) {
+    return 0;
+  }
+  ERR_set_mark();
+  const bool verified = X509_verify(certificate, X509_get0_pubkey(issuer)) == 1;
+  ERR_pop_to_mark();
+  return verified ? 1 : 0;
+}
+
+/// How strong the CAs of our own certificate must be is for the server to judge. Those of its certificate are judged
+/// under other operations, and by the verification.
+int judge_strength(const SSL* session, const SSL_CTX* context, int operation, int bits, int nid, void* other,
+                   void* usual) {
+  using Judge = decltype(SSL_CTX_get_security_callback(nullptr));
+  return operation == SSL_SECOP_CA_KEY
+             ? 1
+             : reinterpret_cast<Judge>(usual)(session, context, operation, bits, nid, other, nullptr);
+}
 
 /// Block by block, since one damaged block would fail a bundle that is read whole.
 std::vector<Certificate> certificates_in(std::string_view pem) {
@@ -56,6 +87,8 @@ std::shared_ptr<SSL_CTX> new_context() {
   if (!context) {
     throw std::bad_alloc{};
   }
+  SSL_CTX_set0_security_ex_data(context.get(), reinterpret_cast<void*>(SSL_CTX_get_security_callback(context.get())));
+  SSL_CTX_set_security_callback(context.get(), judge_strength);
   // OpenSSL has now registered its clean-up, which would pull it from under our threads.
   [[maybe_unused]] static const bool registered = put_exit_hook_first();
   return context;
@@ -132,8 +165,8 @@ std::string read_system_roots() {
   return roots;
 }
 
-TlsContext::TlsContext(const TlsMaterial& material, Peer peer, std::string_view more_roots)
-    : names_{material.names}, context_{new_context()} {
+TlsContext::TlsContext(const TlsMaterial& material, std::string_view more_roots)
+    : names_{material.names}, has_own_roots_{!material.roots.empty()}, context_{new_context()} {
   SSL_CTX* context = context_.get();
   if (SSL_CTX_get_min_proto_version(context) < TLS1_2_VERSION) {
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
@@ -142,10 +175,11 @@ TlsContext::TlsContext(const TlsMaterial& material, Peer peer, std::string_view 
   X509_STORE* store = SSL_CTX_get_cert_store(context);
   // Any certificate that the user names is an anchor, even an intermediate or the server's own.
   X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
+  X509_STORE_set_check_issued(store, is_signed_by);
   for (const auto& root : certificates_in(material.roots + "\n" + std::string{more_roots})) {
     X509_STORE_add_cert(store, root.get());
   }
-  if (peer == Peer::server && !material.certificate.empty()) {
+  if (!material.certificate.empty()) {
     present(context, material.certificate, material.key, "the client certificate");
   }
   ERR_clear_error();
@@ -171,7 +205,7 @@ SSL* TlsContext::new_session(const std::string& name) const {
   return session.release();
 }
 
-std::string explain_refusal(const SSL* session, const std::string& name, const TlsSettingNames& names) {
+std::string TlsContext::explain_refusal(const SSL* session, const std::string& name) const {
   const auto result = SSL_get_verify_result(session);
   if (result == X509_V_OK || SSL_get_verify_mode(session) == SSL_VERIFY_NONE) {
     return {};
@@ -181,13 +215,31 @@ std::string explain_refusal(const SSL* session, const std::string& name, const T
     case X509_V_ERR_HOSTNAME_MISMATCH:
     case X509_V_ERR_IP_ADDRESS_MISMATCH:
       return "its certificate is not for " + quote(name) + ". Use a name that it lists, or set " +
-             std::string{names.server_name} + " to one.";
+             std::string{names_.server_name} + " to one.";
     case X509_V_ERR_CERT_HAS_EXPIRED:
     case X509_V_ERR_CERT_NOT_YET_VALID:
       return "its certificate is out of date (" + reason + "). Check this machine's clock, or renew the certificate.";
-    default:
-      return "its certificate is not trusted (" + reason + "). Set " + std::string{names.roots} +
-             " to the CA that signed it.";
+    case X509_V_ERR_INVALID_PURPOSE:
+      return "its certificate, or a CA's, is not for TLS servers (" + reason +
+             "). Issue one whose extendedKeyUsage, keyUsage and nsCertType allow that.";
+    case X509_V_ERR_EE_KEY_TOO_SMALL:
+    case X509_V_ERR_CA_KEY_TOO_SMALL:
+    case X509_V_ERR_CA_MD_TOO_WEAK:
+      return "its certificate is too weak for OpenSSL (" + reason + "). Issue one with stronger keys and digests.";
+    case X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT:
+      // OpenSSL goes by the names alone, and then looks for no CA.
+      return "its certificate has the same subject as its issuer, so it counts as self-signed. If it is, add it to " +
+             std::string{names_.roots} + ". If a CA signed it, issue it with another subject, or with key identifiers.";
+    case X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT:
+    case X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY:
+    case X509_V_ERR_UNABLE_TO_VERIFY_LEAF_SIGNATURE:
+    case X509_V_ERR_SELF_SIGNED_CERT_IN_CHAIN:
+    case X509_V_ERR_CERT_SIGNATURE_FAILURE:
+      return "its certificate is not trusted (" + reason + "). " +
+             (has_own_roots_ ? "No CA in " + std::string{names_.roots} +
+                                   " signed it. Check that this is the right server, and that its CA is there."
+                             : "Set " + std::string{names_.roots} + " to the CA that signed it.");
+    default: return "its certificate is refused (" + reason + "). Have it issued again without that fault.";
   }
 }
 

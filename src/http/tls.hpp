@@ -39,23 +39,19 @@ std::string read_system_roots();
 /// TLS 1.2 or later, verified as Go verifies it.
 class TlsContext {
  public:
-  /// A proxy is trusted by the system's roots as well, and is shown no certificate.
-  enum class Peer : unsigned char { server, proxy };
-
   /// `material` has passed the checks above. `more_roots` are trusted too. It reads no file, now or in a handshake.
-  TlsContext(const TlsMaterial& material, Peer peer, std::string_view more_roots);
+  TlsContext(const TlsMaterial& material, std::string_view more_roots);
 
   /// A session that accepts only a certificate for `name`, which may be an IP address. The caller owns it.
   [[nodiscard]] ssl_st* new_session(const std::string& name) const;
 
-  [[nodiscard]] const TlsSettingNames& names() const { return names_; }
+  /// Why `session` refused its peer's certificate, and the cure; empty if it did not.
+  [[nodiscard]] std::string explain_refusal(const ssl_st* session, const std::string& name) const;
 
  private:
   TlsSettingNames names_;
+  bool has_own_roots_;
   std::shared_ptr<ssl_ctx_st> context_;
 };
-
-/// Why `session` refused its peer's certificate, and the cure; empty if it did not.
-std::string explain_refusal(const ssl_st* session, const std::string& name, const TlsSettingNames& names);
 
 }  // namespace leasehold::detail::http

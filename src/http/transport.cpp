@@ -20,6 +20,8 @@ std::string name_of(Method method) {
   return "POST";
 }
 
+bool is_routine(unsigned status) { return status / 100 == 2 || status == 404 || status == 409 || status == 422; }
+
 std::string serialize(const Request& request, const Route& route) {
   static const Headers none;
   const auto host = route.server.authority();
@@ -121,12 +123,14 @@ class Transport::Exchange final : public Seats::Guest, public std::enable_shared
       failure->diagnostic = server() + " " + failure->diagnostic;
       finish(std::move(*failure));
     } else if (parser_->is_done()) {
-      const bool clean = parser_->leaves_connection_clean();
+      const bool reusable = parser_->leaves_connection_clean();
       auto response = parser_->take_response();
+      // A connection stays with its server, and behind one address there may be a better one.
+      const bool clean = reusable && is_routine(response.status);
       if (clean) {
         transport_.pool_.put(std::move(stream_), generation_);
       }
-      transport_.seats_.leave(*this, clean && response.status < 500);
+      transport_.seats_.leave(*this, clean);
       finish(std::move(response));
     }
   }

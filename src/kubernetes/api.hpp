@@ -37,6 +37,7 @@ class Api : public std::enable_shared_from_this<Api> {
   // Safe from any thread.
   [[nodiscard]] const Executor& executor() const { return executor_; }
   [[nodiscard]] const Config& config() const { return config_; }
+  [[nodiscard]] const Logger& logger() const { return logger_; }
   [[nodiscard]] const http::Route& route() const { return transport_.route(); }
 
   /// As Transport::send().

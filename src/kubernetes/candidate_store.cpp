@@ -50,8 +50,10 @@ core::CandidateRecord record_of(Json object, const LeaseCandidate& own) {
   const auto offer = [](const LeaseCandidate& each) {
     return std::tie(each.binary_version, each.emulation_version, each.strategy);
   };
-  core::CandidateRecord record{
-      .ping_time = stored.ping_time, .renew_time = stored.renew_time, .outdated = offer(stored) != offer(own)};
+  core::CandidateRecord record{.ping_time = stored.ping_time,
+                               .renew_time = stored.renew_time,
+                               .outdated = offer(stored) != offer(own),
+                               .ranked_by_age = own.strategy == LeaseCandidate::oldest_emulation_version};
   keep_object(record, std::move(object));
   return record;
 }
@@ -139,7 +141,7 @@ class KubernetesCandidateStore final : public CandidateStore {
   }
 
   [[nodiscard]] std::optional<core::Failure> refusal_of(const std::string& version) const {
-    if (own_.strategy == LeaseCandidate::oldest_emulation_version || version == "v1beta1") {
+    if (own_.strategy == LeaseCandidate::oldest_emulation_version || !version.starts_with("v1alpha")) {
       return std::nullopt;
     }
     return core::Failure{Errc::coordination_unavailable,

@@ -46,21 +46,29 @@ class CoordinationCheck {
     delivery_.fresh_connection = false;
   }
 
+  /// Every server has v1, for Leases, so only its resources tell whether LeaseCandidates have reached it.
   void choose_version(const Json& group) {
-    for (const char* version : {"v1beta1", "v1alpha2", "v1alpha1"}) {
+    for (const char* version : {"v1alpha1", "v1alpha2", "v1beta1", "v1"}) {
       if (has_item(member(group, "versions"), "version", version)) {
-        version_ = version;
-        ask("/" + version_, "APIResourceList", &CoordinationCheck::check_resources);
-        return;
+        untried_.emplace_back(version);
       }
     }
-    finish(api_absent());
+    try_newest_version();
   }
 
-  /// Up to 1.21, v1beta1 was a version of the Lease itself.
+  void try_newest_version() {
+    if (untried_.empty()) {
+      finish(api_absent());
+      return;
+    }
+    version_ = std::move(untried_.back());
+    untried_.pop_back();
+    ask("/" + version_, "APIResourceList", &CoordinationCheck::check_resources);
+  }
+
   void check_resources(const Json& list) {
     if (!has_item(member(list, "resources"), "name", "leasecandidates")) {
-      finish(api_absent());
+      try_newest_version();
     } else if (extent_ == Discovery::with_gate) {
       read_lease();
     } else {
@@ -103,6 +111,7 @@ class CoordinationCheck {
   Discovery extent_;
   core::Delivery delivery_;
   DiscoveryHandler handler_;
+  std::vector<std::string> untried_;
   std::string version_;
   int tries_left_ = 3;
   Operation step_;

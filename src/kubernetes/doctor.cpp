@@ -95,7 +95,9 @@ class Doctor {
 
   Answer ask(http::Method method, const std::string& target, const Access& access, const std::string& body = {}) {
     const auto outcome = await<http::Outcome>(io_, [&](const auto& handler) {
-      return api_->send({.method = method, .target = target, .body = body, .timeout = options_.timeout}, {handler});
+      return api_->send(
+          {.method = method, .target = target, .body = body, .timeout = options_.timeout, .awaits_login = true},
+          {handler});
     });
     if (const auto* failure = std::get_if<core::Failure>(&outcome)) {
       return {.failure = *failure};

@@ -176,18 +176,21 @@ std::variant<Config, NoCluster> read_kubeconfigs(const std::vector<std::filesyst
   const Merged merged = merge(files);
   const auto where = "kubeconfig " + quote(files.front().string()) + (files.size() > 1 ? " (merged with others)" : "");
   const auto name = context.empty() ? merged.current_context : context;
-  if (name.empty()) {
-    return NoCluster{where + " has no current-context. Set one, or choose a context; it has " +
-                     names_in(merged.contexts) + "."};
-  }
   const auto chosen = merged.contexts.find(name);
-  if (chosen == merged.contexts.end()) {
+  if (chosen == merged.contexts.end() && !name.empty()) {
     throw Error{Errc::invalid_config, where + " has no context " + quote(name) + ". Choose another; it has " +
                                           names_in(merged.contexts) + "."};
   }
+  // To kubectl an empty name is a name like any other, and a context that is not there has only empty names.
+  const auto field = [&](const char* key) { return chosen == merged.contexts.end() ? "" : chosen->second[key].text(); };
+  if (chosen == merged.contexts.end() && !merged.clusters.contains("")) {
+    return NoCluster{where + " has no current-context. Set one, or choose a context; it has " +
+                     names_in(merged.contexts) + "."};
+  }
+
   Config config;
-  config.namespace_name = chosen->second["namespace"].text();
-  const auto cluster_name = chosen->second["cluster"].text();
+  config.namespace_name = field("namespace");
+  const auto cluster_name = field("cluster");
   const auto cluster = merged.clusters.find(cluster_name);
   if (cluster == merged.clusters.end()) {
     return NoCluster{where + " has no cluster " + quote(cluster_name) + ", which its context " + quote(name) +
@@ -197,7 +200,7 @@ std::variant<Config, NoCluster> read_kubeconfigs(const std::vector<std::filesyst
   read_cluster(cluster->second, config);
   config.origin = "kubeconfig " + quote(cluster->second.file().string());
   // As in client-go, a context whose user is missing goes anonymous.
-  if (const auto user = merged.users.find(chosen->second["user"].text()); user != merged.users.end()) {
+  if (const auto user = merged.users.find(field("user")); user != merged.users.end()) {
     read_user(user->second, cluster->second, config);
     if (user->second.file() != cluster->second.file()) {
       config.origin += " (user from " + quote(user->second.file().string()) + ")";

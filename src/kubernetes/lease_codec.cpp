@@ -5,12 +5,19 @@
 namespace leasehold::detail {
 namespace {
 
-void add_metadata(const Metadata& wanted, Json& metadata) {
-  for (const auto& [key, value] : wanted.labels) {
-    metadata["labels"][key] = value;
-  }
-  for (const auto& [key, value] : wanted.annotations) {
-    metadata["annotations"][key] = value;
+void add_metadata(const Metadata& wanted, Overwrite overwrite, Json& metadata) {
+  const auto add = [&](const char* field, const std::map<std::string, std::string>& entries) {
+    for (const auto& [key, value] : entries) {
+      if (overwrite == Overwrite::yes || !member(metadata, field).contains(key)) {
+        metadata[field][key] = value;
+      }
+    }
+  };
+  add("labels", wanted.labels);
+  add("annotations", wanted.annotations);
+  // An owner would expose a Lease that has none to the garbage collector, which is not for a later holder to decide.
+  if (overwrite == Overwrite::no && member(metadata, "ownerReferences").empty()) {
+    return;
   }
   for (const OwnerReference& owner : wanted.owners) {
     if (!has_item(member(metadata, "ownerReferences"), "uid", owner.uid)) {
@@ -39,9 +46,10 @@ core::Record decode_lease(Json lease) {
   return record;
 }
 
-std::string encode_lease(const core::Record& record, const std::string& name, const Metadata& metadata) {
+std::string encode_lease(const core::Record& record, const std::string& name, const Metadata& metadata,
+                         Overwrite overwrite) {
   Json lease = restore_object(record, "v1", {"Lease", name});
-  add_metadata(metadata, lease["metadata"]);
+  add_metadata(metadata, overwrite, lease["metadata"]);
   encode_record(record, lease["spec"], lease["metadata"]["annotations"]);
   return to_text(lease);
 }

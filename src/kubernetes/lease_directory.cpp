@@ -77,17 +77,20 @@ Operation LeaseDirectory::watch(const core::Delivery& delivery, Handler handler)
   const auto on_event = [handler = std::move(handler),
                          failed = std::make_shared<bool>()](detail::CollectionEvent event) {
     core::DirectoryEvent decoded = core::Listed{};
+    auto* item = std::get_if<detail::Item>(&event);
     try {
-      if (auto* item = std::get_if<detail::Item>(&event)) {
+      if (item != nullptr) {
         auto& [object, version, consecutive] = item->snapshot;
         decoded = core::Sighting{
-            std::move(item->name),
+            item->name,
             {object ? std::optional{detail::decode_lease(std::move(*object))} : std::nullopt, version, consecutive}};
       } else if (auto* failure = std::get_if<core::Failure>(&event)) {
         decoded = std::move(*failure);
       }
     } catch (const Error& refusal) {
-      decoded = detail::failure_of(refusal);
+      auto failure = detail::failure_of(refusal);
+      failure.diagnostic = "for the Lease " + quote(item->name) + ", " + failure.diagnostic;
+      decoded = std::move(failure);
     }
     if (!std::exchange(*failed, *failed || std::holds_alternative<core::Failure>(decoded))) {
       handler(std::move(decoded));

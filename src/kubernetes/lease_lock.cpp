@@ -8,7 +8,9 @@
 #include "kubernetes/names.hpp"
 #include "kubernetes/object_client.hpp"
 #include "support/answers.hpp"
+#include "support/logging.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace leasehold {
@@ -42,6 +44,18 @@ LeaseLock::LeaseLock(const Client& client, std::string name, LeaseOptions option
     fill_in(options.candidate->lease_name, name, "lease_name", "the Lease's name");
   }
   lease_ = std::make_shared<detail::ObjectClient>(detail::leases_of(client, options.namespace_name, std::move(name)));
+  const auto& owners = options.metadata.owners;
+  const auto is_short_lived = [](const OwnerReference& owner) {
+    return owner.kind == "Pod" || owner.kind == "ReplicaSet";
+  };
+  if (!owners.empty() && std::ranges::all_of(owners, is_short_lived)) {
+    detail::log(lease_->api->logger(), LogLevel::warning,
+                "the Lease's owner is a " + owners.front().kind +
+                    ". Each holder adds its own, but whenever the owners are all gone Kubernetes deletes the Lease, "
+                    "which ends any term and leaves nobody leading for a lease duration. Name the Deployment or the "
+                    "StatefulSet, or no owner.",
+                {{"lease", LeaseLock::name()}});
+  }
   options_ = shared(std::move(options));
 }
 
@@ -65,7 +79,8 @@ Operation LeaseLock::write(const core::Record& record, const core::Delivery& del
                                 .maybe_applied = false};
     return detail::answer_soon(get_executor(), std::move(handler), refusal);
   }
-  return lease_->write(detail::encode_lease(record, lease_->expected.name, creates ? options_->metadata : Metadata{}),
+  return lease_->write(detail::encode_lease(record, lease_->expected.name, options_->metadata,
+                                            creates ? detail::Overwrite::yes : detail::Overwrite::no),
                        delivery, as_lease(std::move(handler)));
 }
 

@@ -35,6 +35,8 @@ std::string explain_end(const ChildResult& result, const ExecPlugin& plugin) {
       }
       return "could not be started (" + std::generic_category().message(result.number) + "). " +
              cure_for(result.number, "Check that it is a program that this user may run.");
+    case ChildResult::End::in_working_folder:
+      return "was found only through an empty or relative entry of PATH, so it is not run. Give its whole path.";
     case ChildResult::End::exited: return "exited with code " + number + ". Run it by hand; you may need to log in.";
     case ChildResult::End::signalled: return "was killed by signal " + number + ". Run it by hand to see why.";
     case ChildResult::End::timed_out:

@@ -34,27 +34,57 @@ std::string explain_forbidden(const std::string& message, const Access& access) 
   }
   // A PUT that creates needs both verbs, and only the message tells which one is lacking. Older servers give no reason
   // when it is create.
-  const bool lacks_create = access.verb == "update" &&
-                            (message.find("cannot create") != std::string::npos || message.ends_with("forbidden: "));
-  if (!lacks_create && !message.empty() && message.find(" cannot ") == std::string::npos) {
+  const bool lacks_create = access.verb == "update" && (message.find("\" cannot create ") != std::string::npos ||
+                                                        message.ends_with("forbidden: "));
+  if (!lacks_create && message.find("\" cannot " + access.verb + " ") == std::string::npos) {
     return "the server forbids the request to " + access.verb + " " + access.resource +
-           ". Check its admission policies and quotas, and the Role.";
+           ", and names no missing permission.";
   }
   return "permission is missing to " + (lacks_create ? "create" : access.verb) + " " + access.resource +
          " in namespace " + quote(access.namespace_name) +
          ". Grant that verb in a Role, and bind it to this user; `leasehold doctor` prints the Role.";
 }
 
+/// Admission chooses its own status code and words, so only the server's frame around them tells what it is.
+std::optional<std::pair<Errc, std::string>> explain_admission(unsigned status, const std::string& message) {
+  const auto says = [&](const char* words) { return message.find(words) != std::string::npos; };
+  const Errc denial = status == 403 ? Errc::forbidden : Errc::rejected;
+  if (message.starts_with("admission webhook \"")) {
+    return {{denial, "an admission webhook denies the request. Have its owner exempt this Lease."}};
+  }
+  if (says("ValidatingAdmissionPolicy '") && says("denied request")) {
+    return {{denial, "an admission policy denies the request. Have its owner exempt this Lease."}};
+  }
+  if (status >= 500 && says("failed calling webhook")) {
+    return {{Errc::server_error,
+             "the server cannot get an answer from an admission webhook. Mend that, or exempt Leases from it."}};
+  }
+  return std::nullopt;
+}
+
+std::string explain_throttling(const http::Response& response, const Json& status) {
+  if (text_of(status, "message").find("(re)initializing") != std::string::npos) {
+    return "the server is still filling its cache (429), as it does after a start. That passes by itself.";
+  }
+  // Priority and fairness answers in plain text, and names the FlowSchema.
+  const bool by_flow_schema = status.is_null() && !response.extension("x-kubernetes-pf-flowschema-uid").empty();
+  return by_flow_schema ? "the server is throttling requests (429). If that lasts, give this user a FlowSchema."
+                        : "the server, or a gateway before it, is throttling requests (429).";
+}
+
 std::pair<Errc, std::string> explain(const http::Response& response, const Json& status, const Access& access) {
   const auto code = std::to_string(response.status);
   const auto space = quote(access.namespace_name);
+  if (auto admission = explain_admission(response.status, text_of(status, "message"))) {
+    return std::move(*admission);
+  }
   if (response.status == 401) {
     return {Errc::unauthorized,
             "the server does not accept the credentials (401). Renew the token or certificate, or check that the "
             "kubeconfig's user belongs to this cluster."};
   }
   if (response.status == 429) {
-    return {Errc::throttled, "the server is throttling requests (429). If that lasts, give this user a FlowSchema."};
+    return {Errc::throttled, explain_throttling(response, status)};
   }
   if (response.status >= 500) {
     return {Errc::server_error, "the server, or a gateway before it, is failing (" + code + "). Check its health."};

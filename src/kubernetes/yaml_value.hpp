@@ -1,14 +1,12 @@
 #pragma once
 
+#include "kubernetes/yaml_tree.hpp"
+
 #include <filesystem>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
-
-namespace YAML {  // NOLINT(readability-identifier-naming): yaml-cpp's name.
-class Node;
-}
 
 namespace leasehold::detail {
 
@@ -36,13 +34,12 @@ class YamlValue {
  private:
   struct Document;
 
-  YamlValue(std::shared_ptr<Document> document, std::shared_ptr<const YAML::Node> node, std::string field, int depth);
+  YamlValue(std::shared_ptr<Document> document, const YamlNode& node, std::string field, int depth);
 
-  [[nodiscard]] YamlValue child(const YAML::Node& node, std::string field) const;
+  [[nodiscard]] YamlValue child(const YamlNode& node, std::string field) const;
 
   std::shared_ptr<Document> document_;
-  /// Through a pointer, because assigning to a Node rewrites the tree.
-  std::shared_ptr<const YAML::Node> node_;
+  const YamlNode* node_;
   std::string field_;
   int depth_;
 };

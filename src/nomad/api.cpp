@@ -3,6 +3,7 @@
 #include <leasehold/version.hpp>
 
 #include "http/proxy_choice.hpp"
+#include "support/json.hpp"
 #include "support/logging.hpp"
 #include "support/strings.hpp"
 
@@ -53,7 +54,7 @@ http::Route route_of(const nomad::Config& config) {
   http::Route route{.server = http::parse_url(config.address, "NOMAD_ADDR")};
   require_of_nomad(config.address.find("://") != std::string::npos && route.server.scheme != http::Url::Scheme::socks5,
                    "NOMAD_ADDR must begin with http://, https:// or unix://.");
-  require_of_nomad(route.server.user_info.empty(), "NOMAD_ADDR holds a user name. Remove it, and set NOMAD_TOKEN.");
+  require_of_nomad(route.server.user_info.empty(), "NOMAD_ADDR holds a user name. Move it to NOMAD_HTTP_AUTH.");
   route.proxy = http::proxy_from_environment(route.server);
   route.tls_name = config.tls_server_name.empty() ? route.server.host : config.tls_server_name;
   return route;
@@ -70,16 +71,21 @@ CredentialSources sources_of(const nomad::Config& config) {
           config.token.empty() ? "" : std::string{bearer} + config.token};
 }
 
-http::Headers nomad_headers(const std::string& authorization) {
+http::Headers nomad_headers(const std::string& http_auth, const std::string& authorization) {
   http::Headers headers{{"User-Agent", "leasehold/" LEASEHOLD_VERSION}};
   if (!authorization.empty()) {
     headers.emplace_back("X-Nomad-Token", authorization.substr(bearer.size()));
   }
+  if (!http_auth.empty()) {
+    headers.emplace_back("Authorization", http::basic_authorization(http_auth));
+  }
   return headers;
 }
 
-/// A token that has expired gets 403.
-bool doubts_token(const http::Response& response) { return response.status == 401 || response.status == 403; }
+/// A token that has expired gets 403 from a server, and 500 from the Task API.
+bool doubts_token(const http::Response& response) {
+  return response.status == 401 || response.status == 403 || response.status == 500;
+}
 
 }  // namespace
 
@@ -91,7 +97,7 @@ NomadApi::NomadApi(Executor strand, nomad::Config config, Logger logger)
                  route_of(config_),
                  sources_of(config_),
                  {.verify = !config_.insecure_skip_tls_verify, .names = {"NOMAD_CACERT", "NOMAD_TLS_SERVER_NAME"}},
-                 {nomad_headers, doubts_token},
+                 {std::bind_front(nomad_headers, config_.http_auth), doubts_token},
                  logger_} {}
 
 std::string NomadApi::target(const std::string& path) const {
@@ -100,7 +106,14 @@ std::string NomadApi::target(const std::string& path) const {
 }
 
 Operation NomadApi::send(http::Request request, Handler handler) {
-  return holding(shared_from_this(), transport_.send(std::move(request), {std::move(handler)}));
+  auto on_end = [this, handler = std::move(handler)](http::Outcome outcome) {
+    auto* response = std::get_if<http::Response>(&outcome);
+    if (response != nullptr && response->status / 100 != 2 && !config_.http_auth.empty()) {
+      redact(response->body, http::basic_authorization(config_.http_auth));
+    }
+    handler(std::move(outcome));
+  };
+  return holding(shared_from_this(), transport_.send(std::move(request), {std::move(on_end)}));
 }
 
 Operation NomadApi::await_change(const std::string& target, core::Version index, const core::Delivery& delivery,
@@ -128,6 +141,26 @@ Operation NomadApi::await_change(const std::string& target, core::Version index,
     }
     handler(std::move(outcome));
   });
+}
+
+Operation NomadApi::find_regions(const core::Delivery& delivery,
+                                 std::function<void(std::vector<std::string>)> handler) {
+  if (!config_.region.empty()) {
+    return after(executor_, {}, [region = config_.region, handler = std::move(handler)] { handler({region}); });
+  }
+  // Asking the agent for its own takes a permission that an elector lacks.
+  return send(http::request_for(http::Method::get, "/v1/regions", delivery),
+              [handler = std::move(handler)](const http::Outcome& outcome) {
+                const auto* response = std::get_if<http::Response>(&outcome);
+                const bool answered = response != nullptr && response->status == 200;
+                std::vector<std::string> regions;
+                for (const Json& region : Json::parse(answered ? response->body : "[]", nullptr, false)) {
+                  if (region.is_string()) {
+                    regions.push_back(region.get<std::string>());
+                  }
+                }
+                handler(std::move(regions));
+              });
 }
 
 Operation NomadApi::keep_ready() { return holding(shared_from_this(), transport_.keep_ready()); }

@@ -40,6 +40,9 @@ class NomadApi : public std::enable_shared_from_this<NomadApi> {
   Operation await_change(const std::string& target, core::Version index, const core::Delivery& delivery,
                          Handler handler);
 
+  /// As VariableDirectory::find_regions().
+  Operation find_regions(const core::Delivery& delivery, std::function<void(std::vector<std::string>)> handler);
+
   /// As Lock::keep_ready().
   Operation keep_ready();
 

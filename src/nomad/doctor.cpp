@@ -20,7 +20,8 @@ class NomadDoctor {
                                     options.lease_name.empty() ? "leasehold-doctor" : options.lease_name)} {}
 
   Diagnosis examine(const ConfigSource& source) {
-    diagnosis_.healthy = check_configuration(source) && check_connection() && check_permissions() && check_namespace();
+    diagnosis_.healthy =
+        check_configuration(source) && check_connection() && check_permissions() && check_namespace() && check_region();
     return diagnosis_;
   }
 
@@ -109,6 +110,21 @@ class NomadDoctor {
     const bool exists = response != nullptr && response->status == 200;
     return note(exists ? Verdict::ok : Verdict::warning, "namespace",
                 quote(namespace_name()) + (exists ? " exists" : " could not be looked up. Check its spelling."));
+  }
+
+  bool check_region() {
+    const auto regions = detail::await<std::vector<std::string>>(
+        io_, [&](const auto& handler) { return api_->find_regions({options_.timeout}, handler); });
+    const std::string warning = "Each region has its own Variables, so replicas in two regions elect two leaders.";
+    if (regions.size() == 1) {
+      return note(Verdict::ok, "region", quote(regions.front()) + ". " + warning);
+    }
+    std::string names;
+    for (const auto& region : regions) {
+      names += (names.empty() ? ", one of " : ", ") + quote(region);
+    }
+    return note(Verdict::warning, "region",
+                "the agent's own" + names + ". " + warning + " Give them all the same NOMAD_REGION.");
   }
 
   const DiagnosisOptions& options_;

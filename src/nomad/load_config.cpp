@@ -92,7 +92,8 @@ Config load_config(const ConfigSource& source) {
                 .client_certificate = {.file = setting("NOMAD_CLIENT_CERT")},
                 .client_key = {.file = setting("NOMAD_CLIENT_KEY")},
                 .tls_server_name = setting("NOMAD_TLS_SERVER_NAME"),
-                .insecure_skip_tls_verify = skips_verification()};
+                .insecure_skip_tls_verify = skips_verification(),
+                .http_auth = setting("NOMAD_HTTP_AUTH")};
   if (!source.namespace_name.empty()) {
     config.namespace_name = source.namespace_name;
   } else if (!setting("NOMAD_NAMESPACE").empty()) {

@@ -23,6 +23,14 @@ core::Failure nomad_refusal(const http::Response& response, const std::string& v
   const auto says = response.content_type.starts_with("text/plain") && !trim(response.body).empty()
                         ? " It says " + quote(trim(response.body)) + "."
                         : std::string{};
+  if (response.status == 500 && response.body.starts_with("Server error authenticating request")) {
+    return {Errc::unauthorized,
+            "the Task API could not authenticate the token" + code +
+                " It has expired, its allocation has ended, or the client cannot reach the servers. The Nomad "
+                "client's log says which.",
+            {},
+            false};
+  }
   if (response.status == 401 || response.status == 403) {
     return {response.status == 401 ? Errc::unauthorized : Errc::forbidden,
             "Nomad refuses to " + verb + " the Variable " + quote(path) + code +

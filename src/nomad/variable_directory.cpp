@@ -197,6 +197,11 @@ bool VariableDirectory::holds(const std::string& lease) const {
          (name_.empty() || lease == name_);
 }
 
+Operation VariableDirectory::find_regions(const core::Delivery& delivery,
+                                          std::function<void(std::vector<std::string>)> handler) {
+  return api_->find_regions(delivery, std::move(handler));
+}
+
 Operation VariableDirectory::keep_ready() { return api_->keep_ready(); }
 
 }  // namespace nomad

@@ -2,6 +2,7 @@
 
 #include "support/descriptor.hpp"
 #include "support/logging.hpp"
+#include "support/strings.hpp"
 #include "support/this_process.hpp"
 
 #include <fcntl.h>
@@ -13,6 +14,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -48,12 +50,33 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
+/// Empty if it is not in PATH.
+std::filesystem::path find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) {
+    return name;
+  }
+  const auto folders = environment("PATH");
+  for (const auto folder : split(folders, ':')) {
+    auto file = std::filesystem::path{folder} / name;
+    if (std::error_code ignored;
+        !folders.empty() && is_regular_file(file, ignored) && ::access(file.c_str(), X_OK) == 0) {
+      return file;
+    }
+  }
+  return {};
+}
+
 /// Shared by the thread that minds the child, and the executor, which may kill it.
 class Child {
  public:
   explicit Child(ChildCommand command) : command_{std::move(command)}, environment_{environment_for(command_)} {}
 
   void run() {
+    program_ = find_program(command_.words.front());
+    if (!program_.empty() && program_.is_relative() && command_.words.front().find('/') == std::string::npos) {
+      result_.end = ChildResult::End::in_working_folder;
+      return;
+    }
     std::array<int, 2> output_ends{-1, -1};
     std::array<int, 2> error_ends{-1, -1};
     const bool piped = ::pipe2(output_ends.data(), O_CLOEXEC) == 0 && ::pipe2(error_ends.data(), O_CLOEXEC) == 0;
@@ -106,8 +129,8 @@ class Child {
 
     // Not under the lock, since an exec can hang on its file system.
     pid_t pid = 0;
-    const int error = ::posix_spawnp(&pid, command_.words.front().c_str(), &files, &attributes,
-                                     pointers_to(command_.words).data(), pointers_to(environment_).data());
+    const int error = ::posix_spawn(&pid, program_.c_str(), &files, &attributes, pointers_to(command_.words).data(),
+                                    pointers_to(environment_).data());
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
 
@@ -171,6 +194,7 @@ class Child {
   const ProcessTag home_ = this_process();
   ChildCommand command_;
   std::vector<std::string> environment_;
+  std::filesystem::path program_;
   ChildResult result_;
   std::mutex mutex_;
   pid_t pid_ = 0;

@@ -13,7 +13,8 @@
 namespace leasehold::detail {
 
 struct ChildCommand {
-  /// The program, looked up in our PATH, and its arguments.
+  /// The program, looked up in our PATH, and its arguments. As in Go, one that an empty or relative entry finds is not
+  /// run.
   std::vector<std::string> words{};
   /// Set on top of our own. The last setting of a name wins.
   std::vector<std::pair<std::string, std::string>> environment{};
@@ -23,7 +24,7 @@ struct ChildCommand {
 };
 
 struct ChildResult {
-  enum class End : std::uint8_t { not_started, exited, signalled, timed_out, said_too_much };
+  enum class End : std::uint8_t { not_started, in_working_folder, exited, signalled, timed_out, said_too_much };
 
   End end = End::not_started;
   /// The errno, the exit code or the signal.

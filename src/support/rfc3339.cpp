@@ -58,6 +58,11 @@ std::string format_time(core::WallTime time) {
 }
 
 std::optional<core::WallTime> parse_time(std::string_view text) {
+  // The API server turns an offset into UTC, which can carry a time out of those years.
+  const bool overflows = text.starts_with("10000-") || text.starts_with("-0001-");
+  const auto edge = text.starts_with('-') ? earliest : latest;
+  text.remove_prefix(overflows ? 1 : 0);
+
   constexpr std::string_view shape = "0000-00-00T00:00:00";
   if (!has_shape(text.substr(0, shape.size()), shape)) {
     return std::nullopt;
@@ -80,7 +85,7 @@ std::optional<core::WallTime> parse_time(std::string_view text) {
   }
   const core::WallTime time =
       chrono::sys_days{date} + *minutes + seconds + chrono::microseconds{number_at(fraction, 0, 6)} - *offset;
-  return time >= earliest && time <= latest ? std::optional{time} : std::nullopt;
+  return overflows ? edge : std::clamp(time, earliest, latest);
 }
 
 }  // namespace leasehold::detail

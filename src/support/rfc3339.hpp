@@ -11,7 +11,8 @@ namespace leasehold::detail {
 /// In UTC, with the six fractional digits that the API server insists on.
 std::string format_time(core::WallTime time);
 
-/// Takes any offset, and any fraction, of which it keeps six digits. The time must fall in the years 0 to 9999.
+/// Takes any offset, and any fraction, of which it keeps six digits. A time just outside the years 0 to 9999 is
+/// moved to their edge.
 std::optional<core::WallTime> parse_time(std::string_view text);
 
 }  // namespace leasehold::detail

@@ -5,9 +5,12 @@
 
 #include "support/descriptor.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdint>
@@ -55,6 +58,10 @@ std::string decode_text(std::string bytes) {
   } else if (bytes.starts_with("\xfe\xff") || bytes.starts_with('\0')) {
     bytes = from_utf16(bytes, false);
   }
+  // CR CR LF is what converting CR LF once more leaves.
+  boost::replace_all(bytes, "\r\r\n", "\n");
+  boost::replace_all(bytes, "\r\n", "\n");
+  std::ranges::replace(bytes, '\r', '\n');
   return bytes.starts_with("\xef\xbb\xbf") ? bytes.substr(3) : bytes;
 }
 

@@ -24,7 +24,7 @@ TEST_CASE("trouble that a person must mend gets one message, with the cause and 
   std::string expected;
   SECTION("an untrusted certificate") {
     setup.cluster = "certificate-authority: " + contest.files().write("other.crt", make_authority("other").certificate);
-    expected = "Set certificate-authority to the CA that signed it";
+    expected = "No CA in certificate-authority signed it";
   }
   SECTION("a missing namespace") {
     setup.flags = {"-n", "nowhere"};

@@ -58,7 +58,8 @@ ControlPlane& ControlPlane::shared() {
 
 ControlPlane::ControlPlane()
     : authority_{make_authority("cluster")},
-      server_identity_{issue(authority_, {.name = "server", .alternative_names = "IP:127.0.0.1,IP:::1,DNS:api.test"})},
+      server_identity_{issue(
+          authority_, {.name = "server", .alternative_names = "IP:127.0.0.1,IP:::ffff:127.0.0.1,IP:::1,DNS:api.test"})},
       port_{free_port()},
       etcd_url_{loopback_url()},
       peer_url_{loopback_url()} {

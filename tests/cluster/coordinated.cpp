@@ -61,6 +61,30 @@ Finished command(const Contest& contest, const Words& words) {
   return run(Words{LEASEHOLD_COMMAND} + words + Words{"--name=x", "--kubeconfig", contest.kubeconfig()});
 }
 
+TEST_CASE("equal candidates that start together keep one term", "[coordinated][ties]") {
+  if (!use_server(electing)) {
+    return;
+  }
+  // The server sees a tie anew at each renewal, and 0.1.0 lost a term to one every second.
+  const auto seconds =
+      leasehold::detail::parse_integer<int>(leasehold::detail::environment("TIE_SECONDS")).value_or(10);
+  Contest contest;
+  const std::array replicas{&contest.join(at_version("1.0.0")), &contest.join(at_version("1.0.0")),
+                            &contest.join(at_version("1.0.0"))};
+  const auto leader = [&] { return std::ranges::find_if(replicas, &Contender::leading); };
+  REQUIRE(eventually([&] { return leader() != replicas.end(); }));
+  for (int passed = 0; passed < seconds; passed += 5) {
+    contest.await_renewals(10);
+  }
+  REQUIRE(contest.checked_terms() == 1);
+  CHECK_FALSE(contest.spec().contains("preferredHolder"));
+
+  // The other two have registered again together, and so tie in their turn.
+  (*leader())->process().stop(SIGTERM);
+  contest.await_renewals(14);
+  CHECK(contest.checked_terms() == 2);
+}
+
 TEST_CASE("the oldest version leads, through a yield, a release and a crash", "[coordinated]") {
   if (!use_server(electing)) {
     return;

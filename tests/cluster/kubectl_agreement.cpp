@@ -2,6 +2,7 @@
 
 #include "catch.hpp"
 #include "contest.hpp"
+#include "sockets.hpp"
 #include "support/strings.hpp"
 
 namespace test {
@@ -62,9 +63,18 @@ TEST_CASE("files as people save them read as they do in kubectl", "[access]") {
   const auto crlf = replaced(clean, "\n", "\r\n");
 
   for (const std::string& variant :
-       Words{crlf, "\xef\xbb\xbf" + crlf, utf16(crlf, true), utf16(clean, false), json,
-             "\xef\xbb\xbf" + replaced(json, "    ", "\t"), utf16(json, true), clean.substr(0, clean.size() - 1),
-             "---\n" + clean + "---\n" + entry("a", "second"), entry("a", "overridden") + clean,
+       Words{crlf,
+             replaced(clean, "\n", "\r"),
+             replaced(clean, "\n", "\r\r\n"),
+             "\xef\xbb\xbf" + crlf,
+             utf16(crlf, true),
+             utf16(clean, false),
+             json,
+             "\xef\xbb\xbf" + replaced(json, "    ", "\t"),
+             utf16(json, true),
+             clean.substr(0, clean.size() - 1),
+             "---\n" + clean + "---\n" + entry("a", "second"),
+             entry("a", "overridden") + clean,
              replaced(clean, "apiVersion: v1\nkind: Config\n",
                       "# hand-made\npreferences: {}\nextensions: null\nunknown: 1\n"),
              replaced(clean, "users:\n", "users:\n- name: none\n  user:\n"),
@@ -88,6 +98,26 @@ TEST_CASE("files as people save them read as they do in kubectl", "[access]") {
     const auto file = files.write("variant", variant);
     CHECK(kubectls(file) == "refused");
     CHECK(ours(file) == "refused");
+  }
+}
+
+TEST_CASE("entries with no name lead to the cluster that kubectl talks to", "[access]") {
+  if (!have_program("kubectl")) {
+    return;
+  }
+  const Contest contest;
+  contest.create_lease("{}");
+  const auto named = read_file(contest.kubeconfig());
+  const auto no_current = replaced(named, "current-context: c\n", "");
+  const auto no_contexts = replaced(no_current.substr(0, no_current.find("contexts:")), "name: c, ", "");
+  for (const auto& text : {no_current, replaced(no_current, "{name: c, context", "{context"), no_contexts}) {
+    const Words arguments{"--kubeconfig", contest.files().write("config", text), "-n", contest.name()};
+    INFO(text);
+    // With no cluster kubectl tries KUBERNETES_MASTER, which keeps it from localhost:8080.
+    const auto theirs = run(Words{"kubectl", "get", "lease", "x"} + arguments,
+                            {"KUBERNETES_MASTER=http://127.0.0.1:" + std::to_string(free_port())});
+    CHECK(run(Words{LEASEHOLD_COMMAND, "status", "--name=x"} + arguments).code == theirs.code);
+    CHECK((theirs.code == 0) == (text != no_current));
   }
 }
 

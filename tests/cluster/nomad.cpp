@@ -215,6 +215,18 @@ class TaskApi {
   std::jthread acceptor_;
 };
 
+TEST_CASE("status and doctor show the region", "[nomad]") {
+  NomadContest contest;
+  contest.lead();
+  const auto output = [&](const Words& words) {
+    return must_run(Words{LEASEHOLD_COMMAND} + words + Words{"--backend=nomad", "--name", contest.name()},
+                    contest.environment());
+  };
+  CHECK_THAT(output({"status"}), contains("REGION\n") && contains("  global\n"));
+  CHECK(Json::parse(output({"status", "-o", "json"}))["region"] == "global");
+  CHECK_THAT(output({"doctor"}), contains("\"global\". Each region has its own Variables"));
+}
+
 TEST_CASE("inside a task it uses the Unix socket, and follows a rotated token", "[nomad]") {
   auto& cluster = NomadCluster::shared();
   const Scratch secrets;

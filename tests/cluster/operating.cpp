@@ -208,6 +208,15 @@ class Deployed {
                      "KUBERNETES_SERVICE_HOST=127.0.0.1", "KUBERNETES_SERVICE_PORT=" + std::to_string(plane.port())});
   }
 
+  /// The same server, by an address that needs brackets.
+  void check_routing_over_ipv6() const {
+    must_run({"sh", LEASEHOLD_SOURCE "/examples/deploy/leader-service/route-here.sh", "true"},
+             {"POD_IP=fd00::1:2", "POD_NAMESPACE=" + contest.name(), "KUBERNETES_SERVICE_HOST=::ffff:127.0.0.1",
+              "KUBERNETES_SERVICE_PORT=" + std::to_string(ControlPlane::shared().port()),
+              "SERVICE_ACCOUNT_DIRECTORY=" + contest.files() / "account"});
+    CHECK(get("discovery.k8s.io", "endpointslices/billing-leader-ipv6")["endpoints"][0]["addresses"][0] == "fd00::1:2");
+  }
+
   [[nodiscard]] bool pod_leads() const { return fetch(port, "/readyz").starts_with("HTTP/1.1 200 "); }
 
   Contest contest;
@@ -233,6 +242,7 @@ TEST_CASE("each overlay applies, and its pod leads and records Events with only 
     REQUIRE(eventually([&] { return address() == "10.1.2.3"; }));
     deployed.apply();
     CHECK(address() == "10.1.2.3");
+    deployed.check_routing_over_ipv6();
   }
   pod->stop(SIGTERM);
   std::set<std::string> messages;

@@ -33,6 +33,9 @@ TEST_CASE("rule 23: a deletion that goes unanswered is repeated on a fresh conne
   const auto second = next_deletion();
   CHECK(second.delivery.fresh_connection);
   static_cast<void>(roster.on_reply(now, second.id, core::Failure{leasehold::Errc::forbidden}));
+  const auto third = next_deletion();
+  CHECK(third.delivery.fresh_connection);
+  static_cast<void>(roster.on_reply(now, third.id, core::Failure{leasehold::Errc::conflict}));
   CHECK_FALSE(next_deletion().delivery.fresh_connection);
 }
 

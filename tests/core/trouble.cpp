@@ -46,7 +46,7 @@ TEST_CASE("a failure says nothing about the Lease", "[rule-12]") {
   Story me;
   me.leads();
   me.at(2s).hears(me.last<Write>().id, code).next_write();
-  CHECK(me.last<Write>().delivery.fresh_connection == (code == Errc::server_error));
+  CHECK(me.last<Write>().delivery.fresh_connection);
   me.accepts(11);
   CHECK(me.count<core::EndTerm>() == 0);
 }

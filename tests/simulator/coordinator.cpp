@@ -37,14 +37,16 @@ bool Coordinator::is_fresh(const core::Record& candidate) const {
 }
 
 std::optional<std::string> Coordinator::best(bool only_fresh) const {
-  std::optional<std::pair<int, std::string>> best;
+  // As on the real server, age counts in whole seconds, and a full tie falls differently each time.
+  std::optional<std::tuple<int, std::chrono::seconds, std::uint64_t, std::string>> best;
   for (const auto& [identity, booth] : stage_.booths) {
     if (const auto& candidate = booth.server.record(); candidate && (!only_fresh || is_fresh(*candidate))) {
-      const std::pair rank{booth.version, identity};
+      const std::tuple rank{booth.version, std::chrono::floor<std::chrono::seconds>(booth.server.created_at()),
+                            stage_.world.bits(), identity};
       best = std::min(best.value_or(rank), rank);
     }
   }
-  return best ? std::optional{best->second} : std::nullopt;
+  return best ? std::optional{std::get<std::string>(*best)} : std::nullopt;
 }
 
 void Coordinator::look_regularly() {

@@ -19,6 +19,7 @@
   X(link_deaf, "fault: one-way partition")                                  \
   X(link_slow, "fault: slow server")                                        \
   X(link_forgotten, "fault: open connections go silent")                    \
+  X(bad_server, "fault: open connections lead to a bad server")             \
   X(watch_stalled, "fault: watch stalls")                                   \
   X(watch_lagged, "fault: watch lags")                                      \
   X(watch_replayed, "fault: watch replays")                                 \

@@ -87,8 +87,12 @@ mutant "rule 15: the holder yields to an equal" detail/succession.hpp \
   "record.successor->priority > priority" "record.successor->priority >= priority"
 mutant "rule 16: nobody holds back for the successor" detail/succession.hpp \
   "= another_is_named ?" "= false ?"
-mutant "rule 17: the holder ignores preferredHolder" detail/contender.hpp \
+mutant "rule 17: the holder ignores preferredHolder" detail/coordination.hpp \
   "return preferred &&" "return false &&"
+mutant "rule 17: equal candidates stay tied" detail/candidacy.hpp \
+  "record() && ranked_by_age_ ?" "false ?"
+mutant "rule 12: a bad server keeps its connection" detail/pacer.hpp \
+  "return failure.code != Errc::conflict && failure.code != Errc::watch_ended;" "return failure.code == Errc::server_error;"
 mutant "rule 18: a grant is claimed at once" detail/contender.hpp \
   "if (granted && !step.reached(vacancy_.free_at())) {" "if (false) {"
 mutant "rule 18: a mark under a grant is ignored" detail/vacancy.hpp \

@@ -114,7 +114,9 @@ void Network::apply_weather(const Process& from, Fate& fate) {
 
 void Network::apply_link(Link& link, const core::Delivery& delivery, Fate& fate) {
   link.forgotten = link.forgotten && !delivery.fresh_connection;
-  if (link.forgotten) {
+  if (link.forgotten && link.bad_server) {
+    fate = {std::nullopt, world_.now() + latency(), core::Failure{.code = *link.bad_server, .maybe_applied = false}};
+  } else if (link.forgotten) {
     fate = {};
   }
   if (world_.now() >= link.trouble_until) {

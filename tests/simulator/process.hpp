@@ -28,6 +28,8 @@ struct Link {
   Time slowness{};
   /// The pooled connections are dead, until a request asks for a fresh one.
   bool forgotten = false;
+  /// If set, they are not silent, but lead to a server that gives this answer to everything.
+  std::optional<leasehold::Errc> bad_server{};
   Time watch_forbidden_until{};
 };
 

@@ -158,8 +158,11 @@ class Replica final : public Process {
                                                         : core::CandidateSnapshot{.missing_at = snapshot->missing_at};
       if (snapshot != nullptr && snapshot->record) {
         const core::Record& record = *snapshot->record;
-        answer =
-            core::CandidateSnapshot{{{record.uid, record.version, record.spec.acquire_time, record.spec.renew_time}}};
+        answer = core::CandidateSnapshot{{{.uid = record.uid,
+                                           .version = record.version,
+                                           .ping_time = record.spec.acquire_time,
+                                           .renew_time = record.spec.renew_time,
+                                           .ranked_by_age = true}}};
       }
       carry_out(election_.on_candidate_reply(clocks(), id, std::move(answer)));
     };

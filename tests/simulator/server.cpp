@@ -43,6 +43,7 @@ void Server::restore(std::size_t index) {
 }
 
 void Server::commit(std::optional<core::Record> record, std::string_view who) {
+  created_at_ = this->record() ? created_at_ : world_.now();
   version_ += stride;
   if (record) {
     record->version = version_;

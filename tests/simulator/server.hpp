@@ -18,6 +18,8 @@ class Server {
   [[nodiscard]] core::Snapshot list() const { return {record(), version_}; }
   [[nodiscard]] core::Snapshot get() const { return {record()}; }
 
+  [[nodiscard]] Time created_at() const { return created_at_; }
+
   /// Every state so far, the present one last.
   [[nodiscard]] const std::vector<core::Snapshot>& history() const { return history_; }
 
@@ -49,6 +51,7 @@ class Server {
   core::Version version_ = 16;
   std::vector<core::Snapshot> history_{core::Snapshot{std::nullopt, version_}};
   std::size_t created_ = 0;
+  Time created_at_{};
   std::size_t restores_ = 0;
   LastWrite last_write_;
   std::vector<std::function<void(const core::Snapshot&)>> listeners_;

@@ -21,7 +21,10 @@ void Stage::begin_trouble(Machine& machine, Link::Trouble trouble, Time until) {
 }
 
 void Stage::forget_connections(Machine& machine) {
-  world.inject(Case::link_forgotten, machine.name);
+  using leasehold::Errc;
+  constexpr std::array answers{Errc::unauthorized, Errc::forbidden, Errc::throttled, Errc::rejected, Errc::bad_reply};
+  machine.link.bad_server = world.percent(30) ? std::optional{answers.at(world.below(answers.size()))} : std::nullopt;
+  world.inject(machine.link.bad_server ? Case::bad_server : Case::link_forgotten, machine.name);
   machine.link.forgotten = true;
   network.stall_watches(machine);
   for (auto& [identity, booth] : booths) {

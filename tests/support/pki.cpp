@@ -28,8 +28,9 @@ std::string written(const Write& write) {
 }
 
 Key make_key(Subject::Key kind) {
-  if (kind == Subject::Key::rsa) {
-    return {EVP_PKEY_Q_keygen(nullptr, nullptr, "RSA", std::size_t{2048}), EVP_PKEY_free};
+  if (kind == Subject::Key::rsa || kind == Subject::Key::weak_rsa) {
+    return {EVP_PKEY_Q_keygen(nullptr, nullptr, "RSA", std::size_t{kind == Subject::Key::rsa ? 2048U : 1024U}),
+            EVP_PKEY_free};
   }
   return {kind == Subject::Key::ec ? EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256")
                                    : EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519"),
@@ -67,6 +68,7 @@ KeyPair sign(const Subject& subject, X509* authority, EVP_PKEY* authority_key) {
   X509_set_issuer_name(made, X509_get_subject_name(authority == nullptr ? made : authority));
   add_extension(made, NID_basic_constraints, subject.is_authority ? "critical,CA:TRUE" : "CA:FALSE");
   add_extension(made, NID_subject_alt_name, subject.alternative_names);
+  add_extension(made, NID_netscape_cert_type, subject.netscape_type);
   if (X509_sign(made, authority == nullptr ? key.get() : authority_key, EVP_sha256()) == 0) {
     throw std::runtime_error{"cannot sign a certificate"};
   }

@@ -13,7 +13,7 @@ struct KeyPair {
 };
 
 struct Subject {
-  enum class Key : std::uint8_t { ec, rsa, ed25519 };
+  enum class Key : std::uint8_t { ec, rsa, weak_rsa, ed25519 };
 
   std::string name{};
   std::string group{};
@@ -23,6 +23,8 @@ struct Subject {
   bool is_authority = false;
   /// From now. Validity begins a day ago.
   std::chrono::seconds lifetime = std::chrono::hours{24};
+  /// Such as "client".
+  std::string netscape_type{};
 };
 
 KeyPair make_authority(const std::string& name);

@@ -91,6 +91,7 @@ bool Peer::accept_tls(const KeyPair& identity, int highest_version) {
   present(context.get(), identity);
   tls_.reset(SSL_new(context.get()), SSL_free);
   SSL_set_fd(tls_.get(), socket_.get());
+  SSL_set_verify(tls_.get(), SSL_VERIFY_PEER, [](int, X509_STORE_CTX*) { return 1; });  // Asks, and takes any.
   return SSL_accept(tls_.get()) == 1;
 }
 
@@ -103,6 +104,8 @@ bool Peer::connect_tls(const KeyPair* identity) {
   SSL_set_fd(tls_.get(), socket_.get());
   return SSL_connect(tls_.get()) == 1;
 }
+
+bool Peer::has_certificate() const { return SSL_get0_peer_certificate(tls_.get()) != nullptr; }
 
 std::string Peer::requested_server_name() const {
   const char* name = SSL_get_servername(tls_.get(), TLSEXT_NAMETYPE_host_name);

@@ -34,6 +34,7 @@ class Peer {
   bool accept_tls(const KeyPair& identity, int highest_version = 0);
   bool connect_tls(const KeyPair* identity = nullptr);
   [[nodiscard]] std::string requested_server_name() const;
+  [[nodiscard]] bool has_certificate() const;
 
   /// Empty when the connection has closed.
   std::string read_some();

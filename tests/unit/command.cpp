@@ -94,6 +94,21 @@ TEST_CASE("a bad setting of Nomad's exits 1, and is named") {
   CHECK_THAT(run({LEASEHOLD_COMMAND, "status", "--backend=nomad"}, in_task).err, contains("identity { file = true }"));
 }
 
+TEST_CASE("a kubeconfig of countless tiny items is refused") {
+  const Scratch files;
+  using Shape = std::array<std::string, 3>;
+  const auto [head, item, tail] = GENERATE(Shape{"x: [", "a,", "]"}, Shape{"x:\n", "- a\n", ""}, Shape{"{", "a,", "}"},
+                                           Shape{"[", "[],", "]"}, Shape{"", "a:\n", ""}, Shape{"[", ":,", "]"});
+  const std::size_t count = 1'000'000;
+  std::string text = head;
+  for (std::size_t index = 0; index < count; ++index) {
+    text += item;
+  }
+  Process process{{LEASEHOLD_COMMAND, "status", "--kubeconfig", files.write("config", text + tail)}};
+  CHECK(process.wait() == 1);
+  CHECK_THAT(process.err(), contains("over the limit of 200000"));
+}
+
 TEST_CASE("an unreadable kubeconfig exits 1, with one message") {
   const Scratch files;
   const auto finished = leasehold({"elect", "--name=x", "--kubeconfig", files / "missing"});

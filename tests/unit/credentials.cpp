@@ -1,6 +1,9 @@
+#include <leasehold/nomad/variable_lock.hpp>
+
 #include "basics.hpp"
 #include "catch.hpp"
 #include "fake_server.hpp"
+#include "process.hpp"
 #include "support/json.hpp"
 #include "support/rfc3339.hpp"
 #include "support/strings.hpp"
@@ -192,6 +195,43 @@ TEST_CASE("a plugin that fails is explained, without its output") {
              contains("another apiVersion"));
   CHECK_THAT(failure_of(script(printing(R"("token":"t","expirationTimestamp":"soon")"))), contains("RFC 3339"));
   CHECK(server.requests().empty());
+}
+
+TEST_CASE("a plugin is not taken from the working folder") {
+  const FakeServer server;
+  const Scratch files;
+  files.write_script("plugin", "touch ran");
+  auto config = server.config();
+  const auto kubeconfig = files.write(
+      "config", "contexts: [{context: {}}]\nclusters: [{cluster: {server: '" + config.server +
+                    "', insecure-skip-tls-verify: true}}]\nusers: [{user: {exec: {command: plugin, apiVersion: "
+                    "client.authentication.k8s.io/v1beta1}}}]");
+  const auto finished = run({"env", "-C", files / ".", GENERATE("PATH=:/bin", "PATH=/bin:", "PATH=."),
+                             LEASEHOLD_COMMAND, "status", "--kubeconfig", kubeconfig});
+  CHECK_THAT(finished.err, contains("relative entry of PATH"));
+  CHECK_FALSE(std::filesystem::exists(files / "ran"));
+}
+
+TEST_CASE("Nomad's basic authentication is sent beside the token, which is reloaded when the Task API fails it") {
+  const FakeServer server{[](Peer& peer, const std::string&) {
+    return peer.write(http_response(500, "Server error authenticating request\n"));
+  }};
+  const Scratch files;
+  const Variable authentication{"NOMAD_HTTP_AUTH", "user:password"};
+  auto config = leasehold::nomad::load_config();
+  config.address = server.config().server;
+  config.certificate_authority = server.config().certificate_authority;
+  config.token_file = files.write("token", "expired");
+  boost::asio::io_context io;
+  LockDriver lease{
+      io, std::make_unique<leasehold::nomad::VariableLock>(leasehold::nomad::Client{io.get_executor(), config}, "x")};
+
+  files.write("token", "renewed");
+  CHECK_THAT(failure_in(lease.read()).diagnostic,
+             contains("could not authenticate the token") && !contains("NOMAD_REGION"));
+  CHECK_THAT(server.requests().back(), contains("X-Nomad-Token: expired") && contains("Basic dXNlcjpwYXNzd29yZA=="));
+  CHECK(eventually([&] { return lease.read(), server.requests().back().find("Token: renewed") != std::string::npos; },
+                   5s));
 }
 
 TEST_CASE("a plugin that hangs blocks nothing, and is killed with its children") {

@@ -96,7 +96,28 @@ TEST_CASE("the server's certificate is verified as Go verifies it") {
 
   SECTION("another authority") {
     config.certificate_authority.text = make_authority("other").certificate;
-    expected = "Set certificate-authority to the CA that signed it";
+    expected = "No CA in certificate-authority signed it";
+  }
+  SECTION("an authority of the same name, with another key") {
+    config.certificate_authority.text = make_authority("fake").certificate;
+    expected = "No CA in certificate-authority signed it";
+  }
+  SECTION("an old and a new authority of the same name") {
+    const auto other = make_authority("fake").certificate;
+    auto& roots = config.certificate_authority.text;
+    roots = GENERATE(false, true) ? other + roots : roots + other;
+  }
+  SECTION("an authority with odd line ends") {
+    auto& roots = config.certificate_authority.text;
+    roots = replaced(roots, "\n", GENERATE("\r", "\r\r\n", "\n\n", "\r\n\r\n", "\n  "));
+  }
+  SECTION("a certificate that is only for clients") {
+    present({.name = "server", .alternative_names = "IP:127.0.0.1", .netscape_type = "client"});
+    expected = "is not for TLS servers";
+  }
+  SECTION("a certificate with its authority's subject") {
+    present({.name = "fake", .alternative_names = "IP:127.0.0.1"});
+    expected = "has the same subject as its issuer";
   }
   SECTION("another address") {
     present({.name = "server", .alternative_names = "IP:127.0.0.2,DNS:127.0.0.1"});
@@ -279,6 +300,62 @@ TEST_CASE("a strategy that would crash an alpha server is never sent to it") {
   run_until(client.io, [&] { return failure.has_value(); });
   CHECK_THAT(failure->diagnostic, contains("would crash"));
   CHECK_THAT(server.requests().back(), !contains("PUT"));
+}
+
+TEST_CASE("LeaseCandidates are used in v1 where it has them") {
+  const FakeServer server{[](Peer& peer, const std::string& request) {
+    const bool asks_group = request.starts_with("GET /apis/coordination.k8s.io ");
+    return peer.write(
+        http_response(200, asks_group ? R"({"kind":"APIGroup","versions":[{"version":"v1"},{"version":"v1beta1"}]})"
+                                      : R"({"kind":"APIResourceList","resources":[{"name":"leasecandidates"}]})"));
+  }};
+  Connected client{server.config()};
+  const leasehold::LeaseCandidate candidate{.binary_version = "1.0.0", .strategy = "example.com/x"};
+  const auto store = leasehold::LeaseLock{client.client, "x", {.candidate = candidate}}.make_candidate_store("a");
+  bool answered = false;
+  const auto read = store->read({30s}, [&](const auto&) { answered = true; });
+  run_until(client.io, [&] { return answered; });
+  CHECK_THAT(server.requests().back(),
+             contains("GET /apis/coordination.k8s.io/v1/namespaces/default/leasecandidates/a"));
+}
+
+TEST_CASE("a 429 gets the advice that its evidence supports, and a Retry-After that is a date counts") {
+  std::string answer;
+  const FakeServer server{[&](Peer& peer, const std::string&) { return peer.write(answer); }};
+  Connected client{server.config()};
+
+  answer = http_response(429, R"({"kind":"Status","message":"storage is (re)initializing"})",
+                         "X-Kubernetes-Pf-Flowschema-Uid: 1\r\n");
+  CHECK_THAT(client.try_read(), contains("filling its cache") && !contains("FlowSchema"));
+
+  answer = http_response(429, "slow down",
+                         "Date: Sun, 06 Nov 1994 08:49:37 GMT\r\nRetry-After: Sun, 06 Nov 1994 08:50:07 GMT\r\n");
+  const auto failure = failure_in(client.lease.read());
+  CHECK(failure.retry_after == 30s);
+  CHECK_THAT(failure.diagnostic, !contains("FlowSchema"));
+}
+
+TEST_CASE("a client certificate is offered to an https proxy, even from a CA with a weak key") {
+  const auto root = make_authority("root");
+  const auto weak = issue(root, {.name = "weak", .key = Subject::Key::weak_rsa, .is_authority = true});
+  const auto ours = issue(weak, {.name = "client"});
+  const auto proxy_identity = issue(root, {.name = "proxy", .alternative_names = "IP:127.0.0.1"});
+  FakeServer server;
+  std::atomic<bool> offered = false;
+  const Listener proxy{[&](Peer& client) {
+    if (client.accept_tls(proxy_identity) && !client.read_request().empty()) {
+      offered = client.has_certificate();
+      client.write("HTTP/1.1 200 OK\r\n\r\n");
+      client.splice(*Peer::dial(server.listener().port()));
+    }
+  }};
+  auto config = server.config();
+  config.proxy_url = "https://127.0.0.1:" + std::to_string(proxy.port());
+  config.certificate_authority.text += root.certificate;
+  config.client_certificate.text = ours.certificate + weak.certificate;
+  config.client_key.text = ours.key;
+  CHECK(Connected{config}.try_read() == "no error");
+  CHECK(offered);
 }
 
 TEST_CASE("only the API server can say that a Lease is missing") {

@@ -29,5 +29,5 @@ patches:
         value:
           apiGroups: [discovery.k8s.io]
           resources: [endpointslices]
-          resourceNames: [billing-leader]
+          resourceNames: [billing-leader, billing-leader-ipv6]
           verbs: [patch]

@@ -18,3 +18,14 @@ metadata:
 addressType: IPv4
 ports:
   - {name: http, port: 8080}
+---
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata:
+  name: billing-leader-ipv6
+  labels:
+    kubernetes.io/service-name: billing-leader
+    endpointslice.kubernetes.io/managed-by: billing
+addressType: IPv6
+ports:
+  - {name: http, port: 8080}

@@ -23,6 +23,8 @@ struct Delivery {
   bool fresh_connection = false;
   /// A term depends on it, so it goes before any request that is merely waiting its turn.
   bool urgent = false;
+  /// The time-out begins only once there are credentials, which a plugin may take a minute to fetch.
+  bool awaits_login = false;
 };
 
 /// Read the object, consistently, and pass the outcome to on_reply().

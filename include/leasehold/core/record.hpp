@@ -89,6 +89,8 @@ struct CandidateRecord {
   /// Its versions and strategy are not this replica's, which any write mends.
   bool outdated = false;
   std::string rest{};
+  /// Among equals the server prefers the oldest, to the second, and among those it chooses at random each time.
+  bool ranked_by_age = false;
 
   bool operator==(const CandidateRecord&) const = default;
 };

@@ -16,7 +16,9 @@ struct LeaseOptions {
   std::string namespace_name{};
   /// If set, the elector stands as this candidate, and the API server chooses the leader.
   std::optional<LeaseCandidate> candidate{};
-  /// Put on the Lease if this creates it.
+  /// Put on the Lease if this creates it. Later writes add the labels and annotations that it lacks and, if it has
+  /// owners at all, these too, so that it is not collected under its holder. An owner should outlive every replica,
+  /// as a Deployment does. A Pod or a ReplicaSet earns a warning.
   Metadata metadata{};
   /// If false, a missing Lease is waited for, as a Role without `create` needs.
   bool create = true;

@@ -13,7 +13,7 @@ struct Config {
   /// An `http://` or `https://` URL, or `unix://` and the absolute path of a socket.
   std::string address = "http://127.0.0.1:4646";
   std::string namespace_name = "default";
-  /// If empty, the agent's own.
+  /// If empty, the agent's own. Each region has its own Variables, and so its own leader.
   std::string region{};
 
   std::string token{};
@@ -28,6 +28,8 @@ struct Config {
   std::string tls_server_name{};
   /// Lets anybody on the path pose as the server. It earns a warning.
   bool insecure_skip_tls_verify = false;
+  /// `user` or `user:password`, for a proxy before Nomad that asks for HTTP basic authentication.
+  std::string http_auth{};
 };
 
 /// What the `nomad` command takes as flags, over its environment. Each may be left empty.

@@ -5,8 +5,10 @@
 #include <leasehold/nomad/client.hpp>
 #include <leasehold/nomad/variable.hpp>
 
+#include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace leasehold::nomad {
 
@@ -25,6 +27,10 @@ class LEASEHOLD_API VariableDirectory final : public Directory {
   Operation erase(const std::string& lease, const core::Record& record, const core::Delivery& delivery,
                   Lock::Handler handler) override;
   Operation keep_ready() override;
+
+  /// Answers once, with the region that holds these Leases. If the Config names none and there are several, it is the
+  /// agent's own, and the answer has them all. It is empty if Nomad does not say.
+  Operation find_regions(const core::Delivery& delivery, std::function<void(std::vector<std::string>)> handler);
 
  private:
   [[nodiscard]] bool holds(const std::string& lease) const;

@@ -63,6 +63,7 @@ class Author {
   [[nodiscard]] bool owns() const { return owned_renew_time_.has_value(); }
 
   [[nodiscard]] const std::string& identity() const { return identity_; }
+  [[nodiscard]] Duration duration() const { return duration_; }
   [[nodiscard]] std::uint64_t instance() const { return instance_; }
 
   [[nodiscard]] bool is_twin(const Record& record) const {

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <chrono>
 #include <optional>
+#include <string>
 #include <utility>
 #include <variant>
 
@@ -27,6 +28,15 @@ class Candidacy {
   /// Whether the server can no longer choose us, as far as we know.
   [[nodiscard]] bool withdrawn() const { return unavailable_ || (!record() && !channel_.has_write_in_flight()); }
 
+  /// See CandidateRecord::ranked_by_age.
+  [[nodiscard]] bool ranked_by_age() const { return ranked_by_age_; }
+
+  /// Has the candidate created anew at `moment`, if it is there by then. `never` calls that off.
+  void register_again_at(Instant moment) {
+    again_at_ = moment;
+    too_old_uid_.clear();
+  }
+
   void receive(Step& step, RequestId id, CandidateReply reply) {
     if (const auto* failure = std::get_if<Failure>(&reply)) {
       unavailable_ = unavailable_ || failure->code == Errc::coordination_unavailable;
@@ -40,10 +50,19 @@ class Candidacy {
       renewed_ = step.now();
       channel_.write_landed(step);
     }
+    ranked_by_age_ = record() ? record()->ranked_by_age : ranked_by_age_;
   }
 
   /// Keeps the candidate in the election. It is first created only when it `may_register`.
   void stand(Step& step, bool may_register) {
+    if (step.reached(again_at_)) {
+      again_at_ = never;
+      too_old_uid_ = record() && ranked_by_age_ ? record()->uid : "";
+    }
+    if (record() && !too_old_uid_.empty() && record()->uid == too_old_uid_) {
+      withdraw(step);
+      return;
+    }
     set_standing(true);
     if ((record() || may_register) && step.reached(std::max(renewal_due(), channel_.write_due(never)))) {
       WriteCandidate write = channel_.open_write(step);
@@ -106,6 +125,9 @@ class Candidacy {
   /// The renewTime of our newest write, until it is seen.
   std::optional<WallTime> written_;
   Instant renewed_ = long_ago;
+  Instant again_at_ = never;
+  std::string too_old_uid_;
+  bool ranked_by_age_ = false;
   bool standing_ = true;
   bool unavailable_ = false;
 };

@@ -7,6 +7,7 @@
 #include <leasehold/core/detail/coordination.hpp>
 #include <leasehold/core/detail/herald.hpp>
 #include <leasehold/core/detail/hesitation.hpp>
+#include <leasehold/core/detail/impasses.hpp>
 #include <leasehold/core/detail/random.hpp>
 #include <leasehold/core/detail/step.hpp>
 #include <leasehold/core/detail/succession.hpp>
@@ -38,7 +39,8 @@ class Contender {
         succession_{settings_, author_.instance()},
         tenure_{settings_},
         cadence_{settings_, random_},
-        hesitation_{settings_, random_} {
+        hesitation_{settings_, random_},
+        impasses_{author_.duration() + settings_.timings.retry_period} {
     if (settings_.coordinated) {
       coordination_ = std::make_unique<Coordination>(settings_, random_);
     }
@@ -63,7 +65,15 @@ class Contender {
   void receive(Step& step, RequestId id, Reply reply) {
     if (const auto* failure = std::get_if<Failure>(&reply)) {
       on_failure(step, id, *failure);
-    } else if (const auto change = channel_.receive(step, id, std::get<Snapshot>(std::move(reply)))) {
+      return;
+    }
+    if (const auto& stored = std::get<Snapshot>(reply).record; stored && last_sent_ && last_sent_->id == id) {
+      impasses_.compare(step, last_sent_->spec, last_sent_->mark, *stored);
+      if (!last_sent_->awaits_sighting) {
+        last_sent_.reset();
+      }
+    }
+    if (const auto change = channel_.receive(step, id, std::get<Snapshot>(std::move(reply)))) {
       on_change(step, *change);
     }
   }
@@ -93,6 +103,10 @@ class Contender {
       coordination_->mind_candidacy(step, tenure_, channel_.view());
     }
     write_if_due(step);
+    if (!tenure_.abstains()) {
+      impasses_.mind_work(step, tenure_.stuck_at());
+      impasses_.mind_wait(step, spec_changed_, vacancy_.free_at(), vacancy_.wait_length());
+    }
     herald_.falls_back(step, coordination_ && !coordinated());
     channel_.keep_informed(step, attention());
     announce_leader(step);
@@ -112,6 +126,9 @@ class Contender {
     if (!failure.maybe_applied) {
       author_.refused(id);
     }
+    if (failure.code == Errc::conflict) {
+      impasses_.conflicted(step, spec_changed_);
+    }
     channel_.receive(step, id, failure);
   }
 
@@ -126,8 +143,11 @@ class Contender {
     succession_.see(step.now(), change, record(), author_.owns());
     if (!change.before || !record() || change.before->spec != record()->spec) {
       spec_changed_ = step.now();
+      if (is_held(record()) && (!change.before || change.before->spec.acquire_time != record()->spec.acquire_time)) {
+        impasses_.new_term_seen();
+      }
       if (coordination_) {
-        coordination_->see(change.before, record());
+        coordination_->see(step.now(), change.before, record());
       }
     }
     if (author_.owns()) {
@@ -136,7 +156,7 @@ class Contender {
         on_acknowledged(step, *recognition.acknowledged);
       }
     } else {
-      on_foreign_record(step, change, recognition.our_words);
+      on_foreign_record(step, change, recognition.our_words, claimed);
     }
   }
 
@@ -154,7 +174,7 @@ class Contender {
     }
   }
 
-  void on_foreign_record(Step& step, const Change& change, bool our_words) {
+  void on_foreign_record(Step& step, const Change& change, bool our_words, bool claimed) {
     claimed_too_late_ = false;
     const bool tampered = vacancy_.see(step.now(), change, record());
     if (tenure_.in_term()) {
@@ -168,12 +188,15 @@ class Contender {
     if (tenure_.take_yield()) {
       succession_.yielded(step.now(), record());
     }
-    if (record() && last_sent_ && last_sent_->spec == record()->spec && last_sent_->successor == record()->successor &&
-        !record()->lacks_holder_field) {
+    if (record() && last_sent_ && last_sent_->awaits_sighting && last_sent_->spec == record()->spec &&
+        last_sent_->successor == record()->successor && !record()->lacks_holder_field) {
       channel_.write_landed(step);
       last_sent_.reset();
     }
-    herald_.twin_holds(step, record() && author_.is_twin(*record()) && !vacancy_.is_our_grant(record()),
+    // A write of ours that was altered on its way looks like a twin's.
+    herald_.twin_holds(step,
+                       !our_words && !claimed && !impasses_.writes_are_altered() && record() &&
+                           author_.is_twin(*record()) && !vacancy_.is_our_grant(record()),
                        record() && change.before && change.before->spec.renew_time != record()->spec.renew_time,
                        settings_.identity);
   }
@@ -181,11 +204,12 @@ class Contender {
   // What to send
 
   [[nodiscard]] bool is_asked_to_yield() const {
-    if (!coordinated()) {
-      return Succession::asks_to_yield(*record(), succession_.priority());
-    }
-    const auto& preferred = record()->spec.preferred_holder;
-    return preferred && !preferred->empty() && *preferred != settings_.identity;
+    return coordinated() ? coordination_->prefers_another(*record())
+                         : Succession::asks_to_yield(*record(), succession_.priority());
+  }
+
+  [[nodiscard]] bool doubts_preference(Instant now) const {
+    return coordinated() && record() && coordination_->doubts_preference(now, *record());
   }
 
   /// The write that is wanted now, if any. Asking sets the alarm for those that are wanted later.
@@ -195,7 +219,7 @@ class Contender {
     };
     if (tenure_.renews(step.now()) && author_.owns()) {
       const Instant due = cadence_.after(tenure_.deadline() - timings().renew_deadline);
-      return from(value_unsent_ ? long_ago : due, Purpose::renewal);
+      return from(value_unsent_ || doubts_preference(step.now()) ? long_ago : due, Purpose::renewal);
     }
     if (tenure_.closing() || !channel_.view().known()) {
       return std::nullopt;
@@ -261,24 +285,26 @@ class Contender {
     }
     Write write = channel_.open_write(step, *purpose == Purpose::renewal);
     write.record = record().value_or(Record{});
-    annotate(*purpose, write.record);
+    annotate(step.now(), *purpose, write.record);
     author_.compose(step, write.id, *purpose,
                     {.priority = succession_.priority(), .coordinated = coordinated(), .value = settings_.value},
                     write.record);
     value_unsent_ = false;
     const bool bears_our_mark = *purpose == Purpose::claim || *purpose == Purpose::renewal;
-    last_sent_ = bears_our_mark ? nullptr : std::make_unique<Sent>(Sent{write.record.spec, write.record.successor});
+    last_sent_ = std::make_unique<Sent>(
+        Sent{write.id, write.record.spec, write.record.mark, write.record.successor, !bears_our_mark});
     step.emit(std::move(write));
     step.reached(channel_.write_due(tenure_.needed_by()));
   }
 
-  void annotate(Purpose purpose, Record& next) const {
+  void annotate(Instant now, Purpose purpose, Record& next) const {
     next.lacks_holder_field = false;
     if (purpose == Purpose::annotation) {
       const auto edit = record()->lacks_holder_field ? std::nullopt : succession_.edit(record(), tenure_.abstains());
       next.successor = edit ? edit->successor : next.successor;
-    } else if (purpose == Purpose::claim && coordination_) {
-      next.spec.preferred_holder.reset();  // Only a grant clears it, and a claim in a fall-back has had none.
+    } else if ((purpose == Purpose::claim && coordination_) ||
+               (purpose != Purpose::release && doubts_preference(now))) {
+      next.spec.preferred_holder.reset();  // The server clears it only by a grant, and a fall-back has had none.
     } else if (purpose == Purpose::release && tenure_.yielding() && !coordinated()) {
       next.step_down = next.spec.acquire_time;
       if (!tenure_.heir().empty()) {
@@ -324,10 +350,14 @@ class Contender {
                       led && has_live_mark(*record()) ? std::string_view{record()->mark->value} : std::string_view{});
   }
 
-  /// Enough of a write that is no claim or renewal to know it when it comes back.
+  /// Enough of the last write to know it when it comes back.
   struct Sent {
+    RequestId id;
     Spec spec;
+    std::optional<Mark> mark;
     std::optional<Successor> successor;
+    /// It is no claim or renewal, which the Author would recognise.
+    bool awaits_sighting;
   };
 
   Settings settings_;
@@ -339,6 +369,7 @@ class Contender {
   Tenure tenure_;
   Cadence cadence_;
   Hesitation hesitation_;
+  Impasses impasses_;
   /// On the heap, since it is a quarter of the whole and most electors have none.
   std::unique_ptr<Coordination> coordination_;
   Herald herald_;

@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <chrono>
 #include <optional>
+#include <string>
 #include <utility>
 
 namespace leasehold::core::detail {
@@ -22,6 +23,7 @@ class Coordination {
  public:
   Coordination(const Settings& settings, Random& random)
       : candidacy_{settings.timings, random},
+        identity_{settings.identity},
         retry_period_{settings.timings.retry_period},
         may_fall_back_{settings.without_coordination == WithoutCoordination::fall_back} {}
 
@@ -32,8 +34,13 @@ class Coordination {
   void receive(Step& step, RequestId id, CandidateReply reply) { candidacy_.receive(step, id, std::move(reply)); }
 
   /// Call when the Lease's spec has changed. Only the server's controller grants, or names a preferred holder.
-  void see(const std::optional<Record>& before, const std::optional<Record>& after) {
+  void see(Instant now, const std::optional<Record>& before, const std::optional<Record>& after) {
     const Spec previous = before ? before->spec : Spec{};
+    if (const auto holder = after ? after->spec.holder : ""; holder != previous.holder) {
+      // The holder's candidate is older than this moment, so one that is created a second later cannot tie with it.
+      candidacy_.register_again_at(holder.empty() || holder == identity_ ? never : now + time_to_break_tie);
+      ties_broken_at_ = now + 2 * time_to_break_tie;
+    }
     if (is_held(after) &&
         ((!after->spec.acquire_time && after->spec.holder != previous.holder) ||
          (after->spec.preferred_holder && after->spec.preferred_holder != previous.preferred_holder))) {
@@ -41,7 +48,21 @@ class Coordination {
     }
   }
 
+  /// Whether the server prefers another to us, the holder of `lease`, and not by the luck of a tie.
+  [[nodiscard]] bool prefers_another(const Record& lease) const {
+    return names_another(lease) && (ties_broken_at_ == long_ago || !candidacy_.ranked_by_age());
+  }
+
+  /// Whether the holder is to clear the server's preference, which then comes back only if it was no tie.
+  [[nodiscard]] bool doubts_preference(Instant now, const Record& lease) const {
+    return names_another(lease) && !prefers_another(lease) && now >= ties_broken_at_;
+  }
+
   void mind_candidacy(Step& step, const Tenure& tenure, const View<Record>& lease) {
+    if (lease.record() && lease.record()->spec.holder == identity_ && step.reached(ties_broken_at_) &&
+        !names_another(*lease.record())) {
+      ties_broken_at_ = long_ago;
+    }
     // The server would go on choosing a replica that is stuck with its last term's work.
     if (tenure.abstains() || step.reached(tenure.stuck_at())) {
       candidacy_.withdraw(step);
@@ -82,7 +103,18 @@ class Coordination {
   /// The server looks every 5 s, and waits up to 5 s for each round of pings.
   static constexpr Duration patience_with_server = std::chrono::seconds{20};
 
+  /// A second, and more for API servers whose clocks differ.
+  static constexpr Duration time_to_break_tie = std::chrono::milliseconds{1500};
+
+  [[nodiscard]] bool names_another(const Record& lease) const {
+    const auto& preferred = lease.spec.preferred_holder;
+    return preferred && !preferred->empty() && *preferred != identity_;
+  }
+
   Candidacy candidacy_;
+  std::string identity_;
+  /// When the others will have registered again. `long_ago` once no preference from before then is left.
+  Instant ties_broken_at_ = long_ago;
   Duration retry_period_;
   Version refused_grant_ = 0;
   Instant refused_at_ = long_ago;

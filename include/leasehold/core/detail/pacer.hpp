@@ -11,6 +11,12 @@
 
 namespace leasehold::core::detail {
 
+/// Whether another server behind the same address might answer better. That is so for all that says nothing about the
+/// object.
+inline bool casts_doubt_on_server(const Failure& failure) {
+  return failure.code != Errc::conflict && failure.code != Errc::watch_ended;
+}
+
 /// Says when the next request of one kind may be sent (rules 11 and 12).
 class Pacer {
  public:
@@ -72,7 +78,7 @@ class Pacer {
     }
     awaited_ = 0;
     failed_ = now;
-    server_failed_ = failure.code == Errc::server_error;
+    server_failed_ = casts_doubt_on_server(failure);
     failures_ = std::min(failures_ + 1, doublings);
     jitter_percent_ = 50 + static_cast<std::int64_t>(random_.below(51));
     retry_after_ = std::min(failure.retry_after, longest_retry_after);

@@ -102,10 +102,6 @@ class Roster {
     Instant sent{};
   };
 
-  [[nodiscard]] static bool casts_suspicion(const Failure& failure) {
-    return failure.code == Errc::timed_out || failure.code == Errc::server_error;
-  }
-
   void hear(Turn& step, const Sighting& sighting) {
     watch_->heard = step.now();
     if (watch_->listed) {
@@ -137,7 +133,7 @@ class Roster {
     if (failure.code != Errc::watch_ended) {
       troubles_.failed(step, watch_->listed ? Troubles::Source::watch : Troubles::Source::read, step.now(), failure);
       outage_ = outage_ || !watch_->listed;
-      suspicious_ = casts_suspicion(failure);
+      suspicious_ = casts_doubt_on_server(failure);
     }
     watch_.reset();
     call_off_errands(step);
@@ -166,7 +162,7 @@ class Roster {
       troubles_.worked(step, Troubles::Source::write);
     } else if (failure->code != Errc::conflict) {
       troubles_.failed(step, Troubles::Source::write, errand.sent, *failure);
-      collect_afresh_ = collect_afresh_ || casts_suspicion(*failure);
+      collect_afresh_ = collect_afresh_ || casts_doubt_on_server(*failure);
     }
   }
 

@@ -26,8 +26,10 @@ class Troubles {
     if (sent < own.worked_at) {
       return;  // A straggler from before the recovery.
     }
-    // Two refusals may name different permissions.
-    const Kind kind{failure.code, failure.code == Errc::forbidden ? std::hash<std::string>{}(failure.diagnostic) : 0};
+    // Two refusals may have different causes. The first sentence names it, and the server's own words may vary.
+    const bool refusal = failure.code == Errc::forbidden || failure.code == Errc::rejected;
+    const auto cause = std::string_view{failure.diagnostic}.substr(0, failure.diagnostic.find(". "));
+    const Kind kind{failure.code, refusal ? std::hash<std::string_view>{}(cause) : 0};
     if (std::ranges::find(slots_, std::optional{kind}, &Slot::failure) == slots_.end()) {
       step.emit(Notice{Notice::Kind::trouble, failure.diagnostic});
     }

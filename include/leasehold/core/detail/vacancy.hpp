@@ -32,6 +32,9 @@ class Vacancy {
   /// When the holder that the record names stops counting as the leader.
   [[nodiscard]] Instant expires() const { return expires_; }
 
+  /// The duration that free_at() was counted with.
+  [[nodiscard]] Duration wait_length() const { return wait_length_; }
+
   /// How long the holder of `record` may lead without another write.
   [[nodiscard]] Duration duration_of(const Record& record) const {
     const Duration stated = record.spec.duration ? Duration{*record.spec.duration} : own_duration_;
@@ -46,6 +49,14 @@ class Vacancy {
 
   /// Returns true if the Lease has lost its holder without a release, and must be waited out.
   bool see(Instant now, const Change& change, const std::optional<Record>& after) {
+    const Instant previous = free_at();
+    const bool tampered = update(now, change, after);
+    wait_length_ = free_at() != previous && free_at() > now ? free_at() - now : wait_length_;
+    return tampered;
+  }
+
+ private:
+  bool update(Instant now, const Change& change, const std::optional<Record>& after) {
     const auto& before = change.before;
     const bool same_lease = before && after && before->uid == after->uid && change.move != Move::rewound;
     if (same_lease && before->spec == after->spec) {
@@ -75,7 +86,6 @@ class Vacancy {
     return !vacated;
   }
 
- private:
   /// The server grants by its own clock, so a grant proves nothing about the previous holder.
   void see_grant(Instant now, const Change& change, const Record& grant, bool same_lease) {
     const auto& before = change.before;
@@ -147,6 +157,7 @@ class Vacancy {
   Duration own_duration_;
   /// Our identity, if we are a candidate.
   std::string candidate_;
+  Duration wait_length_{};
   Instant expires_ = long_ago;
   Instant displaced_until_ = long_ago;
   std::optional<std::uint64_t> displaced_instance_;

@@ -77,7 +77,11 @@ class Watcher {
       step.emit(Notice{Notice::Kind::polling, "polling every " + format_duration(timings_.retry_period) +
                                                   ", which slows a hand-over, because " + *refusal_});
     }
-    return silent && open_->told != version;
+    const bool missed = silent && open_->told != version;
+    if (missed && is_live()) {
+      tell_of_miss(step, read.sent - open_->heard);
+    }
+    return missed;
   }
 
   void ended(Step& step, const Failure& failure, bool view_known) {
@@ -111,8 +115,8 @@ class Watcher {
     }
   }
 
-  /// Whether the last watch was replaced, so that the next must not share its connection.
-  bool take_suspicion() { return std::exchange(replaced_, false); }
+  /// Whether the last watch was replaced or has failed, so that the next must not share its connection.
+  bool take_suspicion() { return std::exchange(replaced_, false) || pacer_.wants_fresh_connection(); }
 
  private:
   static constexpr int most_periods_forbidden = 16;
@@ -126,8 +130,23 @@ class Watcher {
     std::optional<Version> told{};
   };
 
+  void tell_of_miss(Step& step, Duration silence) {
+    if (std::exchange(missed_at_, step.now()) == long_ago) {
+      step.emit(Notice{Notice::Kind::polling,
+                       "the watch missed a change, which a read found after " +
+                           format_duration(std::chrono::floor<std::chrono::milliseconds>(silence)) +
+                           " of silence. While that goes on, a hand-over can take as long. If it does, look for a "
+                           "proxy or a gateway that buffers replies, or drops connections."});
+    }
+  }
+
   /// A change has come through, which a mere list cannot do.
   void proved(Step& step) {
+    // Not at once, since a buffer lets changes through whenever it is full.
+    if (missed_at_ != long_ago && step.now() - missed_at_ > 4 * timings_.lease_duration) {
+      missed_at_ = long_ago;
+      step.emit(Notice{Notice::Kind::watching, "the watch delivers changes in time again"});
+    }
     if (said_polling_) {
       step.emit(Notice{Notice::Kind::watching, "watching is permitted now, so polling has stopped"});
     }
@@ -140,6 +159,7 @@ class Watcher {
   Pacer pacer_;
   std::optional<Open> open_;
   Instant checked_ = long_ago;
+  Instant missed_at_ = long_ago;
   bool failing_ = false;
   bool replaced_ = false;
   std::optional<std::string> refusal_;
