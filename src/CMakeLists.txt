@@ -5,31 +5,32 @@ configure_file(../cmake/version.hpp.in ${PROJECT_BINARY_DIR}/include/leasehold/v
 add_library(leasehold)
 add_library(leasehold::leasehold ALIAS leasehold)
 
-# Most of the build is Asio's and the JSON library's headers, so each part is compiled as one unit. The files of the
-# library must not reuse a file-local name.
-if(NOT CMAKE_UNITY_BUILD)
-  set_target_properties(leasehold PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-endif()
-function(leasehold_add_part folder)
+# Most of the build is Asio's and the JSON library's headers, so CMAKE_UNITY_BUILD makes it several times quicker. Each
+# part is then one unit, so its files must not reuse a file-local name.
+set_target_properties(leasehold PROPERTIES UNITY_BUILD_MODE GROUP)
+function(leasehold_add_sources part folder)
   list(TRANSFORM ARGN REPLACE ".+" "${folder}/\\0.cpp" OUTPUT_VARIABLE files)
   target_sources(leasehold PRIVATE ${files})
-  string(REPLACE "." "elector" group ${folder})
-  set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${group})
+  set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${part})
 endfunction()
 
-leasehold_add_part(.
-  background background_elector background_observer campaign clock coroutine election_thread elector elector_control log membership
-  metrics observer options runner scoreboard term)
-leasehold_add_part(http
-  dialer pool proxy_choice reply_parser resolver seats signed_transport stored_credentials stream tls transport tunnel url)
-leasehold_add_part(kubernetes
-  api candidate_store client collection config_check discovery doctor events exec_protocol heartbeat lease_candidate
-  lease_codec lease_directory lease_lock load_config metadata names object_client object_codec plugin_credentials
-  shared_watch status)
-leasehold_add_part(support async child json record_codec rfc3339 strings text_file this_process)
-leasehold_add_part(testing manual_clock manual_term memory_leases memory_store sandbox)
+leasehold_add_sources(elector elector coroutine elector elector_control metrics observer options shared_status term)
+leasehold_add_sources(elector drivers driver election_driver heartbeat_driver membership_driver)
+leasehold_add_sources(elector background background background_elector background_observer election_thread)
+leasehold_add_sources(http http
+  dialer pool proxy_choice reply_parser request_limiter resolver stream tls transport tunnel url)
+leasehold_add_sources(support support async child clock json log rfc3339 strings text_file this_process)
+leasehold_add_sources(support stores/common metadata names record_codec signed_transport stored_credentials)
+leasehold_add_sources(kubernetes stores/kubernetes/config config_check exec_protocol load_config plugin_credentials)
+leasehold_add_sources(kubernetes stores/kubernetes/rest
+  api client collection discovery object_client object_codec shared_watch status)
+leasehold_add_sources(kubernetes stores/kubernetes/lease
+  candidate_store doctor events lease_candidate lease_codec lease_directory lease_lock)
+leasehold_add_sources(testing stores/memory memory_leases memory_store)
+leasehold_add_sources(testing testing manual_clock manual_term sandbox)
 if(LEASEHOLD_NOMAD)
-  leasehold_add_part(nomad api doctor load_config refusal variable_client variable_codec variable_directory variable_lock)
+  leasehold_add_sources(nomad stores/nomad
+    api doctor load_config refusal variable_client variable_codec variable_directory variable_lock)
 endif()
 
 set_target_properties(leasehold PROPERTIES
@@ -40,13 +41,8 @@ set_target_properties(leasehold PROPERTIES
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-# Its time goes to the kernel and OpenSSL, so it is made small. A program drops what it does not call.
-target_compile_options(leasehold PRIVATE $<$<CONFIG:Release>:-Os> -ffunction-sections -fdata-sections)
-# All but Term::valid().
-if(CMAKE_BUILD_TYPE STREQUAL "Release")
-  set_source_files_properties(clock.cpp term.cpp PROPERTIES COMPILE_OPTIONS -O2)
-endif()
-target_link_options(leasehold PUBLIC LINKER:--gc-sections)
+# So that a program which links with --gc-sections drops what it does not call.
+target_compile_options(leasehold PRIVATE -ffunction-sections -fdata-sections)
 target_include_directories(leasehold PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include> PRIVATE .)
 target_link_libraries(leasehold
   PUBLIC leasehold::core Boost::headers Threads::Threads
@@ -56,11 +52,10 @@ target_include_directories(leasehold SYSTEM PRIVATE
   $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
 
 if(LEASEHOLD_KUBECONFIG)
-  target_sources(leasehold PRIVATE kubernetes/kubeconfig.cpp kubernetes/yaml_tree.cpp kubernetes/yaml_value.cpp)
-  set_source_files_properties(kubernetes/kubeconfig.cpp kubernetes/yaml_tree.cpp kubernetes/yaml_value.cpp PROPERTIES UNITY_GROUP kubeconfig)
+  leasehold_add_sources(kubeconfig stores/kubernetes/config kubeconfig yaml_tree yaml_value)
   target_link_libraries(leasehold PRIVATE ${LEASEHOLD_YAML_TARGET})
 else()
-  target_sources(leasehold PRIVATE kubernetes/kubeconfig_disabled.cpp)
+  leasehold_add_sources(kubeconfig stores/kubernetes/config kubeconfig_disabled)
 endif()
 
 # The kit lives in the library, whose internals it needs. A program that does not use it links none of a static one's.

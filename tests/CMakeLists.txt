@@ -23,40 +23,45 @@ add_library(test_internals INTERFACE)
 target_include_directories(test_internals INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_internals INTERFACE leasehold_static nlohmann_json::nlohmann_json OpenSSL::SSL)
 
-add_library(test_support STATIC
+add_library(test_helpers STATIC
   fuzz/targets.cpp
-  support/basics.cpp
-  support/conformance.cpp
-  support/lifetimes.cpp
-  support/lock_driver.cpp
-  support/pki.cpp
-  support/process.cpp
-  support/sockets.cpp)
-target_include_directories(test_support PUBLIC support)
-target_compile_definitions(test_support PUBLIC LEASEHOLD_COMMAND="$<TARGET_FILE:leasehold_cli>")
-target_link_libraries(test_support PUBLIC test_internals Catch2::Catch2)
-add_dependencies(test_support leasehold_cli)
+  helpers/basics.cpp
+  helpers/conformance.cpp
+  helpers/lifetimes.cpp
+  helpers/lock_driver.cpp
+  helpers/pki.cpp
+  helpers/process.cpp
+  helpers/sockets.cpp)
+target_include_directories(test_helpers PUBLIC helpers .)
+target_compile_definitions(test_helpers PUBLIC LEASEHOLD_COMMAND="$<TARGET_FILE:leasehold_cli>")
+target_link_libraries(test_helpers PUBLIC test_internals Catch2::Catch2)
+add_dependencies(test_helpers leasehold_cli)
 
-add_executable(core_tests core/choosing.cpp core/collecting.cpp core/following.cpp
-  core/impasses.cpp core/leading.cpp core/trouble.cpp)
-target_include_directories(core_tests PRIVATE support)
+add_executable(core_tests
+  core/election/choosing_test.cpp
+  core/election/following_test.cpp
+  core/election/leaderless_test.cpp
+  core/election/leading_test.cpp
+  core/election/trouble_test.cpp
+  core/membership/membership_test.cpp)
+target_include_directories(core_tests PRIVATE helpers .)
 target_link_libraries(core_tests PRIVATE leasehold::core Catch2::Catch2WithMain)
 add_test(NAME core COMMAND core_tests)
 
 add_executable(unit_tests
-  unit/command.cpp
-  unit/credentials.cpp
-  unit/crowding.cpp
-  unit/elector.cpp
-  unit/embedding.cpp
-  unit/kubeconfig.cpp
-  unit/parsers.cpp
-  unit/transport.cpp)
-target_link_libraries(unit_tests PRIVATE test_support Catch2::Catch2WithMain)
+  background/background_elector_test.cpp
+  cli/command_test.cpp
+  elector/elector_test.cpp
+  http/transport_test.cpp
+  stores/common/credentials_test.cpp
+  stores/kubernetes/crowding_test.cpp
+  stores/kubernetes/kubeconfig_test.cpp
+  stores/kubernetes/parsers_test.cpp)
+target_link_libraries(unit_tests PRIVATE test_helpers Catch2::Catch2WithMain)
 add_test(NAME unit COMMAND unit_tests)
 
 add_library(control_plane STATIC cluster/contest.cpp cluster/control_plane.cpp cluster/nomad_cluster.cpp)
-target_link_libraries(control_plane PUBLIC test_support)
+target_link_libraries(control_plane PUBLIC test_helpers)
 target_include_directories(control_plane PUBLIC cluster)
 target_compile_definitions(control_plane PUBLIC LEASEHOLD_SOURCE="${PROJECT_SOURCE_DIR}"
   LEASEHOLD_PRELOAD="$<TARGET_FILE:preload>" LEASEHOLD_EXAMPLES="${PROJECT_BINARY_DIR}/examples")
@@ -119,7 +124,7 @@ endforeach()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp fuzz/targets.cpp)
-  target_include_directories(fuzzer PRIVATE support)
+  target_include_directories(fuzzer PRIVATE helpers .)
   target_link_libraries(fuzzer PRIVATE test_internals)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()

@@ -41,7 +41,7 @@ class LEASEHOLD_API Elector final : public ElectorControl {
   /// - Errc::leadership_lost (see AfterLoss), Errc::unsupported_server or Errc::already_run.
   template <boost::asio::completion_token_for<void(boost::system::error_code)> Token>
   auto async_run(Token&& token) {
-    return detail::async_run(runner(), std::forward<Token>(token));
+    return detail::async_run(runnable(), std::forward<Token>(token));
   }
 
   /// Awaits a term other than `previous` in which work may start: the present one, or the next. Pass `{}` at first.
@@ -51,15 +51,15 @@ class LEASEHOLD_API Elector final : public ElectorControl {
   template <boost::asio::completion_token_for<void(boost::system::error_code, Term)> Token>
   auto async_next_term(const Term& previous, Token&& token) {
     return boost::asio::async_initiate<Token, void(boost::system::error_code, Term)>(
-        [running = campaign(), previous](auto handler) { await_term(running, previous, std::move(handler)); }, token);
+        [running = driver(), previous](auto handler) { await_term(running, previous, std::move(handler)); }, token);
   }
 
   /// The Lock's.
   [[nodiscard]] boost::asio::any_io_executor get_executor() const;
 
  private:
-  [[nodiscard]] std::shared_ptr<detail::Runner> runner() const;
-  static void await_term(const std::shared_ptr<detail::Campaign>& campaign, const Term& previous,
+  [[nodiscard]] std::shared_ptr<detail::Driver> runnable() const;
+  static void await_term(const std::shared_ptr<detail::ElectionDriver>& driver, const Term& previous,
                          boost::asio::any_completion_handler<void(boost::system::error_code, Term)> handler);
 };
 

@@ -12,7 +12,7 @@
 namespace leasehold {
 
 namespace detail {
-class Campaign;
+class ElectionDriver;
 }
 
 /// What can be asked of an Elector and a BackgroundElector alike.
@@ -63,13 +63,13 @@ class LEASEHOLD_API ElectorControl {
   [[nodiscard]] const std::string& identity() const;
 
  protected:
-  explicit ElectorControl(std::shared_ptr<detail::Campaign> campaign) : campaign_{std::move(campaign)} {}
+  explicit ElectorControl(std::shared_ptr<detail::ElectionDriver> driver) : driver_{std::move(driver)} {}
   ~ElectorControl() = default;
 
-  [[nodiscard]] const std::shared_ptr<detail::Campaign>& campaign() const { return campaign_; }
+  [[nodiscard]] const std::shared_ptr<detail::ElectionDriver>& driver() const { return driver_; }
 
  private:
-  std::shared_ptr<detail::Campaign> campaign_;
+  std::shared_ptr<detail::ElectionDriver> driver_;
 };
 
 }  // namespace leasehold

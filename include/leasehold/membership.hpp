@@ -19,7 +19,7 @@
 namespace leasehold {
 
 namespace detail {
-class Census;
+class MembershipDriver;
 }
 
 struct MembershipOptions {
@@ -53,7 +53,7 @@ class LEASEHOLD_API Membership {
   /// Follows until stopped or cancelled, and completes as Elector::async_run() does.
   template <boost::asio::completion_token_for<void(boost::system::error_code)> Token>
   auto async_run(Token&& token) {
-    return detail::async_run(runner(), std::forward<Token>(token));
+    return detail::async_run(driver(), std::forward<Token>(token));
   }
 
   /// Ends the run. Returns at once.
@@ -66,9 +66,9 @@ class LEASEHOLD_API Membership {
   [[nodiscard]] std::string diagnostic() const;
 
  private:
-  [[nodiscard]] std::shared_ptr<detail::Runner> runner() const;
+  [[nodiscard]] std::shared_ptr<detail::Driver> driver() const;
 
-  std::shared_ptr<detail::Census> census_;
+  std::shared_ptr<detail::MembershipDriver> driver_;
 };
 
 }  // namespace leasehold

@@ -15,7 +15,7 @@
 namespace leasehold {
 
 namespace detail {
-class Campaign;
+class ElectionDriver;
 }
 
 /// Follows a Lease without campaigning, to find its leader. It never writes.
@@ -41,7 +41,7 @@ class LEASEHOLD_API Observer {
   /// Follows until stopped or cancelled, and completes as Elector::async_run() does.
   template <boost::asio::completion_token_for<void(boost::system::error_code)> Token>
   auto async_run(Token&& token) {
-    return detail::async_run(runner(), std::forward<Token>(token));
+    return detail::async_run(driver(), std::forward<Token>(token));
   }
 
   /// Ends the run. Returns at once.
@@ -54,9 +54,9 @@ class LEASEHOLD_API Observer {
   [[nodiscard]] std::string diagnostic() const;
 
  private:
-  [[nodiscard]] std::shared_ptr<detail::Runner> runner() const;
+  [[nodiscard]] std::shared_ptr<detail::Driver> driver() const;
 
-  std::shared_ptr<detail::Campaign> campaign_;
+  std::shared_ptr<detail::ElectionDriver> driver_;
 };
 
 }  // namespace leasehold

@@ -1,9 +1,9 @@
 #include <leasehold/core/text.hpp>
 #include <leasehold/version.hpp>
 
-#include "backend.hpp"
-#include "flags.hpp"
-#include "output.hpp"
+#include "cli/backend.hpp"
+#include "cli/flags.hpp"
+#include "cli/output.hpp"
 #include "support/strings.hpp"
 
 #include <CLI/CLI.hpp>

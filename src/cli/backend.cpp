@@ -1,4 +1,4 @@
-#include "backend.hpp"
+#include "cli/backend.hpp"
 
 #include <leasehold/features.hpp>
 #include <leasehold/kubernetes/lease_directory.hpp>

@@ -4,7 +4,7 @@
 #include <leasehold/kubernetes/lease.hpp>
 #include <leasehold/lock.hpp>
 
-#include "flags.hpp"
+#include "cli/flags.hpp"
 
 #include <boost/asio/io_context.hpp>
 

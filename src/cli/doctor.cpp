@@ -1,8 +1,8 @@
 #include <leasehold/features.hpp>
 
-#include "backend.hpp"
-#include "commands.hpp"
-#include "output.hpp"
+#include "cli/backend.hpp"
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
 
 #include <sstream>
 

@@ -1,6 +1,6 @@
-#include "commands.hpp"
-#include "electors.hpp"
-#include "session.hpp"
+#include "cli/commands.hpp"
+#include "cli/electors.hpp"
+#include "cli/session.hpp"
 
 #include <functional>
 

@@ -1,10 +1,10 @@
-#include "electors.hpp"
+#include "cli/electors.hpp"
 
 #include <leasehold/core/text.hpp>
 
-#include "backend.hpp"
-#include "endpoints.hpp"
-#include "output.hpp"
+#include "cli/backend.hpp"
+#include "cli/endpoints.hpp"
+#include "cli/output.hpp"
 
 #include <set>
 

@@ -2,9 +2,9 @@
 
 #include <leasehold/elector.hpp>
 
-#include "flags.hpp"
-#include "listener.hpp"
-#include "output.hpp"
+#include "cli/flags.hpp"
+#include "cli/listener.hpp"
+#include "cli/output.hpp"
 
 #include <boost/asio/io_context.hpp>
 

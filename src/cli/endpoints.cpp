@@ -1,8 +1,8 @@
-#include "endpoints.hpp"
+#include "cli/endpoints.hpp"
 
 #include <leasehold/metrics.hpp>
 
-#include "output.hpp"
+#include "cli/output.hpp"
 
 #include <algorithm>
 

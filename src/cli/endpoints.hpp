@@ -2,7 +2,7 @@
 
 #include <leasehold/elector.hpp>
 
-#include "listener.hpp"
+#include "cli/listener.hpp"
 
 #include <deque>
 #include <string>

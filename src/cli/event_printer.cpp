@@ -1,4 +1,4 @@
-#include "event_printer.hpp"
+#include "cli/event_printer.hpp"
 
 #include <leasehold/core/text.hpp>
 

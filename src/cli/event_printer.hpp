@@ -1,7 +1,7 @@
 #pragma once
 
-#include "flags.hpp"
-#include "output.hpp"
+#include "cli/flags.hpp"
+#include "cli/output.hpp"
 #include "support/job_thread.hpp"
 
 #include <boost/asio/io_context.hpp>

@@ -1,4 +1,4 @@
-#include "inheritance.hpp"
+#include "cli/inheritance.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "listener.hpp"
+#include "cli/listener.hpp"
 
 #include <leasehold/core/error.hpp>
 #include <leasehold/core/text.hpp>

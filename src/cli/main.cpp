@@ -1,9 +1,9 @@
 #include <leasehold/core/error.hpp>
 
-#include "commands.hpp"
-#include "guard.hpp"
-#include "inheritance.hpp"
-#include "output.hpp"
+#include "cli/commands.hpp"
+#include "cli/inheritance.hpp"
+#include "cli/output.hpp"
+#include "cli/run/guard_process.hpp"
 #include "support/descriptor.hpp"
 
 #include <boost/system/system_error.hpp>

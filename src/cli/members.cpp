@@ -3,10 +3,10 @@
 #include <leasehold/kubernetes/lease_directory.hpp>
 #include <leasehold/membership.hpp>
 
-#include "backend.hpp"
-#include "commands.hpp"
-#include "output.hpp"
-#include "session.hpp"
+#include "cli/backend.hpp"
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "cli/session.hpp"
 
 #include <set>
 #include <sstream>

@@ -2,7 +2,7 @@
 
 #include <leasehold/core/time.hpp>
 
-#include "flags.hpp"
+#include "cli/flags.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "event_printer.hpp"
-#include "flags.hpp"
-#include "output.hpp"
+#include "cli/event_printer.hpp"
+#include "cli/flags.hpp"
+#include "cli/output.hpp"
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/signal_set.hpp>

@@ -2,10 +2,10 @@
 #include <leasehold/features.hpp>
 #include <leasehold/kubernetes/lease_directory.hpp>
 
-#include "backend.hpp"
-#include "commands.hpp"
-#include "output.hpp"
-#include "requests.hpp"
+#include "cli/backend.hpp"
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "cli/requests.hpp"
 #include "support/await.hpp"
 
 #include <map>

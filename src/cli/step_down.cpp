@@ -1,9 +1,9 @@
 #include <leasehold/core/text.hpp>
 
-#include "backend.hpp"
-#include "commands.hpp"
-#include "output.hpp"
-#include "requests.hpp"
+#include "cli/backend.hpp"
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "cli/requests.hpp"
 #include "support/await.hpp"
 
 #include <stdexcept>

@@ -1,9 +1,9 @@
 #include <leasehold/membership.hpp>
 
-#include "backend.hpp"
-#include "commands.hpp"
-#include "output.hpp"
-#include "session.hpp"
+#include "cli/backend.hpp"
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "cli/session.hpp"
 
 #include <map>
 
@@ -11,9 +11,9 @@ namespace leasehold::cli {
 namespace {
 
 /// Tells of terms as they start and end, and times them and the gaps on our own clock.
-class Chronicle {
+class TermPrinter {
  public:
-  explicit Chronicle(EventPrinter& events) : events_{events} {}
+  explicit TermPrinter(EventPrinter& events) : events_{events} {}
 
   void tell(const MembershipUpdate& news) {
     if (!news.known) {
@@ -91,9 +91,9 @@ class Chronicle {
 Exit execute(const CommonFlags& common, const WatchFlags& flags) {
   check_choice(common, flags.choice);
   Session session{common.output};
-  Chronicle chronicle{session.events()};
+  TermPrinter printer{session.events()};
   Membership holders{Backend{session.io(), common}.directory(flags.choice),
-                     [&](const MembershipUpdate& news) { chronicle.tell(news); },
+                     [&](const MembershipUpdate& news) { printer.tell(news); },
                      {.logger = common.logger}};
   session.start(holders);
   return session.run();

@@ -1,6 +1,6 @@
 #include "http/pool.hpp"
 
-#include "http/seats.hpp"
+#include "http/request_limiter.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -39,7 +39,7 @@ void Pool::put(std::unique_ptr<Stream> stream, std::uint64_t generation) {
   if (keepers_ == 0 || generation != generation_) {
     return;
   }
-  if (idle_.size() == Seats::count) {
+  if (idle_.size() == RequestLimiter::count) {
     idle_.erase(idle_.begin());
   }
   // Bytes that nobody asked for spoil a connection as surely as a close does.

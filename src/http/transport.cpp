@@ -46,17 +46,19 @@ std::string serialize(const Request& request, const Route& route) {
 }  // namespace
 
 /// One request and its response.
-class Transport::Exchange final : public Seats::Guest, public std::enable_shared_from_this<Exchange> {
+class Transport::Exchange final : public RequestLimiter::Entry, public std::enable_shared_from_this<Exchange> {
  public:
   Exchange(Transport& transport, Request request, Handlers handlers)
       : transport_{transport}, request_{std::move(request)}, handlers_{std::move(handlers)} {}
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;
-  ~Exchange() override { transport_.seats_.leave(*this, false); }  // NOLINT(bugprone-exception-escape): out of memory.
+  ~Exchange() override {
+    transport_.limiter_.leave(*this, false);
+  }  // NOLINT(bugprone-exception-escape): out of memory.
 
   void start() {
     deadline_ = after(transport_.executor_, request_.timeout, [this] { time_out("gave no whole answer"); });
-    transport_.seats_.enter(*this);
+    transport_.limiter_.enter(*this);
   }
 
  private:
@@ -65,7 +67,7 @@ class Transport::Exchange final : public Seats::Guest, public std::enable_shared
 
   Request& request() override { return request_; }
 
-  void seated(bool after_reply) override {
+  void admitted(bool after_reply) override {
     Pool& pool = transport_.pool_;
     generation_ = pool.generation();
     parser_.emplace(streams());
@@ -94,7 +96,7 @@ class Transport::Exchange final : public Seats::Guest, public std::enable_shared
   [[nodiscard]] core::Failure crowded_out() const {
     return {.code = Errc::timed_out,
             .diagnostic = server() + " is not keeping up: requests are queueing for the " +
-                          std::to_string(Seats::count) +
+                          std::to_string(RequestLimiter::count) +
                           " connections to it. Check its load and its throttling, or renew fewer Leases less often.",
             .maybe_applied = stream_ != nullptr};
   }
@@ -105,7 +107,7 @@ class Transport::Exchange final : public Seats::Guest, public std::enable_shared
     stream_->receive({[this](std::string_view bytes) { on_bytes(bytes); },
                       [this](core::Failure failure) { on_close(std::move(failure)); }});
     if (request_.long_poll) {
-      transport_.seats_.leave(*this, false);
+      transport_.limiter_.leave(*this, false);
     }
   }
 
@@ -114,7 +116,7 @@ class Transport::Exchange final : public Seats::Guest, public std::enable_shared
     auto failure = parser_->feed(bytes);
     if (parser_->is_streaming() && !was_streaming) {
       deadline_ = after(transport_.executor_, request_.stream_lifetime, [this] { finish(parser_->take_response()); });
-      transport_.seats_.leave(*this, false);
+      transport_.limiter_.leave(*this, false);
     }
     if (parser_->is_streaming() && !deliver_lines()) {
       return;
@@ -130,7 +132,7 @@ class Transport::Exchange final : public Seats::Guest, public std::enable_shared
       if (clean) {
         transport_.pool_.put(std::move(stream_), generation_);
       }
-      transport_.seats_.leave(*this, clean);
+      transport_.limiter_.leave(*this, clean);
       finish(std::move(response));
     }
   }
@@ -182,7 +184,7 @@ class Transport::Exchange final : public Seats::Guest, public std::enable_shared
     dial_ = {};
     deadline_ = {};
     line_deadline_ = {};
-    transport_.seats_.leave(*this, false);
+    transport_.limiter_.leave(*this, false);
     std::exchange(handlers_.on_end, nullptr)(std::move(outcome));
   }
 
@@ -190,7 +192,7 @@ class Transport::Exchange final : public Seats::Guest, public std::enable_shared
   Request request_;
   Handlers handlers_;
   std::uint64_t generation_ = 0;
-  /// Empty until it is seated.
+  /// Empty until it is admitted.
   std::optional<ReplyParser> parser_;
   std::unique_ptr<Stream> stream_;
   Operation dial_;

@@ -3,8 +3,8 @@
 #include "http/dialer.hpp"
 #include "http/message.hpp"
 #include "http/pool.hpp"
+#include "http/request_limiter.hpp"
 #include "http/route.hpp"
-#include "http/seats.hpp"
 #include "support/async.hpp"
 
 namespace leasehold::detail::http {
@@ -33,7 +33,7 @@ class Transport {
   Executor executor_;
   Dialer dialer_;
   Pool pool_;
-  Seats seats_;
+  RequestLimiter limiter_;
 };
 
 }  // namespace leasehold::detail::http

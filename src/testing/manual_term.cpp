@@ -1,7 +1,7 @@
 #include <leasehold/testing/manual_clock.hpp>
 #include <leasehold/testing/manual_term.hpp>
 
-#include "term_state.hpp"
+#include "elector/term_state.hpp"
 
 namespace leasehold::testing {
 

@@ -6,9 +6,9 @@
 #include "http/proxy_choice.hpp"
 #include "http/reply_parser.hpp"
 #include "http/url.hpp"
-#include "kubernetes/exec_protocol.hpp"
 #include "lease_text.hpp"
-#include "nomad/variable_codec.hpp"
+#include "stores/kubernetes/config/exec_protocol.hpp"
+#include "stores/nomad/variable_codec.hpp"
 #include "support/rfc3339.hpp"
 #include "support/strings.hpp"
 

@@ -1,7 +1,7 @@
 #include "group.hpp"
 
-#include <leasehold/core/detail/pulse.hpp>
-#include <leasehold/core/detail/roster.hpp>
+#include <leasehold/core/detail/heartbeat/heartbeat_machine.hpp>
+#include <leasehold/core/detail/membership/membership_machine.hpp>
 
 #include "network.hpp"
 
@@ -13,7 +13,7 @@
 namespace simulator {
 namespace {
 
-using core::detail::Roster;
+using core::detail::MembershipMachine;
 using leasehold::MemberChange;
 
 /// The Leases of a group. A journal gets a version for each change of any, so that one watch can follow them all.
@@ -114,14 +114,14 @@ class Driven : public Process {
   core::Instant alarm_ = core::never;
 };
 
-class Beating final : public Driven<core::detail::Pulse> {
+class Beating final : public Driven<core::detail::HeartbeatMachine> {
  public:
   Beating(World& world, Group::Slot& slot)
       : Driven{world, slot.machine,
-               core::detail::Pulse{{.identity = slot.machine.identity,
-                                    .timings = slot.machine.timings,
-                                    .seed = world.bits(),
-                                    .spreads_load = true}}},
+               core::detail::HeartbeatMachine{{.identity = slot.machine.identity,
+                                               .timings = slot.machine.timings,
+                                               .seed = world.bits(),
+                                               .spreads_load = true}}},
         slot_{slot} {}
 
   void start() override { carry_out(logic().tick(clocks())); }
@@ -171,10 +171,10 @@ class Beating final : public Driven<core::detail::Pulse> {
   core::Instant alive_until_ = core::long_ago;
 };
 
-class Onlooker final : public Driven<Roster> {
+class Onlooker final : public Driven<MembershipMachine> {
  public:
   Onlooker(Group& group, Machine& machine, Time collect_after)
-      : Driven{group.world, machine, Roster{machine.timings, collect_after, group.world.bits()}},
+      : Driven{group.world, machine, MembershipMachine{machine.timings, collect_after, group.world.bits()}},
         group_{group},
         collect_after_{collect_after} {}
 
@@ -185,14 +185,14 @@ class Onlooker final : public Driven<Roster> {
   [[nodiscard]] bool counts(const std::string& name) const { return members_.contains(name); }
 
  private:
-  void carry_out(const Roster::Deeds& deeds) {
-    for (const auto& deed : deeds) {
-      std::visit([this](const auto& each) { perform(each); }, deed);
+  void carry_out(const MembershipMachine::Outputs& outputs) {
+    for (const auto& output : outputs) {
+      std::visit([this](const auto& each) { perform(each); }, output);
     }
     set_alarm();
   }
 
-  void perform(const Roster::WatchAll& watch) {
+  void perform(const MembershipMachine::WatchAll& watch) {
     const auto hear = [this, id = watch.id](const core::DirectoryEvent& event) {
       carry_out(logic().on_event(clocks(), id, event));
     };
@@ -221,12 +221,12 @@ class Onlooker final : public Driven<Roster> {
     return [this, id](const core::Reply& reply) { carry_out(logic().on_reply(clocks(), id, reply)); };
   }
 
-  void perform(const Roster::Check& check) {
+  void perform(const MembershipMachine::Check& check) {
     const Server& server = group_.slots.at(check.name).server;
     group_.network.call(*this, check.delivery, [&server] { return server.get(); }, answering(check.id));
   }
 
-  void perform(const Roster::Collect& collect) {
+  void perform(const MembershipMachine::Collect& collect) {
     const auto serve = [this, collect]() -> core::Reply {
       Server& server = group_.slots.at(collect.name).server;
       // As on the real server, a precondition that is left out holds.

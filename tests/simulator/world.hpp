@@ -1,6 +1,6 @@
 #pragma once
 
-#include <leasehold/core/detail/random.hpp>
+#include <leasehold/core/detail/common/random.hpp>
 #include <leasehold/core/record.hpp>
 
 #include "coverage.hpp"

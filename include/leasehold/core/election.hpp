@@ -1,8 +1,8 @@
 #pragma once
 
 #include <leasehold/core/actions.hpp>
-#include <leasehold/core/detail/contender.hpp>
-#include <leasehold/core/detail/step.hpp>
+#include <leasehold/core/detail/common/step.hpp>
+#include <leasehold/core/detail/election/election_machine.hpp>
 #include <leasehold/core/record.hpp>
 #include <leasehold/core/settings.hpp>
 #include <leasehold/core/time.hpp>
@@ -22,13 +22,13 @@ namespace leasehold::core {
 class Election {
  public:
   /// Throws Error with Errc::invalid_options.
-  explicit Election(Settings settings) : contender_{validated(std::move(settings))} {}
+  explicit Election(Settings settings) : machine_{validated(std::move(settings))} {}
 
   /// When tick() is next due, or `never`. Any input can change it.
   [[nodiscard]] Instant wake_at() const { return wake_; }
 
   /// The Lease as last seen. Empty if it is missing, or has not been seen yet.
-  [[nodiscard]] const std::optional<Record>& record() const { return contender_.record(); }
+  [[nodiscard]] const std::optional<Record>& record() const { return machine_.record(); }
 
   /// Time has passed. Calling it early or late is safe.
   [[nodiscard]] Actions tick(Now now) {
@@ -37,63 +37,63 @@ class Election {
 
   /// A Read or a Write has been answered, or a Watch has delivered something.
   [[nodiscard]] Actions on_reply(Now now, RequestId id, Reply reply) {
-    return run(now, [&](Step& step) { contender_.receive(step, id, std::move(reply)); });
+    return run(now, [&](Step& step) { machine_.receive(step, id, std::move(reply)); });
   }
 
   /// The same, for the actions on the candidate.
   [[nodiscard]] Actions on_candidate_reply(Now now, RequestId id, CandidateReply reply) {
-    return run(now, [&](Step& step) { contender_.receive_candidate(step, id, std::move(reply)); });
+    return run(now, [&](Step& step) { machine_.receive_candidate(step, id, std::move(reply)); });
   }
 
   /// Leave the election: drain, end the term, release, finish.
   [[nodiscard]] Actions stop(Now now) {
-    return run(now, [&](Step& step) { contender_.tenure().stop(step); });
+    return run(now, [&](Step& step) { machine_.lifecycle().stop(step); });
   }
 
   /// Make way, for `heir` if that is not empty, and campaign on. Does nothing outside a term.
   [[nodiscard]] Actions step_down(Now now, std::string heir = {}) {
     return run(now, [&](Step& step) {
-      if (contender_.tenure().in_term()) {
-        contender_.tenure().yield(step, std::move(heir));
+      if (machine_.lifecycle().in_term()) {
+        machine_.lifecycle().yield(step, std::move(heir));
       }
     });
   }
 
   /// Make way if leading, and only follow the Lease until rejoin().
   [[nodiscard]] Actions withdraw(Now now) {
-    return run(now, [&](Step& step) { contender_.tenure().withdraw(step); });
+    return run(now, [&](Step& step) { machine_.lifecycle().withdraw(step); });
   }
 
   /// Campaign again after withdraw().
   [[nodiscard]] Actions rejoin(Now now) {
-    return run(now, [&](Step& step) { contender_.rejoin(step); });
+    return run(now, [&](Step& step) { machine_.rejoin(step); });
   }
 
   /// Replaces Settings::value. Throws Error with Errc::invalid_options, and then changes nothing.
   [[nodiscard]] Actions publish(Now now, std::string value) {
     validate_value(value);
-    return run(now, [&](Step&) { contender_.publish(std::move(value)); });
+    return run(now, [&](Step&) { machine_.publish(std::move(value)); });
   }
 
   /// Replaces Settings::priority. Throws Error with Errc::invalid_options, and then changes nothing.
   [[nodiscard]] Actions set_priority(Now now, std::int32_t priority) {
     validate_priority(priority);
-    return run(now, [&](Step&) { contender_.set_priority(priority); });
+    return run(now, [&](Step&) { machine_.set_priority(priority); });
   }
 
   /// The answer to Drain.
   [[nodiscard]] Actions on_drained(Now now) {
-    return run(now, [&](Step& step) { contender_.tenure().drained(step); });
+    return run(now, [&](Step& step) { machine_.lifecycle().drained(step); });
   }
 
   /// The answer to EndTerm. Until it comes, the Lease is neither released nor claimed again.
   [[nodiscard]] Actions on_term_closed(Now now) {
-    return run(now, [&](Step&) { contender_.tenure().closed(); });
+    return run(now, [&](Step&) { machine_.lifecycle().closed(); });
   }
 
   /// Ends the term at once, for a reason that only the driver can know.
   [[nodiscard]] Actions forfeit(Now now, StopReason reason) {
-    return run(now, [&](Step& step) { contender_.tenure().forfeit(step, reason); });
+    return run(now, [&](Step& step) { machine_.lifecycle().forfeit(step, reason); });
   }
 
  private:
@@ -106,18 +106,18 @@ class Election {
 
   template <class Input>
   Actions run(Now now, const Input& input) {
-    if (contender_.tenure().finished()) {
+    if (machine_.lifecycle().finished()) {
       return {};
     }
     Step step{now};
-    contender_.tenure().lapse_if_due(step);
+    machine_.lifecycle().lapse_if_due(step);
     input(step);
-    contender_.proceed(step);
-    wake_ = contender_.tenure().finished() ? never : step.wake();
+    machine_.proceed(step);
+    wake_ = machine_.lifecycle().finished() ? never : step.wake();
     return step.take_actions();
   }
 
-  detail::Contender contender_;
+  detail::ElectionMachine machine_;
   Instant wake_ = long_ago;
 };
 

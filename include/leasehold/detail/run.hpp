@@ -12,18 +12,18 @@
 
 namespace leasehold::detail {
 
-class Runner;
+class Driver;
 
 using RunSignature = void(boost::system::error_code);
 
-LEASEHOLD_API void start_run(const std::shared_ptr<Runner>& runner,
+LEASEHOLD_API void start_run(const std::shared_ptr<Driver>& driver,
                              boost::asio::any_completion_handler<RunSignature> handler);
 
 /// The body of every async_run().
 template <class Token>
-auto async_run(std::shared_ptr<Runner> runner, Token&& token) {
+auto async_run(std::shared_ptr<Driver> driver, Token&& token) {
   return boost::asio::async_initiate<Token, RunSignature>(
-      [runner = std::move(runner)](auto handler) { start_run(runner, std::move(handler)); }, token);
+      [driver = std::move(driver)](auto handler) { start_run(driver, std::move(handler)); }, token);
 }
 
 }  // namespace leasehold::detail

@@ -14,7 +14,7 @@
 namespace leasehold {
 
 namespace detail {
-class Beater;
+class HeartbeatDriver;
 }
 
 struct HeartbeatCallbacks {
@@ -53,7 +53,7 @@ class LEASEHOLD_API Heartbeat {
   /// Renews until stopped or cancelled, and completes as Elector::async_run() does.
   template <boost::asio::completion_token_for<void(boost::system::error_code)> Token>
   auto async_run(Token&& token) {
-    return detail::async_run(runner(), std::forward<Token>(token));
+    return detail::async_run(driver(), std::forward<Token>(token));
   }
 
   /// Deletes the Lease, unless another has written it last, and ends the run within renew_deadline. Returns at once.
@@ -67,9 +67,9 @@ class LEASEHOLD_API Heartbeat {
   [[nodiscard]] std::string diagnostic() const;
 
  private:
-  [[nodiscard]] std::shared_ptr<detail::Runner> runner() const;
+  [[nodiscard]] std::shared_ptr<detail::Driver> driver() const;
 
-  std::shared_ptr<detail::Beater> beater_;
+  std::shared_ptr<detail::HeartbeatDriver> driver_;
 };
 
 }  // namespace leasehold

@@ -1,0 +1,171 @@
+#pragma once
+
+#include <leasehold/core/actions.hpp>
+#include <leasehold/core/detail/common/requests.hpp>
+#include <leasehold/core/detail/common/retry_schedule.hpp>
+#include <leasehold/core/detail/common/step.hpp>
+#include <leasehold/core/record.hpp>
+#include <leasehold/core/settings.hpp>
+#include <leasehold/core/text.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace leasehold::core::detail {
+
+/// Keeps one watch open, and says when reads must check it or stand in for it (rules 7 and 10).
+class Watcher {
+ public:
+  Watcher(const Timings& timings, std::uint64_t seed)
+      : timings_{timings}, retries_{timings.retry_period, seed}, forbidden_pause_{timings.retry_period} {}
+
+  [[nodiscard]] bool is(RequestId id) const { return open_ && open_->id == id; }
+  [[nodiscard]] bool is_open() const { return open_.has_value(); }
+
+  /// Whether the watch has delivered its first snapshot, and so stands for polling.
+  [[nodiscard]] bool is_live() const { return open_ && open_->told; }
+
+  /// Whether what the watch delivers next is a read sent at this revision of the view.
+  [[nodiscard]] bool asked_at(std::uint64_t revision) const {
+    return open_ && !open_->told && open_->revision == revision;
+  }
+
+  /// Whether the last thing that the watch delivered was `version`.
+  [[nodiscard]] bool last_told(Version version) const { return open_ && open_->told == version; }
+
+  /// Returns the id of a watch to open, if one is due.
+  std::optional<RequestId> open_if_due(Step& step, Requests& requests, std::uint64_t revision) {
+    if (open_ || !step.reached(std::max(retries_.due(never), forbidden_until_))) {
+      return std::nullopt;
+    }
+    open_ = Open{requests.next_id(), revision, step.now(), step.now()};
+    if (!failing_) {
+      checked_ = step.now();
+    }
+    return open_->id;
+  }
+
+  /// When a read should check the watch or stand in for it.
+  [[nodiscard]] Instant read_due(Duration tolerated_silence, Duration poll_period) const {
+    return checked_ == long_ago ? long_ago : checked_ + (is_live() ? tolerated_silence : poll_period);
+  }
+
+  void heard(Step& step, Version version) {
+    if (!open_) {
+      return;
+    }
+    if (open_->told) {
+      proved(step);
+    }
+    open_->told = version;
+    open_->heard = step.now();
+    checked_ = step.now();
+  }
+
+  /// A read has found the object at `version`. Returns true if the watch has missed that and must be replaced.
+  bool read_found(Step& step, const Request& read, Version version) {
+    const bool silent = open_ && read.kind == Request::Kind::probe && open_->heard <= read.sent;
+    if (silent || !is_live()) {
+      checked_ = step.now();
+    }
+    if (refusal_ && !said_polling_) {
+      // Said only now: with no permission at all, the read's own refusal is the one message that matters.
+      said_polling_ = true;
+      step.emit(Notice{Notice::Kind::polling, "polling every " + format_duration(timings_.retry_period) +
+                                                  ", which slows a hand-over, because " + *refusal_});
+    }
+    const bool missed = silent && open_->told != version;
+    if (missed && is_live()) {
+      tell_of_miss(step, read.sent - open_->heard);
+    }
+    return missed;
+  }
+
+  void ended(Step& step, const Failure& failure, bool view_known) {
+    if (!open_) {
+      return;
+    }
+    const bool lasted = open_->told && step.now() - open_->opened >= timings_.retry_period;
+    failing_ = !lasted || failure.code != Errc::watch_ended;
+    if (lasted) {
+      retries_.succeeded();
+    }
+    if (failing_) {
+      retries_.failed(step.now(), open_->id, failure);
+    }
+    if (failure.code == Errc::forbidden) {
+      refusal_ = failure.diagnostic;
+      forbidden_until_ = step.now() + forbidden_pause_;
+      forbidden_pause_ = std::min(forbidden_pause_ * 2, timings_.retry_period * most_periods_forbidden);
+    }
+    if (!view_known) {
+      checked_ = long_ago;
+    }
+    open_.reset();
+  }
+
+  void replace(Step& step) {
+    if (open_) {
+      step.emit(Cancel{open_->id});
+      open_.reset();
+      replaced_ = true;
+    }
+  }
+
+  /// Whether the last watch was replaced or has failed, so that the next must not share its connection.
+  bool take_suspicion() { return std::exchange(replaced_, false) || retries_.wants_fresh_connection(); }
+
+ private:
+  static constexpr int most_periods_forbidden = 16;
+
+  struct Open {
+    RequestId id = 0;
+    std::uint64_t revision = 0;
+    Instant opened{};
+    Instant heard{};
+    /// The version that it last delivered, 0 for a missing object.
+    std::optional<Version> told{};
+  };
+
+  void tell_of_miss(Step& step, Duration silence) {
+    if (std::exchange(missed_at_, step.now()) == long_ago) {
+      step.emit(Notice{Notice::Kind::polling,
+                       "the watch missed a change, which a read found after " +
+                           format_duration(std::chrono::floor<std::chrono::milliseconds>(silence)) +
+                           " of silence. While that goes on, a hand-over can take as long. If it does, look for a "
+                           "proxy or a gateway that buffers replies, or drops connections."});
+    }
+  }
+
+  /// A change has come through, which a mere list cannot do.
+  void proved(Step& step) {
+    // Not at once, since a buffer lets changes through whenever it is full.
+    if (missed_at_ != long_ago && step.now() - missed_at_ > 4 * timings_.lease_duration) {
+      missed_at_ = long_ago;
+      step.emit(Notice{Notice::Kind::watching, "the watch delivers changes in time again"});
+    }
+    if (said_polling_) {
+      step.emit(Notice{Notice::Kind::watching, "watching is permitted now, so polling has stopped"});
+    }
+    said_polling_ = false;
+    refusal_.reset();
+    forbidden_pause_ = timings_.retry_period;
+  }
+
+  Timings timings_;
+  RetrySchedule retries_;
+  std::optional<Open> open_;
+  Instant checked_ = long_ago;
+  Instant missed_at_ = long_ago;
+  bool failing_ = false;
+  bool replaced_ = false;
+  std::optional<std::string> refusal_;
+  bool said_polling_ = false;
+  Duration forbidden_pause_;
+  Instant forbidden_until_ = long_ago;
+};
+
+}  // namespace leasehold::core::detail

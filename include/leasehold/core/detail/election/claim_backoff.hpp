@@ -1,0 +1,51 @@
+#pragma once
+
+#include <leasehold/core/detail/common/random.hpp>
+#include <leasehold/core/settings.hpp>
+#include <leasehold/core/time.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+
+namespace leasehold::core::detail {
+
+/// Thins out the herd that a free Lease wakes (rule 7). Followers do not know their number, but each race that one
+/// loses hints at it. One that has lost none, as a lone follower has not, claims at once.
+class ClaimBackoff {
+ public:
+  ClaimBackoff(const Settings& settings, Random& random)
+      : longest_{settings.spreads_load
+                     ? std::min<Duration>(std::chrono::milliseconds{64}, settings.timings.retry_period / 16)
+                     : Duration{}},
+        random_{settings.spreads_load ? random.next() : 0} {}
+
+  /// When to claim a Lease that may be claimed `now`.
+  Instant claim_at(Instant now) {
+    if (claim_at_ == never) {
+      claim_at_ = now + Duration{random_.below(static_cast<std::uint64_t>(window_.count()) + 1)};
+    }
+    return claim_at_;
+  }
+
+  /// Another holds the Lease. If we had `claimed` it, we have lost a race.
+  void see_holder(bool claimed) {
+    claim_at_ = never;
+    if (claimed) {
+      window_ = std::min(longest_, std::max<Duration>(4 * window_, std::chrono::milliseconds{4}));
+    }
+  }
+
+  void won() {
+    claim_at_ = never;
+    window_ = {};
+  }
+
+ private:
+  Duration longest_;
+  Random random_;
+  Duration window_{};
+  Instant claim_at_ = never;
+};
+
+}  // namespace leasehold::core::detail

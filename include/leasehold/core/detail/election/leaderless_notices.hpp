@@ -1,0 +1,105 @@
+#pragma once
+
+#include <leasehold/core/actions.hpp>
+#include <leasehold/core/detail/common/step.hpp>
+#include <leasehold/core/record.hpp>
+#include <leasehold/core/text.hpp>
+
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace leasehold::core::detail {
+
+/// Says, once, why nobody leads although no request fails.
+class LeaderlessNotices {
+ public:
+  /// `patience` is how long a Lease can be without a leader in the ordinary course of things.
+  explicit LeaderlessNotices(Duration patience) : patience_{patience} {}
+
+  /// The store has accepted `sent`, and answered with `stored`.
+  void compare(Step& step, const Spec& sent, const std::optional<Mark>& sent_mark, const Record& stored) {
+    const std::string_view field = altered_field(sent, sent_mark, stored);
+    if (std::exchange(altered_, field) != field && !field.empty()) {
+      const bool fatal = field != duration_field;
+      step.emit(Notice{fatal ? Notice::Kind::trouble : Notice::Kind::tampered,
+                       "the server accepted a write, but changed " + std::string{field} + " in it" +
+                           (fatal ? ", so the write counts for nothing" : ", which can delay a hand-over") +
+                           ". Exempt this Lease from mutating admission webhooks and policies."});
+      in_trouble_ = in_trouble_ || fatal;
+    } else if (field.empty() && std::exchange(in_trouble_, false)) {
+      step.emit(Notice{Notice::Kind::recovered, "writes are stored unchanged again"});
+    }
+  }
+
+  [[nodiscard]] bool writes_are_altered() const { return in_trouble_; }
+
+  /// A follower waits for `free_at`, on a Lease whose spec last changed at `changed`. A wait that is half over by then
+  /// needs nobody's help.
+  void mind_wait(Step& step, Instant changed, Instant free_at, Duration longest_stated) {
+    if (told_of_wait_ || free_at <= changed + 2 * patience_ || !step.reached(changed + patience_)) {
+      return;
+    }
+    told_of_wait_ = true;
+    step.emit(Notice{Notice::Kind::tampered,
+                     "nobody has renewed the Lease for " + format_duration(patience_) +
+                         ", but it cannot be taken for another " +
+                         format_duration(std::chrono::ceil<std::chrono::seconds>(free_at - step.now())) +
+                         ", since a holder stated a duration of " + format_duration(longest_stated) +
+                         " and may still lead. If that holder is gone for certain, delete the Lease and restart the "
+                         "replicas."});
+  }
+
+  /// Call whenever a write of ours meets a conflict.
+  void conflicted(Step& step, Instant spec_changed) {
+    conflicts_since_ = conflicts_since_ <= spec_changed ? step.now() : conflicts_since_;
+    if (step.now() - conflicts_since_ > patience_ && !std::exchange(told_of_conflicts_, true)) {
+      step.emit(Notice{Notice::Kind::tampered,
+                       "every write for " + format_duration(patience_) +
+                           " has met a conflict, though nobody has claimed or renewed the Lease. Look for something "
+                           "that keeps rewriting its metadata, or that answers 409 in the server's place."});
+    }
+  }
+
+  /// `stuck_at` is when the last term's work counts as stuck, or `never`.
+  void mind_work(Step& step, Instant stuck_at) {
+    const bool stuck = step.reached(stuck_at);
+    if (!std::exchange(told_of_work_, stuck) && stuck) {
+      step.emit(Notice{Notice::Kind::not_released,
+                       "work of the last term is still running, so this replica cannot lead again. It must heed the "
+                       "term's stop token, and let go of its guard."});
+    }
+  }
+
+  void new_term_seen() { told_of_wait_ = told_of_conflicts_ = false; }
+
+ private:
+  static constexpr std::string_view duration_field = "the duration";
+
+  static std::string_view altered_field(const Spec& sent, const std::optional<Mark>& sent_mark, const Record& stored) {
+    if (sent.holder != stored.spec.holder) {
+      return "the holder";
+    }
+    if (sent.renew_time != stored.spec.renew_time) {
+      return "renewTime";
+    }
+    if (sent.acquire_time != stored.spec.acquire_time) {
+      return "acquireTime";
+    }
+    if (sent_mark != stored.mark) {
+      return "leasehold/holder";
+    }
+    return sent.duration != stored.spec.duration ? duration_field : "";
+  }
+
+  Duration patience_;
+  Instant conflicts_since_ = long_ago;
+  std::string_view altered_;
+  bool in_trouble_ = false;
+  bool told_of_wait_ = false;
+  bool told_of_conflicts_ = false;
+  bool told_of_work_ = false;
+};
+
+}  // namespace leasehold::core::detail

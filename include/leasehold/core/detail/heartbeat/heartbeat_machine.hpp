@@ -1,0 +1,158 @@
+#pragma once
+
+#include <leasehold/core/actions.hpp>
+#include <leasehold/core/detail/common/object_sync.hpp>
+#include <leasehold/core/detail/common/own_writes.hpp>
+#include <leasehold/core/detail/common/renewal_schedule.hpp>
+#include <leasehold/core/detail/common/step.hpp>
+#include <leasehold/core/detail/election/holder_expiry.hpp>
+#include <leasehold/core/settings.hpp>
+
+#include <optional>
+#include <utility>
+#include <variant>
+
+namespace leasehold::core::detail {
+
+/// Keeps a Lease of one's own renewed (rule 20). It is driven as an Election is, but excludes nobody.
+///
+/// A term stands for a spell of being alive, and a Write with no holder asks for the Lease to be deleted.
+class HeartbeatMachine {
+ public:
+  explicit HeartbeatMachine(const Settings& settings)
+      : timings_{settings.timings},
+        random_{settings.seed},
+        own_writes_{settings, random_.next()},
+        sync_{timings_, random_, 0},
+        renewals_{settings, random_} {}
+
+  [[nodiscard]] Instant wake_at() const { return wake_; }
+
+  [[nodiscard]] Actions tick(Now now) {
+    Step step{now};
+    lapse_if_due(step);
+    return proceed(step);
+  }
+
+  [[nodiscard]] Actions on_reply(Now now, RequestId id, Reply reply) {
+    Step step{now};
+    lapse_if_due(step);
+    if (const auto* failure = std::get_if<Failure>(&reply)) {
+      if (!failure->maybe_applied) {
+        own_writes_.refused(id);
+      }
+      sync_.receive(step, id, *failure);
+    } else if (const auto change = sync_.receive(step, id, std::get<Snapshot>(std::move(reply)))) {
+      on_change(step, *change);
+    }
+    return proceed(step);
+  }
+
+  [[nodiscard]] Actions stop(Now now) {
+    Step step{now};
+    if (gives_up_at_ == never) {
+      gives_up_at_ = now.elapsed + timings_.renew_deadline;
+      sync_.restart_writes();
+      end(step, StopReason::released);
+    }
+    return proceed(step);
+  }
+
+ private:
+  [[nodiscard]] const std::optional<Record>& record() const { return sync_.latest().record(); }
+  [[nodiscard]] bool stopping() const { return gives_up_at_ != never; }
+  [[nodiscard]] Instant deadline() const { return alive_ ? acknowledged_ + timings_.renew_deadline : never; }
+
+  void lapse_if_due(Step& step) {
+    if (step.now() >= deadline()) {
+      end(step, StopReason::deadline_passed);
+    }
+  }
+
+  void end(Step& step, StopReason reason) {
+    if (std::exchange(alive_, false)) {
+      step.emit(EndTerm{reason});
+    }
+  }
+
+  void on_change(Step& step, const Change& change) {
+    if (const auto attempt = own_writes_.recognise(change, record()).acknowledged) {
+      sync_.write_landed(step);
+      acknowledged_ = attempt->sent;
+      const Instant until = acknowledged_ + timings_.renew_deadline;
+      if (!stopping() && step.now() < until) {
+        step.emit(std::exchange(alive_, true) ? Action{ExtendTerm{until}}
+                                              : Action{StartTerm{record()->version, until}});
+      }
+    } else if (!own_writes_.owns() && is_held(record()) && acknowledged_ != long_ago && is_anothers_renewal(change)) {
+      if (std::exchange(twin_seen_, step.now()) < step.now() - timings_.lease_duration) {
+        step.emit(Notice{Notice::Kind::twin, "another process, " + quote(record()->spec.holder) +
+                                                 ", renews this heartbeat's Lease too. Give each a name of its own."});
+      }
+    }
+  }
+
+  [[nodiscard]] bool is_anothers_renewal(const Change& change) const {
+    const bool our_mark = has_live_mark(*record()) && record()->mark->instance == own_writes_.instance() &&
+                          record()->spec.holder == own_writes_.identity();
+    return !our_mark && (!change.before || change.before->spec.renew_time != record()->spec.renew_time);
+  }
+
+  Actions proceed(Step& step) {
+    if (finished_) {
+      return {};
+    }
+    // A claim that is still on its way would bring the Lease back.
+    if (stopping() && (step.reached(gives_up_at_) || (!own_writes_.owns() && !own_writes_.unsettled_claim()))) {
+      if (own_writes_.owns()) {
+        step.emit(Notice{Notice::Kind::not_released, "stopping without deleting the Lease, which is left to expire"});
+      }
+      step.emit(Finish{});
+      finished_ = true;
+      wake_ = never;
+      return step.take_actions();
+    }
+    const Instant needed_by = stopping() ? gives_up_at_ : deadline();
+    if (is_write_wanted(step) && step.reached(sync_.write_due(needed_by))) {
+      write(step);
+      step.reached(sync_.write_due(needed_by));
+    }
+    // With no watch, a conflict is what tells of a change.
+    const bool in_doubt = !sync_.latest().known() || (stopping() && own_writes_.unsettled_claim());
+    const auto poll_period = in_doubt ? std::optional{timings_.retry_period} : std::nullopt;
+    sync_.keep_informed(step, {.poll_period = poll_period, .needed_by = needed_by, .urgent = alive_, .watches = false});
+    step.reached(deadline());
+    wake_ = step.wake();
+    return step.take_actions();
+  }
+
+  bool is_write_wanted(Step& step) const {
+    if (stopping()) {
+      return own_writes_.owns();
+    }
+    return !own_writes_.owns() || step.reached(renewals_.after(acknowledged_));
+  }
+
+  void write(Step& step) {
+    Write write = sync_.open_write(step, alive_);
+    write.record = record().value_or(Record{});
+    const Purpose purpose = own_writes_.owns() ? Purpose::renewal : Purpose::claim;
+    own_writes_.compose(step, write.id, stopping() ? Purpose::release : purpose, {}, write.record);
+    step.emit(std::move(write));
+  }
+
+  Timings timings_;
+  Random random_;
+  OwnWrites own_writes_;
+  ObjectSync<Record> sync_;
+  RenewalSchedule renewals_;
+  /// When the newest write that is known to have landed was sent.
+  Instant acknowledged_ = long_ago;
+  Instant twin_seen_ = long_ago;
+  Instant gives_up_at_ = never;
+  Instant wake_ = long_ago;
+  bool alive_ = false;
+  bool finished_ = false;
+};
+
+}  // namespace leasehold::core::detail

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <leasehold/term.hpp>
+
+#include "cli/flags.hpp"
+#include "cli/run/guard_process.hpp"
+#include "support/descriptor.hpp"
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+
+namespace leasehold::cli {
+
+/// One run of the command under one term: leasehold's side of the guard. It holds back the release while it lives.
+class Job : public std::enable_shared_from_this<Job> {
+ public:
+  /// Starts the guard. Throws std::runtime_error.
+  Job(boost::asio::io_context& io, const RunFlags& flags, const Term& term, Term::Guard keeping);
+
+  /// Call once it is shared.
+  void keep_guard_informed();
+
+  /// The term is ending by choice, so the command gets its grace period.
+  void stop(int signal);
+  /// The term is over.
+  void abort();
+  void forward(int signal);
+
+  /// Call for each child that is reaped.
+  void reaped(pid_t child);
+
+  /// Call for each child that a signal has stopped.
+  void child_stopped(pid_t child) const;
+
+  /// Whether every process is gone. `has_children` is about this process.
+  bool is_over(bool has_children);
+
+  /// How it ended. Empty if the guard died without saying.
+  [[nodiscard]] const std::optional<Report>& outcome() const { return outcome_; }
+
+ private:
+  void take_reports();
+  void send_deadline() const;
+  void send(const Order& order) const;
+  void order_stop(int signal, std::chrono::nanoseconds grace);
+
+  Term term_;
+  Term::Guard keeping_;
+  std::chrono::nanoseconds grace_;
+  /// Half of the time between the end of a term and the earliest start of another's.
+  std::chrono::nanoseconds margin_;
+  boost::asio::steady_timer news_;
+  boost::asio::steady_timer backstop_;
+  detail::Descriptor socket_;
+  /// How long the guard has left our orders unanswered. Time in which we were frozen ourselves does not count.
+  std::chrono::nanoseconds silence_{};
+  std::chrono::nanoseconds longest_silence_;
+  pid_t guard_ = 0;
+  pid_t group_ = 0;
+  std::optional<Report> outcome_;
+};
+
+}  // namespace leasehold::cli

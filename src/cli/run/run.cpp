@@ -1,0 +1,233 @@
+#include <leasehold/core/text.hpp>
+
+#include "cli/backend.hpp"
+#include "cli/commands.hpp"
+#include "cli/electors.hpp"
+#include "cli/event_printer.hpp"
+#include "cli/inheritance.hpp"
+#include "cli/output.hpp"
+#include "cli/run/job.hpp"
+
+#include <boost/asio/signal_set.hpp>
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <functional>
+
+namespace leasehold::cli {
+namespace {
+
+/// Runs the command once in each term, and decides what leasehold exits with.
+class Supervisor {
+ public:
+  Supervisor(const CommonFlags& common, const RunFlags& flags)
+      : flags_{flags},
+        output_{common.output},
+        // The command shares standard output, and is what matters, so it runs on whatever becomes of the events.
+        events_{io_, common.output, std::nullopt, [](const std::string& why) { complain(why); }},
+        electors_{io_,
+                  common,
+                  flags.election,
+                  {std::bind_front(&Supervisor::print_event, this), std::bind_front(&Supervisor::on_started, this),
+                   std::bind_front(&Supervisor::on_stopped, this)}} {
+    sigset_t passed_on{};
+    sigemptyset(&passed_on);
+    for (const int signal : passed_on_signals) {
+      signals_.add(signal);
+      sigaddset(&passed_on, signal);
+    }
+    ::pthread_sigmask(SIG_UNBLOCK, &passed_on, nullptr);
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  }
+
+  Exit run() {
+    await_signal();
+    await_leadership();
+    elector().async_run([this](const boost::system::error_code& error) {
+      if (error) {
+        give_up(elector().diagnostic());
+      }
+      finished_ = true;
+      job_ ? await_last_job() : close();
+    });
+    io_.run();
+    if (const auto loss = events_.flush()) {
+      complain(*loss);
+    }
+    // A job that was to run once has not succeeded by never running.
+    return static_cast<Exit>(code_.value_or(flags_.once ? 128 + stop_signal_ : 0));
+  }
+
+ private:
+  Elector& elector() { return electors_.all().front(); }
+
+  /// Standard output is the command's, unless a program has asked for the events.
+  void print_event(Json event, const std::string& sentence) {
+    if (output_ == Output::json) {
+      events_.print(std::move(event), sentence);
+    } else {
+      print_on_stderr(time_of_day() + "  " + sentence + "\n");
+    }
+  }
+
+  void give_up(const std::string& why, int code = 1) {
+    complain(why);
+    leave(code);
+  }
+
+  void leave(int code) {
+    code_ = code_.value_or(code);
+    elector().stop();
+  }
+
+  /// A term that is lost during a stop ends the run before the command has ended.
+  void await_last_job() {
+    const Timings& timings = flags_.election.options.timings;
+    patience_.expires_after(timings.lease_duration - timings.renew_deadline + std::chrono::seconds{1});
+    patience_.async_wait([this](const boost::system::error_code& cancelled) {
+      if (!cancelled && job_) {
+        give_up("the command's processes cannot be killed, so the Lease is left to expire");
+        close();
+      }
+    });
+  }
+
+  void close() {
+    closed_ = true;
+    patience_.cancel();
+    signals_.cancel();
+    events_.close();
+  }
+
+  void await_leadership() {
+    if (flags_.timeout && !finished_) {
+      patience_.expires_after(*flags_.timeout);
+      patience_.async_wait([this](const boost::system::error_code& cancelled) {
+        if (!cancelled && !job_ && !code_ && stop_signal_ == 0) {
+          give_up("gave up waiting for leadership after " + format_duration(*flags_.timeout));
+        }
+      });
+    }
+  }
+
+  void await_signal() {
+    signals_.async_wait([this](const boost::system::error_code& cancelled, int signal) {
+      if (!cancelled) {
+        on_signal(signal);
+      }
+      if (!closed_) {
+        await_signal();
+      }
+    });
+  }
+
+  void on_signal(int signal) {
+    if (signal == SIGCHLD) {
+      reap();
+    } else if ((signal == SIGINT || signal == SIGTERM) && stop_signal_ == 0) {
+      stop_signal_ = signal;
+      elector().stop();
+    } else if (job_) {
+      job_->forward(signal);
+    }
+  }
+
+  void on_started(const Term& term) {
+    auto keeping = term.keep();
+    if (!keeping || code_ || stop_signal_ != 0) {
+      return;
+    }
+    try {
+      job_ = std::make_shared<Job>(io_, flags_, term, std::move(keeping));
+    } catch (const std::runtime_error& error) {
+      give_up(error.what());
+      return;
+    }
+    patience_.cancel();
+    job_->keep_guard_informed();
+    on_stop_.emplace(term.stop_token(), [this] { job_->stop(stop_signal_ == 0 ? SIGTERM : stop_signal_); });
+  }
+
+  void on_stopped() {
+    if (job_) {
+      job_->abort();
+    }
+  }
+
+  /// Orphans too, as PID 1 must. A credential plugin is another thread's child, and is left to that.
+  void reap() {
+    pid_t child = 0;
+    for (int status = 0; (child = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WNOTHREAD)) > 0;) {
+      if (job_) {
+        WIFSTOPPED(status) ? job_->child_stopped(child) : job_->reaped(child);
+      }
+    }
+    if (job_ && job_->is_over(child == 0)) {
+      on_stop_.reset();
+      // Before the job goes, or its term could be released and another begin.
+      judge(job_->outcome());
+      job_.reset();
+      if (finished_) {
+        close();
+      }
+    }
+  }
+
+  void judge(const std::optional<Report>& outcome) {
+    if (!outcome) {
+      give_up("the guard process died or was frozen, so the command was killed");
+    } else if (outcome->kind == Report::Kind::not_started) {
+      give_up("cannot run " + quote(flags_.command.front()) + ": " +
+                  detail::explain_errno(outcome->number, "Check its path, and that this user may run it."),
+              outcome->number == ENOENT ? 127 : 126);
+    } else if (outcome->kind == Report::Kind::finished ||
+               (outcome->kind == Report::Kind::stopped && stop_signal_ != 0)) {
+      leave(outcome->number);
+    } else if (outcome->kind == Report::Kind::stopped && flags_.once) {
+      give_up("the term ended before the command did, and --once forbids another run");
+    } else {
+      elector().step_down();  // In case the guard saw the term end just before a renewal saved it.
+      await_leadership();
+    }
+  }
+
+  const RunFlags& flags_;
+  Output output_;
+  boost::asio::io_context io_{1};
+  boost::asio::signal_set signals_{io_, SIGINT, SIGTERM, SIGCHLD};
+  boost::asio::steady_timer patience_{io_};
+  EventPrinter events_;
+  Electors electors_;
+  std::shared_ptr<Job> job_;
+  std::optional<std::stop_callback<std::function<void()>>> on_stop_;
+  std::optional<int> code_;
+  int stop_signal_ = 0;
+  bool finished_ = false;
+  bool closed_ = false;
+};
+
+}  // namespace
+
+Exit execute(const CommonFlags& common, const RunFlags& flags) {
+  if (flags.command.empty()) {
+    throw Error{Errc::invalid_options, "there is no command to run. Give it after --, as in: run --name x -- sleep 10"};
+  }
+  if (flags.election.names.size() > 1) {
+    throw Error{Errc::invalid_options, "run takes one --name. Start a leasehold for each Lease."};
+  }
+  if (flags.grace_period.count() < 0 || flags.grace_period > std::chrono::hours{12}) {
+    throw Error{Errc::invalid_options, "--grace-period must be from 0 to 12h. The default is 15s."};
+  }
+  check_above_zero("--timeout", flags.timeout.value_or(std::chrono::seconds{1}));
+  // The drain outlasts the SIGKILL, and the one that follows if the guard is frozen.
+  RunFlags adjusted = flags;
+  const Timings& timings = flags.election.options.timings;
+  check_timings(timings);
+  adjusted.election.options.drain_timeout =
+      flags.grace_period + (timings.lease_duration - timings.renew_deadline) / 4 + std::chrono::seconds{5};
+  return Supervisor{common, adjusted}.run();
+}
+
+}  // namespace leasehold::cli

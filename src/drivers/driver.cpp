@@ -1,0 +1,195 @@
+#include "drivers/driver.hpp"
+
+#include <leasehold/core/text.hpp>
+#include <leasehold/detail/run.hpp>
+
+#include "support/completion.hpp"
+#include "support/logging.hpp"
+
+#include <boost/asio/associated_cancellation_slot.hpp>
+#include <boost/asio/error.hpp>
+#include <boost/asio/post.hpp>
+
+#include <utility>
+
+namespace leasehold::detail {
+namespace {
+
+std::string describe(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const std::exception& error) {
+    return quote(error.what());
+  } catch (...) {
+    return "something that is not a std::exception";
+  }
+}
+
+boost::system::error_code code_of(const Driver::Outcome& outcome) {
+  if (outcome.error) {
+    return outcome.error->code();
+  }
+  return outcome.aborted ? boost::asio::error::operation_aborted : boost::system::error_code{};
+}
+
+}  // namespace
+
+Driver::Driver(Executor executor, std::shared_ptr<Clock> clock, Logger logger, Names names)
+    : executor_{std::move(executor)}, clock_{std::move(clock)}, logger_{std::move(logger)}, names_{std::move(names)} {}
+
+void Driver::run(std::function<void(const Outcome&)> on_finish) {
+  const std::scoped_lock lock{gate_};
+  if (abandoned_) {
+    on_finish({.aborted = true});
+  } else if (std::exchange(has_run_, true)) {
+    on_finish({.error = Error{Errc::already_run, "it runs only once. Make another to run again."}});
+  } else {
+    on_finish_ = std::move(on_finish);
+    bind_to_this_process();
+    begin();
+  }
+}
+
+std::string Driver::diagnostic() const {
+  if (inherited()) {
+    return "this process was forked from the one that campaigns, and takes no part. Make another elector here.";
+  }
+  const std::scoped_lock lock{diagnostic_mutex_};
+  return diagnostic_;
+}
+
+void Driver::post(std::function<void()> code) {
+  if (inherited()) {
+    return;
+  }
+  boost::asio::post(executor_, [self = shared_from_this(), code = std::move(code)] { code(); });
+}
+
+void Driver::stop(Stop how) {
+  post([this, how] {
+    outcome_.aborted = outcome_.aborted || how == Stop::cancelled;
+    stop_due_ = true;
+    turn([] {});
+  });
+}
+
+void Driver::abandon() {
+  if (inherited()) {
+    return;
+  }
+  {
+    const std::scoped_lock lock{gate_};
+    abandoned_ = true;
+    on_abandoned();
+  }
+  post([this] {
+    outcome_.aborted = true;
+    finish();
+  });
+}
+
+void Driver::turn(const std::function<void()>& input) {
+  if (inherited()) {
+    // A child that runs its parent's context must send nothing in the parent's name.
+    outcome_.aborted = true;
+    finish();
+    return;
+  }
+  const std::scoped_lock lock{gate_};
+  if (!running()) {
+    return;
+  }
+  input();
+  while (running() && follow_up()) {
+  }
+  if (!running()) {
+    return;
+  }
+  if (const auto due = wake_at(); std::exchange(alarm_at_, due) != due) {
+    alarm_ = due == core::never ? Operation{} : clock_->alarm(executor_, due, [this] {
+      alarm_at_ = core::never;
+      wake();
+    });
+  }
+  after_turn();
+}
+
+void Driver::wake() {
+  turn([this] { tick(); });
+}
+
+void Driver::finish(const std::optional<Error>& error) {
+  requests_.clear();
+  alarm_ = {};
+  const auto on_finish = std::exchange(on_finish_, nullptr);
+  if (!outcome_.error) {
+    outcome_.error = error;
+  }
+  if (outcome_.error) {
+    const std::scoped_lock lock{diagnostic_mutex_};
+    diagnostic_ = outcome_.error->what();
+  }
+  on_finished();
+  if (on_finish) {
+    on_finish(outcome_);
+  }
+}
+
+bool Driver::call(const std::function<void()>& code) {
+  try {
+    if (!abandoned_) {
+      code();
+    }
+    return true;
+  } catch (...) {
+    callback_threw(std::current_exception());
+    return false;
+  }
+}
+
+void Driver::callback_threw(const std::exception_ptr& exception) {
+  if (!outcome_.exception) {
+    outcome_.exception = exception;
+    outcome_.error.emplace(Errc::callback_failed, "a callback threw " + describe(exception) + ", which ended the run");
+    stop_due_ = true;
+    on_callback_failed();
+  }
+}
+
+void Driver::log(LogLevel level, const std::string& message) {
+  call([&] {
+    if (names_.identity.empty()) {
+      detail::log(logger_, level, message, {{"lease", names_.lease}});
+    } else {
+      detail::log(logger_, level, message, {{"lease", names_.lease}, {"identity", names_.identity}});
+    }
+  });
+}
+
+void Driver::log(const core::Notice& notice) {
+  log(notice.kind == core::Notice::Kind::watching ? LogLevel::info : LogLevel::warning, notice.message);
+}
+
+void start_run(const std::shared_ptr<Driver>& driver, boost::asio::any_completion_handler<RunSignature> handler) {
+  namespace asio = boost::asio;
+  if (auto slot = asio::get_associated_cancellation_slot(handler); slot.is_connected()) {
+    slot.assign([weak = std::weak_ptr{driver}](asio::cancellation_type) {
+      if (const auto running = weak.lock()) {
+        running->stop(Driver::Stop::cancelled);
+      }
+    });
+  }
+  auto work = asio::make_work_guard(asio::get_associated_executor(handler, driver->executor()));
+  asio::post(driver->executor(), [driver, handler = std::move(handler), work = std::move(work)]() mutable {
+    driver->run([executor = driver->executor(),
+                 complete = park(driver->executor(), driver, std::move(handler))](const auto& outcome) {
+      if (outcome.exception) {
+        // A completion handler that ignores its arguments would lose the exception.
+        asio::post(executor, [exception = outcome.exception] { std::rethrow_exception(exception); });
+      }
+      complete(code_of(outcome));
+    });
+  });
+}
+
+}  // namespace leasehold::detail

@@ -1,0 +1,286 @@
+#include "drivers/election_driver.hpp"
+
+#include "drivers/settings_from.hpp"
+
+#include <boost/asio/post.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace leasehold::detail {
+
+ElectionDriver::ElectionDriver(std::unique_ptr<Lock> lock, Callbacks callbacks, const Options& options)
+    : Driver{required(lock).get_executor(), lock->clock(), options.logger, {lock->name(), options.identity}},
+      lock_{std::move(lock)},
+      callbacks_{std::move(callbacks)},
+      candidate_{lock_->make_candidate_store(options.identity)},
+      settings_{std::make_unique<core::Settings>(settings_from(options, candidate_ != nullptr, lock_->spreads_load()))},
+      shared_status_{options} {
+  core::validate(*settings_);
+  if (options.start_withdrawn) {
+    early_inputs_.push_back(withdrawal(true));
+  }
+}
+
+ElectionDriver::ElectionDriver(std::unique_ptr<Lock> lock, LeaderCallback on_change, const ObserverOptions& options)
+    : Driver{required(lock).get_executor(), lock->clock(), options.logger, {lock->name()}},
+      lock_{std::move(lock)},
+      on_change_{std::move(on_change)},
+      settings_{std::make_unique<core::Settings>(settings_from({.timings = options.timings}))},
+      shared_status_{{.timings = options.timings}},
+      early_inputs_{withdrawal(true)} {
+  core::validate(*settings_);
+}
+
+Status ElectionDriver::status() const {
+  Status status = inherited() ? Status{.state = Status::State::finished} : shared_status_.status(clock()->elapsed());
+  status.lease = names().lease;
+  status.identity = names().identity;
+  return status;
+}
+
+void ElectionDriver::tell(Input input) {
+  post([this, input = std::move(input)] {
+    if (has_run()) {
+      feed(input);
+    } else {
+      early_inputs_.push_back(input);
+    }
+  });
+}
+
+ElectionDriver::Input ElectionDriver::withdrawal(bool withdrawn) {
+  return [this, withdrawn](core::Election& election, core::Now now) {
+    if (shared_status_.set_withdrawn(withdrawn) != withdrawn && !names().identity.empty()) {
+      log(LogLevel::info, withdrawn ? "withdrew from the campaign" : "rejoined the campaign");
+    }
+    return withdrawn ? election.withdraw(now) : election.rejoin(now);
+  };
+}
+
+void ElectionDriver::fail(std::exception_ptr exception, Aftermath aftermath, std::shared_ptr<void> hold) {
+  post([this, exception = std::move(exception), aftermath, hold = std::move(hold)] {
+    turn([&] {
+      callback_threw(exception);
+      if (aftermath == Aftermath::leave_to_expire) {
+        finish();
+      }
+    });
+  });
+}
+
+std::function<void()> ElectionDriver::await_term(const Term& previous, Waiter handler) {
+  if (const Term term = shared_status_.term_after(previous); term.token() != 0 || over_) {
+    handler(over_ ? std::nullopt : std::optional{term});
+    return [] {};
+  }
+  std::erase_if(waiters_, [](const auto& waiter) { return !*waiter; });
+  return [weak = std::weak_ptr{waiters_.emplace_back(std::make_shared<Waiter>(std::move(handler)))}] {
+    if (const auto waiter = weak.lock(); waiter && *waiter) {
+      std::exchange(*waiter, nullptr)(std::nullopt);
+    }
+  };
+}
+
+void ElectionDriver::answer_waiters(const std::optional<Term>& term) {
+  for (const auto& waiter : std::exchange(waiters_, {})) {
+    if (*waiter) {
+      (*waiter)(term);
+    }
+  }
+}
+
+void ElectionDriver::begin() {
+  settings_->seed = random_seed();
+  election_.emplace(std::move(*std::exchange(settings_, nullptr)));
+  readiness_ = lock_->keep_ready();
+  turn([&] { carry_out(stop_due() ? core::Actions{} : election_->tick(now())); });
+  for (const auto& input : std::exchange(early_inputs_, {})) {
+    feed(input);
+  }
+}
+
+void ElectionDriver::feed(const Input& input) {
+  turn([&] { carry_out(input(*election_, now())); });
+}
+
+void ElectionDriver::carry_out(const core::Actions& actions) {
+  for (const auto& action : actions) {
+    if (running()) {
+      std::visit([this](const auto& each) { perform(each); }, action);
+    }
+  }
+}
+
+bool ElectionDriver::follow_up() {
+  if (in_term_ && clock()->elapsed() >= term_->watchdog()) {
+    forfeit_ = StopReason::watchdog_expired;
+  }
+  if (const auto reason = std::exchange(forfeit_, std::nullopt)) {
+    carry_out(election_->forfeit(now(), *reason));
+  } else if (take_stop()) {
+    carry_out(election_->stop(now()));
+  } else if (owed_ != Owed::nothing && term_->idle()) {
+    const bool drained = std::exchange(owed_, Owed::nothing) == Owed::drained;
+    carry_out(drained ? election_->on_drained(now()) : election_->on_term_closed(now()));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+core::Instant ElectionDriver::wake_at() const {
+  return std::min(election_->wake_at(), in_term_ ? term_->watchdog() : core::never);
+}
+
+void ElectionDriver::on_finished() {
+  over_ = true;
+  readiness_ = {};
+  shared_status_.finished(diagnostic());
+  answer_waiters(std::nullopt);
+  // Not at once, since this may be inside one of their handlers.
+  post([this] {
+    candidate_.reset();
+    lock_.reset();
+  });
+}
+
+void ElectionDriver::on_abandoned() {
+  if (term_) {
+    term_->detach();
+    term_->end();
+    signal_stop_(term_);
+  }
+}
+
+template <class Object>
+std::function<void(core::BasicReply<Object>)> ElectionDriver::reply_handler(core::RequestId id, Sent sent) {
+  return [this, id, sent, at = clock()->elapsed()](core::BasicReply<Object> reply) {
+    const auto* failure = std::get_if<core::Failure>(&reply);
+    if (failure != nullptr) {
+      shared_status_.request_failed(failure->code, sent == Sent::renewal);
+    } else if (sent == Sent::renewal) {
+      shared_status_.renewal_took(clock()->elapsed() - at);
+    }
+    if (sent != Sent::watch || failure != nullptr) {
+      requests().erase(id);
+    }
+    turn([&] {
+      if constexpr (std::is_same_v<Object, core::Record>) {
+        carry_out(election_->on_reply(now(), id, std::move(reply)));
+      } else {
+        carry_out(election_->on_candidate_reply(now(), id, std::move(reply)));
+      }
+    });
+  };
+}
+
+void ElectionDriver::perform(const core::Read& read) {
+  requests()[read.id] = lock_->read(read.delivery, reply_handler<core::Record>(read.id));
+}
+
+void ElectionDriver::perform(const core::Write& write) {
+  // A write that was decided before a callback threw would renew the Lease for work that has died.
+  if (forfeit_ != StopReason::callback_failed) {
+    requests()[write.id] = lock_->write(
+        write.record, write.delivery, reply_handler<core::Record>(write.id, in_term_ ? Sent::renewal : Sent::request));
+  }
+}
+
+void ElectionDriver::perform(const core::Watch& watch) {
+  requests()[watch.id] = lock_->watch(watch.delivery, reply_handler<core::Record>(watch.id, Sent::watch));
+}
+
+void ElectionDriver::perform(const core::ReadCandidate& read) {
+  requests()[read.id] = candidate_->read(read.delivery, reply_handler<core::CandidateRecord>(read.id));
+}
+
+void ElectionDriver::perform(const core::WriteCandidate& write) {
+  requests()[write.id] =
+      candidate_->write(write.record, write.delivery, reply_handler<core::CandidateRecord>(write.id));
+}
+
+void ElectionDriver::perform(const core::WatchCandidate& watch) {
+  requests()[watch.id] = candidate_->watch(watch.delivery, reply_handler<core::CandidateRecord>(watch.id, Sent::watch));
+}
+
+void ElectionDriver::perform(const core::DeleteCandidate& erase) {
+  requests()[erase.id] = candidate_->erase(erase.delivery, reply_handler<core::CandidateRecord>(erase.id));
+}
+
+void ElectionDriver::perform(const core::Cancel& cancel) { requests().erase(cancel.id); }
+
+void ElectionDriver::perform(const core::StartTerm& start) {
+  if (term_) {
+    term_->detach();
+  }
+  term_ = std::make_shared<TermState>(clock(), start.token, start.deadline,
+                                      [this, weak = weak_from_this(), on = executor()] {
+                                        boost::asio::post(on, [this, weak] {
+                                          if (const auto alive = weak.lock()) {
+                                            wake();
+                                          }
+                                        });
+                                      });
+  in_term_ = true;
+  shared_status_.term_started(term_);
+  lock_->note_term(names().identity, true, election_->record());
+  log(LogLevel::info, "started leading, with token " + std::to_string(start.token));
+  told_started_ = !has_failed();
+  if (told_started_ && callbacks_.on_started_leading) {
+    call([&] { callbacks_.on_started_leading(Term{term_}); });
+  }
+  if (!has_failed()) {
+    answer_waiters(Term{term_});
+  }
+}
+
+void ElectionDriver::perform(const core::ExtendTerm& extend) {
+  if (!term_->extend(extend.deadline)) {
+    forfeit_ = StopReason::deadline_passed;
+  }
+}
+
+void ElectionDriver::perform(const core::Drain& /*drain*/) {
+  owed_ = Owed::drained;
+  term_->begin_stop();
+  signal_stop_(term_);
+}
+
+void ElectionDriver::perform(const core::EndTerm& end) {
+  owed_ = Owed::closed;
+  in_term_ = false;
+  term_->end();
+  signal_stop_(term_);
+  shared_status_.term_ended(clock()->elapsed(), end.reason);
+  lock_->note_term(names().identity, false, election_->record());
+  const bool stopped = !std::exchange(told_started_, false) || !callbacks_.on_stopped_leading ||
+                       call([&] { callbacks_.on_stopped_leading(end.reason); });
+  log(end.reason == StopReason::released || end.reason == StopReason::yielded ? LogLevel::info : LogLevel::warning,
+      "stopped leading: " + std::string{to_string(end.reason)});
+  if (!stopped) {
+    finish();  // The work may still be running, so the Lease is left to expire.
+  }
+}
+
+void ElectionDriver::perform(const core::NewLeader& leader) {
+  const Leader present{leader.identity, leader.value};
+  if (shared_status_.leader_is(present).identity != leader.identity) {
+    log(LogLevel::debug, leader.identity.empty() ? "there is no leader" : "the leader is " + quote(leader.identity));
+    if (callbacks_.on_new_leader && !has_failed()) {
+      call([&] { callbacks_.on_new_leader(leader.identity); });
+    }
+  }
+  if (on_change_ && !has_failed()) {
+    call([&] { on_change_(present); });
+  }
+}
+
+void ElectionDriver::perform(const core::Notice& notice) {
+  shared_status_.noticed(notice);
+  log(notice);
+}
+
+void ElectionDriver::perform(const core::Finish& finish) { Driver::finish(finish.error); }
+
+}  // namespace leasehold::detail

@@ -1,0 +1,135 @@
+#include "elector/shared_status.hpp"
+
+#include <leasehold/core/text.hpp>
+
+#include <utility>
+
+namespace leasehold::detail {
+
+Term SharedStatus::term() const {
+  const std::scoped_lock lock{mutex_};
+  return Term{term_};
+}
+
+Term SharedStatus::term_after(const Term& previous) const {
+  const Term present = term();
+  const bool usable = present.valid() && !present.stop_token().stop_requested();
+  return usable && present.stop_token() != previous.stop_token() ? present : Term{};
+}
+
+Leader SharedStatus::leader() const {
+  const std::scoped_lock lock{mutex_};
+  return leader_;
+}
+
+Status SharedStatus::status(core::Instant now) const {
+  const std::scoped_lock lock{mutex_};
+  const auto remaining = Term{term_}.remaining();
+  const bool leading = remaining > core::Duration::zero();
+  return {.state = state(leading),
+          .leader = leader_,
+          .token = leading ? term_->token() : 0,
+          .remaining = remaining,
+          .trouble = trouble_,
+          .stuck = why_stuck(now),
+          .counters = counters_};
+}
+
+Status::State SharedStatus::state(bool leading) const {
+  using State = Status::State;
+  if (leading) {
+    return term_->stop_token().stop_requested() ? State::draining : State::leading;
+  }
+  if (finished_ || !started_) {
+    return finished_ ? State::finished : State::not_started;
+  }
+  return withdrawn_ ? State::withdrawn : State::following;
+}
+
+std::string SharedStatus::why_stuck(core::Instant now) const {
+  const auto since = [&](core::Instant then) {
+    return format_duration(std::chrono::floor<std::chrono::milliseconds>(now - then));
+  };
+  if (finished_) {
+    return error_;
+  }
+  if (now - longest_silence_ > turn_due_) {
+    return "the elector was due to run " + since(turn_due_) + " ago. Something blocks its executor, or a callback.";
+  }
+  if (now - drain_timeout_ > start_queued_) {
+    return "on_started_leading has waited " + since(start_queued_) + " for another callback to return.";
+  }
+  if (now - drain_timeout_ > term_ended_ && !term_->idle()) {
+    return "the work of a term that ended " + since(term_ended_) + " ago is still running, so no other can start.";
+  }
+  return {};
+}
+
+bool SharedStatus::set_withdrawn(bool withdrawn) {
+  const std::scoped_lock lock{mutex_};
+  return std::exchange(withdrawn_, withdrawn);
+}
+
+void SharedStatus::expects_turn(core::Instant moment) {
+  const std::scoped_lock lock{mutex_};
+  started_ = true;
+  turn_due_ = moment;
+}
+
+void SharedStatus::start_waits_since(core::Instant moment) {
+  const std::scoped_lock lock{mutex_};
+  start_queued_ = moment;
+}
+
+void SharedStatus::term_started(std::shared_ptr<TermState> term) {
+  const std::scoped_lock lock{mutex_};
+  term_ = std::move(term);
+  term_ended_ = core::never;
+  ++counters_.terms_started;
+}
+
+void SharedStatus::term_ended(core::Instant now, StopReason reason) {
+  const std::scoped_lock lock{mutex_};
+  term_ended_ = now;
+  ++counters_.terms_ended[reason];
+}
+
+Leader SharedStatus::leader_is(Leader leader) {
+  const std::scoped_lock lock{mutex_};
+  return std::exchange(leader_, std::move(leader));
+}
+
+void SharedStatus::noticed(const core::Notice& notice) {
+  using Kind = core::Notice::Kind;
+  const std::scoped_lock lock{mutex_};
+  if (notice.kind == Kind::trouble || notice.kind == Kind::recovered) {
+    trouble_ = notice.kind == Kind::trouble ? notice.message : "";
+  }
+}
+
+void SharedStatus::renewal_took(core::Duration time) {
+  const std::scoped_lock lock{mutex_};
+  RenewalTimes& times = counters_.renewals;
+  ++times.count;
+  times.total += time;
+  for (std::size_t index = 0; index < times.within.size(); ++index) {
+    times.within.at(index) += time <= RenewalTimes::bounds.at(index) ? 1U : 0U;
+  }
+}
+
+void SharedStatus::request_failed(Errc code, bool was_renewal) {
+  const std::scoped_lock lock{mutex_};
+  if (code != Errc::watch_ended) {
+    ++counters_.errors[code];
+  }
+  counters_.slow_paths += was_renewal ? 1U : 0U;
+}
+
+void SharedStatus::finished(std::string error) {
+  const std::scoped_lock lock{mutex_};
+  finished_ = true;
+  error_ = std::move(error);
+  leader_ = {};
+}
+
+}  // namespace leasehold::detail

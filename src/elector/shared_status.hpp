@@ -1,0 +1,62 @@
+#pragma once
+
+#include <leasehold/core/actions.hpp>
+#include <leasehold/options.hpp>
+#include <leasehold/status.hpp>
+
+#include "elector/term_state.hpp"
+
+#include <memory>
+#include <mutex>
+#include <string>
+
+namespace leasehold::detail {
+
+/// What a campaign shows to other threads. It never waits for the campaign, which may be the thing that is stuck.
+class SharedStatus {
+ public:
+  explicit SharedStatus(const Options& options)
+      : longest_silence_{options.timings.lease_duration}, drain_timeout_{options.drain_timeout} {}
+
+  [[nodiscard]] Term term() const;
+  /// Returns a term that is over unless work may start in the present one, and it is not `previous`.
+  [[nodiscard]] Term term_after(const Term& previous) const;
+  [[nodiscard]] Leader leader() const;
+  /// All but the names.
+  [[nodiscard]] Status status(core::Instant now) const;
+
+  /// Returns what it was.
+  bool set_withdrawn(bool withdrawn);
+  void expects_turn(core::Instant moment);
+  void start_waits_since(core::Instant moment);
+  void term_started(std::shared_ptr<TermState> term);
+  void term_ended(core::Instant now, StopReason reason);
+  /// Returns the one before.
+  Leader leader_is(Leader leader);
+  void noticed(const core::Notice& notice);
+  void renewal_took(core::Duration time);
+  void request_failed(Errc code, bool was_renewal);
+  void finished(std::string error);
+
+ private:
+  [[nodiscard]] Status::State state(bool leading) const;
+  [[nodiscard]] std::string why_stuck(core::Instant now) const;
+
+  const core::Duration longest_silence_;
+  const core::Duration drain_timeout_;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<TermState> term_;
+  Leader leader_;
+  Counters counters_;
+  std::string trouble_;
+  std::string error_;
+  core::Instant turn_due_ = core::never;
+  core::Instant start_queued_ = core::never;
+  core::Instant term_ended_ = core::never;
+  bool started_ = false;
+  bool withdrawn_ = false;
+  bool finished_ = false;
+};
+
+}  // namespace leasehold::detail

@@ -1,0 +1,57 @@
+#include "stores/kubernetes/lease/lease_codec.hpp"
+
+#include <utility>
+
+namespace leasehold::detail {
+namespace {
+
+void add_metadata(const Metadata& wanted, Overwrite overwrite, Json& metadata) {
+  const auto add = [&](const char* field, const std::map<std::string, std::string>& entries) {
+    for (const auto& [key, value] : entries) {
+      if (overwrite == Overwrite::yes || !member(metadata, field).contains(key)) {
+        metadata[field][key] = value;
+      }
+    }
+  };
+  add("labels", wanted.labels);
+  add("annotations", wanted.annotations);
+  // An owner would expose a Lease that has none to the garbage collector, which is not for a later holder to decide.
+  if (overwrite == Overwrite::no && member(metadata, "ownerReferences").empty()) {
+    return;
+  }
+  for (const OwnerReference& owner : wanted.owners) {
+    if (!has_item(member(metadata, "ownerReferences"), "uid", owner.uid)) {
+      metadata["ownerReferences"].push_back(
+          {{"apiVersion", owner.api_version}, {"kind", owner.kind}, {"name", owner.name}, {"uid", owner.uid}});
+    }
+  }
+}
+
+}  // namespace
+
+core::Record decode_lease(Json lease) {
+  const Json& metadata = member(lease, "metadata");
+  if (const Json &labels = member(metadata, "labels"), &owners = member(metadata, "ownerReferences");
+      (!labels.is_null() && !labels.is_object()) || (!owners.is_null() && !owners.is_array())) {
+    refuse_field("labels or ownerReferences");
+  }
+  core::Record record = decode_record(member(lease, "spec"), member(metadata, "annotations"));
+  if (Json& spec = lease["spec"]; spec.is_object()) {
+    for (const char* known :
+         {"holderIdentity", "leaseDurationSeconds", "acquireTime", "renewTime", "leaseTransitions"}) {
+      spec.erase(known);
+    }
+  }
+  keep_object(record, std::move(lease));
+  return record;
+}
+
+std::string encode_lease(const core::Record& record, const std::string& name, const Metadata& metadata,
+                         Overwrite overwrite) {
+  Json lease = restore_object(record, "v1", {"Lease", name});
+  add_metadata(metadata, overwrite, lease["metadata"]);
+  encode_record(record, lease["spec"], lease["metadata"]["annotations"]);
+  return to_text(lease);
+}
+
+}  // namespace leasehold::detail

@@ -1,0 +1,124 @@
+#include <leasehold/core/text.hpp>
+#include <leasehold/kubernetes/lease_lock.hpp>
+
+#include "stores/common/names.hpp"
+#include "stores/kubernetes/lease/candidate_store.hpp"
+#include "stores/kubernetes/lease/events.hpp"
+#include "stores/kubernetes/lease/lease_codec.hpp"
+#include "stores/kubernetes/lease/leases.hpp"
+#include "stores/kubernetes/rest/object_client.hpp"
+#include "support/answers.hpp"
+#include "support/logging.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace leasehold {
+namespace {
+
+using detail::as_lease;
+
+/// Thousands of Locks with nothing special about them share one copy.
+std::shared_ptr<const LeaseOptions> shared(LeaseOptions options) {
+  static const auto& usual = *new auto{std::make_shared<const LeaseOptions>()};
+  const bool is_usual =
+      !options.candidate && options.metadata == Metadata{} && options.create && !options.record_events;
+  return is_usual ? usual : std::make_shared<const LeaseOptions>(std::move(options));
+}
+
+void fill_in(std::string& field, const std::string& value, const std::string& field_name, const std::string& source) {
+  if (!field.empty() && field != value) {
+    throw Error{Errc::invalid_options, "the candidate's " + field_name + ", " + quote(field) + ", is not " + source +
+                                           ", " + quote(value) + ". Leave it empty."};
+  }
+  field = value;
+}
+
+}  // namespace
+
+LeaseLock::LeaseLock(const Client& client, std::string name, LeaseOptions options) {
+  validate_name(name);
+  validate(options.metadata);
+  if (options.candidate) {
+    validate(*options.candidate);
+    fill_in(options.candidate->lease_name, name, "lease_name", "the Lease's name");
+  }
+  lease_ = std::make_shared<detail::ObjectClient>(detail::leases_of(client, options.namespace_name, std::move(name)));
+  const auto& owners = options.metadata.owners;
+  const auto is_short_lived = [](const OwnerReference& owner) {
+    return owner.kind == "Pod" || owner.kind == "ReplicaSet";
+  };
+  if (!owners.empty() && std::ranges::all_of(owners, is_short_lived)) {
+    detail::log(lease_->api->logger(), LogLevel::warning,
+                "the Lease's owner is a " + owners.front().kind +
+                    ". Each holder adds its own, but whenever the owners are all gone Kubernetes deletes the Lease, "
+                    "which ends any term and leaves nobody leading for a lease duration. Name the Deployment or the "
+                    "StatefulSet, or no owner.",
+                {{"lease", LeaseLock::name()}});
+  }
+  options_ = shared(std::move(options));
+}
+
+void LeaseLock::validate_name(std::string_view name) { detail::check_lease_name(name); }
+
+boost::asio::any_io_executor LeaseLock::get_executor() const { return lease_->api->executor(); }
+
+std::string LeaseLock::name() const { return lease_->namespace_name + "/" + lease_->expected.name; }
+
+Operation LeaseLock::read(const core::Delivery& delivery, Handler handler) {
+  return lease_->read(delivery, as_lease(std::move(handler)));
+}
+
+Operation LeaseLock::write(const core::Record& record, const core::Delivery& delivery, Handler handler) {
+  const bool creates = record.uid.empty();
+  if (creates && !options_->create) {
+    const core::Failure refusal{.code = Errc::rejected,
+                                .diagnostic =
+                                    "the Lease does not exist, and this elector is set never to create it. "
+                                    "Apply its manifest, and the election will begin.",
+                                .maybe_applied = false};
+    return detail::answer_soon(get_executor(), std::move(handler), refusal);
+  }
+  return lease_->write(detail::encode_lease(record, lease_->expected.name, options_->metadata,
+                                            creates ? detail::Overwrite::yes : detail::Overwrite::no),
+                       delivery, as_lease(std::move(handler)));
+}
+
+Operation LeaseLock::watch(const core::Delivery& delivery, Handler handler) {
+  return lease_->watch(delivery, as_lease(std::move(handler)));
+}
+
+Operation LeaseLock::keep_ready() { return lease_->api->keep_ready(); }
+
+void LeaseLock::note_term(const std::string& identity, bool started, const std::optional<core::Record>& lease) {
+  if (options_->record_events) {
+    detail::record_event(*lease_, lease, identity + (started ? " became leader" : " stopped leading"));
+  }
+}
+
+std::unique_ptr<CandidateStore> LeaseLock::make_candidate_store(const std::string& identity) const {
+  if (!options_->candidate) {
+    return nullptr;
+  }
+  LeaseCandidate candidate = *options_->candidate;
+  detail::check_candidate_name(identity);
+  fill_in(candidate.name, identity, "name", "the elector's identity");
+  if (candidate.emulation_version.empty()) {
+    candidate.emulation_version = candidate.binary_version;
+  }
+  return detail::make_candidate_store(*lease_, std::move(candidate));
+}
+
+LockSource lease(std::string name, LeaseOptions options) {
+  LeaseLock::validate_name(name);
+  return lease(load_config(), std::move(name), std::move(options));
+}
+
+LockSource lease(Config config, std::string name, LeaseOptions options) {
+  return
+      [config = std::move(config), name = std::move(name), options = std::move(options)](const LockContext& context) {
+        return std::make_unique<LeaseLock>(Client{context.executor, config, context.logger}, name, options);
+      };
+}
+
+}  // namespace leasehold

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <leasehold/lock.hpp>
+
+#include "stores/common/names.hpp"
+#include "stores/kubernetes/lease/lease_codec.hpp"
+#include "stores/kubernetes/rest/object_client.hpp"
+
+#include <string>
+#include <utility>
+
+namespace leasehold::detail {
+
+/// The Lease `name`, or with none, all Leases. An empty namespace is the client's. Throws Error for a bad namespace.
+inline ObjectClient leases_of(const Client& client, const std::string& namespace_name, std::string name) {
+  const auto& chosen = namespace_name.empty() ? client.namespace_name() : namespace_name;
+  check_namespace_name(chosen);
+  return {Api::of(client), "v1", chosen, {"Lease", std::move(name)}};
+}
+
+inline JsonHandler as_lease(Lock::Handler handler) { return decoding<core::Record>(decode_lease, std::move(handler)); }
+
+}  // namespace leasehold::detail
