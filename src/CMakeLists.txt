@@ -14,23 +14,26 @@ function(leasehold_add_sources part folder)
   set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${part})
 endfunction()
 
-leasehold_add_sources(elector elector coroutine elector elector_control metrics observer options shared_status term)
+leasehold_add_sources(elector elector coroutine elector elector_control metrics observer options shared_status step_down term)
 leasehold_add_sources(elector drivers driver election_driver heartbeat_driver membership_driver)
 leasehold_add_sources(elector background background background_elector background_observer election_thread)
 leasehold_add_sources(http http
   dialer pool proxy_choice reply_parser request_limiter resolver stream tls transport tunnel url)
 leasehold_add_sources(support support async child clock json log rfc3339 strings text_file this_process)
-leasehold_add_sources(support stores/common metadata names record_codec signed_transport stored_credentials)
+leasehold_add_sources(stores stores/common
+  label_selector lock names plain_store record_codec signed_transport store stored_credentials)
+leasehold_add_sources(file stores/file doctor file_store file_watches lease_files versions)
+leasehold_add_sources(file support folder folder_events)
 leasehold_add_sources(kubernetes stores/kubernetes/config config_check exec_protocol load_config plugin_credentials)
 leasehold_add_sources(kubernetes stores/kubernetes/rest
   api client collection discovery object_client object_codec shared_watch status)
 leasehold_add_sources(kubernetes stores/kubernetes/lease
-  candidate_store doctor events lease_candidate lease_codec lease_directory lease_lock)
+  candidate_store doctor events kubernetes_store lease_candidate lease_codec lease_directory lease_lock metadata)
 leasehold_add_sources(testing stores/memory memory_leases memory_store)
 leasehold_add_sources(testing testing manual_clock manual_term sandbox)
 if(LEASEHOLD_NOMAD)
   leasehold_add_sources(nomad stores/nomad
-    api doctor load_config refusal variable_client variable_codec variable_directory variable_lock)
+    api doctor load_config nomad_store refusal variable_client variable_codec variable_directory variable_lock)
 endif()
 
 set_target_properties(leasehold PROPERTIES

@@ -16,7 +16,7 @@
 
 namespace leasehold {
 
-/// What a LockSource makes its Lock with.
+/// What a LockSource makes its Lock with, and a StoreSource its Store.
 struct LockContext {
   boost::asio::any_io_executor executor;
   Logger logger;
@@ -39,12 +39,15 @@ class LEASEHOLD_API CandidateStore {
   virtual Operation watch(const core::Delivery& delivery, Handler handler) = 0;
   /// Answers that the candidate is missing, also if it was before.
   virtual Operation erase(const core::Delivery& delivery, Handler handler) = 0;
+
+  /// What the log advises when the server leaves a Lease free and holds no election.
+  [[nodiscard]] virtual std::string advice_when_idle() const { return {}; }
 };
 
 /// One Lease in some store: all that an elector needs of it.
 ///
 /// Call the operations on get_executor(). Their handlers run there too, and never inline. A store holds no opinion
-/// on who leads, and retries nothing. One that is crowded may fail a read or a write that a later one has overtaken.
+/// on who leads, and leaves it to the elector to try again after a failure. One that is crowded may fail a read or a write that a later one has overtaken.
 class LEASEHOLD_API Lock {
  public:
   using Handler = std::function<void(core::Reply)>;
@@ -70,6 +73,10 @@ class LEASEHOLD_API Lock {
   /// Answers as read() does, then with later states in order, and last with a Failure: Errc::watch_ended if it is
   /// only time to watch again. It may skip states, and then does not call the next one consecutive.
   virtual Operation watch(const core::Delivery& delivery, Handler handler) = 0;
+
+  /// Deletes the Lease if it still has the uid and the version of `record`. Answers once: that it is missing, or with
+  /// Errc::conflict. A Lock that does not override this answers Errc::rejected.
+  virtual Operation erase(const core::Record& record, const core::Delivery& delivery, Handler handler);
 
   /// Lets the store keep a connection and credentials ready for as long as the result lives. Otherwise an idle
   /// store leaves no work on its executor.

@@ -1,7 +1,7 @@
 #include <leasehold/core/text.hpp>
 #include <leasehold/version.hpp>
 
-#include "cli/backend.hpp"
+#include "cli/usage.hpp"
 #include "cli/flags.hpp"
 #include "cli/output.hpp"
 #include "support/strings.hpp"
@@ -64,9 +64,18 @@ void add_choice(CLI::App& command, const std::string& flag, Enum& target,
   command.add_option_function<std::string>(flag, store, help)->type_name(names)->default_str(initial);
 }
 
+/// The heading in --help of the flags that are added next.
+void begin_group(CLI::App& command, const std::string& heading) { command.option_defaults()->group(heading); }
+
+CLI::Option* add_text(CLI::App& command, const std::string& flag, std::optional<std::string>& target, const std::string& help) {
+  return command.add_option_function<std::string>(flag, [&target](const std::string& text) { target = text; }, help);
+}
+
 void add_common(CLI::App& command, CommonFlags& flags) {
-  add_choice(command, "--backend", flags.store, {{"kubernetes", Store::kubernetes}, {"nomad", Store::nomad}},
+  begin_group(command, "Store");
+  add_choice(command, "--backend", flags.backend, {{"kubernetes", Backend::kubernetes}, {"nomad", Backend::nomad}, {"file", Backend::file}},
              "Where the Leases are kept. Nomad is found by its own environment variables");
+  add_text(command, "--directory", flags.directory, "With --backend file: a directory on this machine")->type_name("DIR");
   command
       .add_option_function<std::string>(
           "--kubeconfig", [&flags](const std::string& path) { flags.source.kubeconfig = path; },
@@ -77,6 +86,7 @@ void add_common(CLI::App& command, CommonFlags& flags) {
       .add_option("-n,--namespace", flags.source.namespace_name,
                   "Default: the context's, the pod's, or NOMAD_NAMESPACE")
       ->type_name("NAME");
+  begin_group(command, "Output");
   add_choice(command, "-o,--output", flags.output, {{"text", Output::text}, {"json", Output::json}},
              "What to print on standard output");
   add_choice(command, "--log-level", flags.logger.level,
@@ -88,30 +98,33 @@ void add_common(CLI::App& command, CommonFlags& flags) {
              "What to log on standard error");
 }
 
-void add_replica(CLI::App& command, std::string& identity, Timings& timings) {
+void add_identity(CLI::App& command, std::string& identity) {
   command.add_option("--id", identity, "This replica's name. Default: the host's, and a random suffix")
       ->type_name("NAME");
+}
+
+void add_timings(CLI::App& command, Timings& timings) {
+  begin_group(command, "Timings");
   add_duration(command, "--lease-duration", timings.lease_duration, "How long others wait for a silent holder");
   add_duration(command, "--renew-deadline", timings.renew_deadline, "How long a holder goes on without a renewal");
   add_duration(command, "--retry-period", timings.retry_period, "How often a holder renews");
 }
 
-void add_flags(CLI::App& command, ElectFlags& flags) {
-  command.add_option("--name", flags.names, "The Lease, which is created if it is missing. elect takes many")
+void add_election(CLI::App& command, ElectFlags& flags, const std::string& name_help) {
+  begin_group(command, "Election");
+  command.add_option("--name", flags.names, name_help)
       ->type_name("NAME")
       ->allow_extra_args(false)
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
       ->required();
-  add_replica(command, flags.options.identity, flags.options.timings);
+  add_identity(command, flags.options.identity);
   command.add_option("--value", flags.options.value, "Published while leading, such as an address")->type_name("TEXT");
-  command
-      .add_option_function<std::string>(
-          "--listen", [&flags](const std::string& address) { flags.listen = address; },
-          "Serve /metrics, /healthz, /leader and /readyz here")
-      ->type_name("ADDR:PORT");
+  add_number(command, "--priority", flags.options.priority, "The leader makes way for a higher one")->default_str("0");
+  add_text(command, "--listen", flags.listen, "Serve /metrics, /healthz, /leader and /readyz here")->type_name("ADDR:PORT");
+  add_timings(command, flags.options.timings);
+  begin_group(command, "Only on Kubernetes");
   command.add_flag("--events", flags.record_events, "Record a Kubernetes Event when a term starts or ends");
   command.add_flag("--no-create", flags.never_create, "Wait for a missing Lease, and never create it");
-  add_number(command, "--priority", flags.options.priority, "The leader makes way for a higher one")->default_str("0");
 
   auto* coordinated =
       command.add_flag("--coordinated", flags.coordinated, "Stand as a LeaseCandidate, and let the API server choose");
@@ -130,14 +143,19 @@ void add_flags(CLI::App& command, ElectFlags& flags) {
       ->needs(coordinated);
 }
 
+void add_flags(CLI::App& command, ElectFlags& flags) {
+  add_election(command, flags, "The Lease, which is created if it is missing. Repeat it for more");
+}
+
 void add_flags(CLI::App& command, RunFlags& flags) {
   command.footer(
       "The command to run comes last, after --. It finds LEASEHOLD_IDENTITY, LEASEHOLD_LEASE and\nLEASEHOLD_TOKEN in "
       "its environment.");
-  add_flags(command, flags.election);
+  begin_group(command, "The command");
   add_duration(command, "--grace-period", flags.grace_period, "From SIGTERM to SIGKILL, when the term ends by choice");
   add_duration(command, "--timeout", flags.timeout, "Give up waiting for leadership after this long");
   command.add_flag("--once", flags.once, "Exit 1 if the term ends first, and never start the command again");
+  add_election(command, flags.election, "The Lease, which is created if it is missing");
 }
 
 void add_flags(CLI::App& command, Choice& choice) {
@@ -157,8 +175,9 @@ void add_flags(CLI::App& command, WatchFlags& flags) { add_flags(command, flags.
 void add_flags(CLI::App& command, MembersFlags& flags) {
   command.add_option("-l,--selector", flags.selector, "The labels of the group's Leases")->type_name("K=V")->required();
   command.add_flag("--join", flags.joins, "Keep a heartbeat with those labels too");
-  add_replica(command, flags.identity, flags.timings);
+  add_identity(command, flags.identity);
   add_duration(command, "--collect-after", flags.collect_after, "Delete Leases that have been expired for this long");
+  add_timings(command, flags.timings);
 }
 
 void add_flags(CLI::App& command, StepDownFlags& flags) {
@@ -214,7 +233,7 @@ std::variant<Invocation, Exit> parse_arguments(std::span<char*> all) {
   const auto count = all.size();
   const bool runs = count > 1 && all[1] == std::string_view{"run"};
   Invocation invocation{{.logger = {.hook = log_entry}}};
-  CLI::App app{"Leader election on Kubernetes Leases, or Nomad Variables.", "leasehold"};
+  CLI::App app{"Leader election on Kubernetes Leases, Nomad Variables or local files.", "leasehold"};
   app.set_version_flag("--version", "leasehold " LEASEHOLD_VERSION);
   app.require_subcommand(0, 1);
   app.option_defaults()->take_last();

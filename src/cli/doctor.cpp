@@ -1,6 +1,6 @@
 #include <leasehold/features.hpp>
 
-#include "cli/backend.hpp"
+#include "cli/usage.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 
@@ -11,6 +11,7 @@
 #endif
 
 #include <iomanip>
+#include <leasehold/file/doctor.hpp>
 
 namespace leasehold::cli {
 namespace {
@@ -27,11 +28,11 @@ std::string_view to_string(Finding::Verdict verdict) {
 Diagnosis examine(const CommonFlags& common, const DiagnosisOptions& options,
                   const std::function<void(const Finding&)>& report) {
 #if LEASEHOLD_HAS_NOMAD
-  if (common.store == Store::nomad) {
+  if (common.backend == Backend::nomad) {
     return nomad::diagnose({common.source.namespace_name}, {options.lease_name, {}, options.timeout}, report);
   }
 #endif
-  return diagnose(common.source, options, report);
+  return common.directory ? file::diagnose(*common.directory, report) : diagnose(common.source, options, report);
 }
 
 Diagnosis print_as_text(const CommonFlags& common, const DiagnosisOptions& options) {
@@ -61,7 +62,8 @@ Diagnosis print_as_json(const CommonFlags& common, const DiagnosisOptions& optio
 }  // namespace
 
 Exit execute(const CommonFlags& common, const DiagnosisOptions& options) {
-  refuse_on_nomad(common, options.coordinated, "--coordinated");
+  refuse_outside_kubernetes(common, options.coordinated, "--coordinated");
+  check_choice(common, {options.lease_name});
   check_above_zero("--request-timeout", options.timeout);
   const auto report = common.output == Output::json ? print_as_json : print_as_text;
   return report(common, options).healthy ? Exit::done : Exit::failed;

@@ -2,7 +2,8 @@
 
 #include <leasehold/core/text.hpp>
 
-#include "cli/backend.hpp"
+#include "cli/stores.hpp"
+#include "cli/usage.hpp"
 #include "cli/endpoints.hpp"
 #include "cli/output.hpp"
 
@@ -25,9 +26,9 @@ std::string explain(StopReason reason) {
 LeaseOptions checked_lease_options(const CommonFlags& common, const ElectFlags& flags) {
   check_timings(flags.options.timings);
   validate(flags.options);
-  refuse_on_nomad(common, flags.coordinated, "--coordinated");
-  refuse_on_nomad(common, flags.record_events, "--events");
-  refuse_on_nomad(common, flags.never_create, "--no-create");
+  refuse_outside_kubernetes(common, flags.coordinated, "--coordinated");
+  refuse_outside_kubernetes(common, flags.record_events, "--events");
+  refuse_outside_kubernetes(common, flags.never_create, "--no-create");
   std::set<std::string_view> seen;
   for (const auto& name : flags.names) {
     check_name(common, name);
@@ -53,11 +54,11 @@ Electors::Electors(boost::asio::io_context& io, const CommonFlags& common, const
     : flags_{flags}, hooks_{std::move(hooks)} {
   const auto lease_options = checked_lease_options(common, flags);
   const auto address = flags.listen ? std::optional{ListenAddress::parse(*flags.listen)} : std::nullopt;
-  const Backend backend{io, common};
+  const auto store = chosen_store(common, lease_options).open({io.get_executor(), common.logger});
   Options options = flags.options;
   options.logger = common.logger;
   for (const auto& name : flags.names) {
-    electors_.emplace_back(backend.lock(name, lease_options), callbacks_for(name), options);
+    electors_.emplace_back(store->lock(name), callbacks_for(name), options);
   }
   if (address) {
     listener_.emplace(*address,

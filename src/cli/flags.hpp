@@ -17,15 +17,16 @@
 namespace leasehold::cli {
 
 enum class Output : std::uint8_t { text, json };
-enum class Store : std::uint8_t { kubernetes, nomad };
+enum class Backend : std::uint8_t { kubernetes, nomad, file };
 
 /// What the process exits with. `run` also passes on its command's code.
 enum class Exit : std::uint8_t { done = 0, failed = 1, bad_usage = 2 };
 
 /// What every command takes.
 struct CommonFlags {
-  Store store = Store::kubernetes;
+  Backend backend = Backend::kubernetes;
   ConfigSource source{};
+  std::optional<std::string> directory{};
   Output output = Output::text;
   Logger logger{};
 };

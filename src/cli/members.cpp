@@ -1,9 +1,9 @@
 #include <leasehold/core/text.hpp>
-#include <leasehold/kubernetes/heartbeat.hpp>
-#include <leasehold/kubernetes/lease_directory.hpp>
+#include <leasehold/heartbeat.hpp>
 #include <leasehold/membership.hpp>
 
-#include "cli/backend.hpp"
+#include "cli/stores.hpp"
+#include "cli/usage.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/session.hpp"
@@ -15,8 +15,8 @@ namespace leasehold::cli {
 namespace {
 
 /// The labels that put a Lease under `selector`, which is valid.
-Metadata labels_for(const std::string& selector) {
-  Metadata metadata;
+Labels labels_for(const std::string& selector) {
+  Labels labels;
   std::string compact = selector;
   std::erase(compact, ' ');
   std::istringstream parts{compact};
@@ -25,15 +25,15 @@ Metadata labels_for(const std::string& selector) {
       throw Error{Errc::invalid_options,
                   "--join cannot tell which label " + quote(part) + " asks for. Use only KEY=VALUE."};
     }
-    metadata.labels[part.substr(0, part.find('='))] = part.substr(part.rfind('=') + 1);
+    labels[part.substr(0, part.find('='))] = part.substr(part.rfind('=') + 1);
   }
-  return metadata;
+  return labels;
 }
 
 /// The same after a restart, and another for each identity and group.
-std::string heartbeat_name(const std::string& identity, const Metadata& metadata) {
+std::string heartbeat_name(const std::string& identity, const Labels& labels) {
   std::string whole = identity;
-  for (const auto& [key, value] : metadata.labels) {
+  for (const auto& [key, value] : labels) {
     whole.append("\n").append(key).append("=").append(value);
   }
   std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a, which unlike std::hash is the same in every build.
@@ -78,17 +78,16 @@ void print_members(EventPrinter& events, Output output, const Identities& identi
 }  // namespace
 
 Exit execute(const CommonFlags& common, const MembersFlags& flags) {
-  refuse_on_nomad(common, true, "members");
   if (flags.selector.empty()) {
     throw Error{Errc::invalid_options, "--selector is empty. Name the group by a label, such as app=billing."};
   }
-  LeaseDirectory::validate_labels(flags.selector);
+  check_choice(common, {.selector = flags.selector});
   core::validate_identity(flags.identity);
   check_timings(flags.timings);
-  const Metadata metadata = flags.joins ? labels_for(flags.selector) : Metadata{};
+  const Labels labels = flags.joins ? labels_for(flags.selector) : Labels{};
 
   Session session{common.output};
-  const Client client{session.io().get_executor(), load_config(common.source), common.logger};
+  const auto store = chosen_store(common).open({session.io().get_executor(), common.logger});
   std::optional<Identities> printed;
   std::optional<Membership> group;
   const auto on_change = [&](const MembershipUpdate&) {
@@ -97,16 +96,15 @@ Exit execute(const CommonFlags& common, const MembersFlags& flags) {
       printed.emplace(std::move(identities));
     }
   };
-  group.emplace(LeaseDirectory{client, {flags.selector}}, on_change,
+  group.emplace(store->select(flags.selector), on_change,
                 MembershipOptions{flags.timings, flags.collect_after, common.logger});
   session.start(*group);
 
   std::optional<Heartbeat> heartbeat;
   if (flags.joins) {
     heartbeat.emplace(
-        client, heartbeat_name(flags.identity, metadata), HeartbeatCallbacks{},
-        HeartbeatOptions{
-            .identity = flags.identity, .timings = flags.timings, .metadata = metadata, .logger = common.logger});
+store->labelled_lock(heartbeat_name(flags.identity, labels), labels), HeartbeatCallbacks{},
+HeartbeatOptions{.identity = flags.identity, .timings = flags.timings, .logger = common.logger});
     session.start(*heartbeat);
   }
   return session.run();

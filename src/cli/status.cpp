@@ -2,10 +2,11 @@
 #include <leasehold/features.hpp>
 #include <leasehold/kubernetes/lease_directory.hpp>
 
-#include "cli/backend.hpp"
+#include "cli/stores.hpp"
+#include "cli/usage.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "cli/requests.hpp"
+#include "stores/common/replies.hpp"
 #include "support/await.hpp"
 
 #include <map>
@@ -27,8 +28,8 @@ using Standings = std::map<std::string, Standing>;
 /// By name it takes only the permission to get.
 Standings read_one(boost::asio::io_context& io, Lock& lock, const std::string& name, const core::Delivery& delivery) {
   const auto reply = detail::await<core::Reply>(io, [&](const auto& handler) { return lock.read(delivery, handler); });
-  const auto lease = lease_in(reply);
-  require_lease(lease, lock);
+  const auto lease = detail::lease_in(reply);
+  detail::require_lease(lease, lock);
   return {{name, {*lease}}};
 }
 
@@ -174,17 +175,17 @@ Exit execute(const CommonFlags& common, const StatusFlags& flags) {
   check_choice(common, flags.choice);
   check_above_zero("--request-timeout", flags.timeout);
   boost::asio::io_context io{1};
-  const Backend backend{io, common};
-  const auto directory = backend.directory(flags.choice);
+  const auto store = existing_store(common).open({io.get_executor(), common.logger});
+  const auto directory = chosen_leases(*store, flags.choice);
   const Operation ready = directory->keep_ready();
   const core::Delivery delivery{.timeout = flags.timeout, .awaits_login = true};
   auto standings = flags.choice.name.empty()
                        ? read_all(io, *directory, delivery)
-                       : read_one(io, *backend.lock(flags.choice.name), flags.choice.name, delivery);
+                       : read_one(io, *store->lock(flags.choice.name), flags.choice.name, delivery);
   if (auto* leases = dynamic_cast<LeaseDirectory*>(directory.get()); leases != nullptr && !standings.empty()) {
     add_candidates(io, *leases, delivery, standings);
   }
-  const auto region = region_of(io, *directory, delivery);
+  const auto region = region_of(io, *store->directory({}), delivery);
   if (common.output == Output::json) {
     Json leases = Json::array();
     for (const auto& [name, standing] : standings) {

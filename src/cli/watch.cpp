@@ -1,6 +1,7 @@
 #include <leasehold/membership.hpp>
 
-#include "cli/backend.hpp"
+#include "cli/stores.hpp"
+#include "cli/usage.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/session.hpp"
@@ -92,7 +93,8 @@ Exit execute(const CommonFlags& common, const WatchFlags& flags) {
   check_choice(common, flags.choice);
   Session session{common.output};
   TermPrinter printer{session.events()};
-  Membership holders{Backend{session.io(), common}.directory(flags.choice),
+  const auto store = chosen_store(common).open({session.io().get_executor(), common.logger});
+  Membership holders{chosen_leases(*store, flags.choice),
                      [&](const MembershipUpdate& news) { printer.tell(news); },
                      {.logger = common.logger}};
   session.start(holders);

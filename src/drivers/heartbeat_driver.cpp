@@ -1,9 +1,8 @@
 #include <leasehold/core/detail/heartbeat/heartbeat_machine.hpp>
-#include <leasehold/kubernetes/heartbeat.hpp>
+#include <leasehold/heartbeat.hpp>
 
 #include "drivers/driver.hpp"
 #include "drivers/settings_from.hpp"
-#include "stores/kubernetes/lease/leases.hpp"
 
 #include <atomic>
 
@@ -13,21 +12,20 @@ namespace detail {
 /// Drives a HeartbeatMachine on a Lease.
 class HeartbeatDriver final : public Driver {
  public:
-  HeartbeatDriver(ObjectClient lease, HeartbeatCallbacks callbacks, const HeartbeatOptions& options)
-      : Driver{lease.api->executor(),
-               Clock::system(),
-               options.logger,
-               {lease.namespace_name + "/" + lease.expected.name, options.identity}},
-        lease_{std::move(lease)},
-        metadata_{options.metadata},
+  HeartbeatDriver(std::unique_ptr<Lock> lock, HeartbeatCallbacks callbacks, const HeartbeatOptions& options)
+      : Driver{required(lock).get_executor(), lock->clock(), options.logger, {lock->name(), options.identity}},
+        lock_{std::move(lock)},
         callbacks_{std::move(callbacks)},
-        machine_{settings_from({.identity = options.identity, .timings = options.timings}, false, true)} {}
+        machine_{settings_from({.identity = options.identity, .timings = options.timings}, false, lock_->spreads_load())} {}
+
+  /// A Lock must outlive its operations.
+  ~HeartbeatDriver() override { requests().clear(); }
 
   [[nodiscard]] bool alive() const noexcept { return !inherited() && clock()->elapsed() < alive_until_.load(); }
 
  private:
   void begin() override {
-    readiness_ = lease_.api->keep_ready();
+    readiness_ = lock_->keep_ready();
     wake();
   }
 
@@ -55,7 +53,7 @@ class HeartbeatDriver final : public Driver {
 
   void perform(const core::Action& action) {
     if (const auto* read = std::get_if<core::Read>(&action)) {
-      requests()[read->id] = lease_.read(read->delivery, reply_handler(read->id));
+      requests()[read->id] = lock_->read(read->delivery, reply_handler(read->id));
     } else if (const auto* write = std::get_if<core::Write>(&action)) {
       requests()[write->id] = send(*write);
     } else if (const auto* cancel = std::get_if<core::Cancel>(&action)) {
@@ -79,16 +77,15 @@ class HeartbeatDriver final : public Driver {
   }
 
   Operation send(const core::Write& write) {
-    return write.record.spec.holder.empty() ? lease_.erase(write.record, write.delivery, reply_handler(write.id))
-                                            : lease_.write(encode_lease(write.record, lease_.expected.name, metadata_),
-                                                           write.delivery, reply_handler(write.id));
+    return write.record.spec.holder.empty() ? lock_->erase(write.record, write.delivery, reply_handler(write.id))
+                                            : lock_->write(write.record, write.delivery, reply_handler(write.id));
   }
 
-  JsonHandler reply_handler(core::RequestId id) {
-    return as_lease([this, id](core::Reply reply) {
+  Lock::Handler reply_handler(core::RequestId id) {
+    return [this, id](core::Reply reply) {
       requests().erase(id);
       turn([&] { carry_out(machine_.on_reply(now(), id, std::move(reply))); });
-    });
+    };
   }
 
   void tell_liveness(bool alive) {
@@ -104,8 +101,7 @@ class HeartbeatDriver final : public Driver {
     }
   }
 
-  const ObjectClient lease_;
-  const Metadata metadata_;
+  const std::unique_ptr<Lock> lock_;
   const HeartbeatCallbacks callbacks_;
   core::detail::HeartbeatMachine machine_;
   Operation readiness_;
@@ -114,14 +110,14 @@ class HeartbeatDriver final : public Driver {
 
 }  // namespace detail
 
-Heartbeat::Heartbeat(const Client& client, std::string name, HeartbeatCallbacks callbacks,
-                     const HeartbeatOptions& options) {
-  detail::check_lease_name(name);
+Heartbeat::Heartbeat(std::unique_ptr<Lock> lock, HeartbeatCallbacks callbacks, const HeartbeatOptions& options) {
   core::validate_identity(options.identity);
   core::validate(options.timings);
-  validate(options.metadata);
-  driver_ = std::make_shared<detail::HeartbeatDriver>(
-      detail::leases_of(client, options.namespace_name, std::move(name)), std::move(callbacks), options);
+  if (!options.namespace_name.empty() || options.metadata != Metadata{}) {
+    throw Error{Errc::invalid_options,
+                "namespace_name and metadata are for a Heartbeat on a Client. With a Lock, give them to its Store."};
+  }
+  driver_ = std::make_shared<detail::HeartbeatDriver>(std::move(lock), std::move(callbacks), options);
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.

@@ -1,6 +1,6 @@
 #include "support/async.hpp"
 
-#include "support/quiet_thread.hpp"
+#include "support/job_thread.hpp"
 
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -51,8 +51,8 @@ struct Mailbox {
 
 class BackgroundJob {
  public:
-  BackgroundJob(const Executor& executor, std::function<void()> work, std::function<void()> done)
-      : executor_{executor}, work_{std::move(work)} {
+  BackgroundJob(const Executor& executor, std::shared_ptr<JobThread> thread, std::function<void()> work, std::function<void()> done)
+      : executor_{executor}, thread_{std::move(thread)}, work_{std::move(work)} {
     mailbox_->executor = executor;
     auto closer = std::make_shared<Operation>([mailbox = mailbox_] {
       const std::scoped_lock lock{mailbox->mutex};
@@ -64,13 +64,15 @@ class BackgroundJob {
   }
 
   void start() {
-    try {
-      start_quiet_thread([mailbox = mailbox_, work = work_] {
+    const auto job = [mailbox = mailbox_, work = work_, skippable = thread_ != nullptr] {
+      if (!skippable || !mailbox->wait.expired()) {
         work();
         report(*mailbox);
-      }).detach();
+      }
+    };
+    if (thread_ ? thread_->submit(job) : JobThread{}.submit(job)) {
       work_ = nullptr;
-    } catch (const std::system_error&) {
+    } else {
       // A pod at its limit of processes. The caller's time-out bounds the retries.
       retry_ = after(executor_, std::chrono::milliseconds{100}, [this] { start(); });
     }
@@ -89,6 +91,7 @@ class BackgroundJob {
   }
 
   Executor executor_;
+  std::shared_ptr<JobThread> thread_;
   std::function<void()> work_;
   std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
   Operation wait_;
@@ -102,7 +105,12 @@ Operation after(const Executor& executor, std::chrono::nanoseconds delay, std::f
 }
 
 Operation in_background(const Executor& executor, std::function<void()> work, std::function<void()> done) {
-  return start_job<BackgroundJob>(executor, std::move(work), std::move(done));
+  return in_background(executor, nullptr, std::move(work), std::move(done));
+}
+
+Operation in_background(const Executor& executor, std::shared_ptr<JobThread> thread, std::function<void()> work,
+                        std::function<void()> done) {
+  return start_job<BackgroundJob>(executor, std::move(thread), std::move(work), std::move(done));
 }
 
 }  // namespace leasehold::detail

@@ -10,6 +10,8 @@
 
 namespace leasehold::detail {
 
+class JobThread;
+
 using Executor = boost::asio::any_io_executor;
 
 /// Calls `handler` on `executor` after `delay`, never inline. The wait counts as work of the executor.
@@ -19,6 +21,10 @@ Operation after(const Executor& executor, std::chrono::nanoseconds delay, std::f
 ///
 /// Nobody waits for that thread, not even a context that is being destroyed, so `work` must own all that it touches.
 Operation in_background(const Executor& executor, std::function<void()> work, std::function<void()> done);
+
+/// The same on `thread`, after its earlier jobs. `work` is left out if it is cancelled before its turn.
+Operation in_background(const Executor& executor, std::shared_ptr<JobThread> thread, std::function<void()> work,
+                        std::function<void()> done);
 
 /// Makes a Job, calls its start(), and returns the Operation that owns it.
 ///

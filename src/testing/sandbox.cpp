@@ -32,9 +32,7 @@ class Sandbox::State {
 
   MemoryStore& store() { return store_; }
   [[nodiscard]] std::shared_ptr<const void> keep_context() const { return context_; }
-  std::unique_ptr<Lock> lock(std::string name, std::string replica) {
-    return store_.lock(io_.get_executor(), std::move(name), std::move(replica));
-  }
+  [[nodiscard]] boost::asio::any_io_executor executor() const { return io_.get_executor(); }
 
   void advance(core::Duration duration) {
     const std::scoped_lock one_at_a_time{mutex_};
@@ -53,7 +51,7 @@ class Sandbox::State {
 
   void add_rival(const std::string& name, const Options& options) {
     const std::scoped_lock one_at_a_time{mutex_};
-    rivals_.emplace_back(lock(name, options.identity), Callbacks{}, options).async_run([](const auto&) {});
+    rivals_.emplace_back(store_.lock(executor(), name, options.identity), Callbacks{}, options).async_run([](const auto&) {});
   }
 
  private:
@@ -96,15 +94,18 @@ Sandbox::Sandbox() : state_{std::make_unique<State>()} {}
 
 Sandbox::~Sandbox() = default;
 
-LockSource Sandbox::lease(std::string name, std::string replica) {
-  // An elector that was destroyed by its own work winds up on detached threads, which can outlast this.
-  return [this, name = std::move(name), replica = std::move(replica),
-          context = state_->keep_context()](const LockContext&) { return lock(name, replica); };
-}
+LockSource Sandbox::lease(std::string name, std::string replica) { return source(std::move(replica)).lease(std::move(name)); }
 
 std::unique_ptr<Lock> Sandbox::lock(std::string name, std::string replica) {
-  return state_->lock(std::move(name), std::move(replica));
+  return store().lock(state_->executor(), std::move(name), std::move(replica));
 }
+
+StoreSource Sandbox::source(std::string replica) {
+  // An elector that was destroyed by its own work winds up on detached threads, which can outlast this.
+  return StoreSource{[this, replica = std::move(replica), context = state_->keep_context()](const LockContext&) { return open(replica); }};
+}
+
+std::shared_ptr<Store> Sandbox::open(std::string replica) { return store().open(state_->executor(), std::move(replica)); }
 
 void Sandbox::advance(std::chrono::nanoseconds duration) { state_->advance(duration); }
 

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <map>
 
 namespace leasehold::core {
 
@@ -70,6 +71,8 @@ struct Record {
   bool lacks_holder_field = false;
   /// All else that the store holds, in the store's own encoding. It is carried from a read into the next write.
   std::string rest{};
+  /// What recipes keep beside the spec, by key. An election carries over those that it does not know.
+  std::map<std::string, std::string> notes{};
 
   bool operator==(const Record&) const = default;
 };

@@ -25,6 +25,8 @@ struct LeaseOptions {
   /// Record an Event when a term starts or ends, as client-go does. It needs `create` on `events`. Events never
   /// delay a renewal or a release; one that is not through in 2 s is dropped.
   bool record_events = false;
+
+  bool operator==(const LeaseOptions&) const = default;
 };
 
 /// A Lease in the cluster that load_config() finds, for a BackgroundElector or a BackgroundObserver.

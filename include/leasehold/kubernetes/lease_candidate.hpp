@@ -28,6 +28,8 @@ struct LeaseCandidate {
   std::optional<core::WallTime> ping_time{};
   /// When the candidate last said that it is.
   std::optional<core::WallTime> renew_time{};
+
+  bool operator==(const LeaseCandidate&) const = default;
 };
 
 /// Throws Error with Errc::invalid_options or Errc::invalid_name for what the server would refuse. The names may be

@@ -38,6 +38,7 @@ class LEASEHOLD_API LeaseLock final : public Lock {
   Operation read(const core::Delivery& delivery, Handler handler) override;
   Operation write(const core::Record& record, const core::Delivery& delivery, Handler handler) override;
   Operation watch(const core::Delivery& delivery, Handler handler) override;
+  Operation erase(const core::Record& record, const core::Delivery& delivery, Handler handler) override;
   Operation keep_ready() override;
   [[nodiscard]] bool spreads_load() const override { return true; }
   void note_term(const std::string& identity, bool started, const std::optional<core::Record>& lease) override;

@@ -4,7 +4,7 @@
 #include <leasehold/core/record.hpp>
 #include <leasehold/detail/asio.hpp>
 #include <leasehold/detail/export.hpp>
-#include <leasehold/lock.hpp>
+#include <leasehold/store.hpp>
 
 #include <memory>
 #include <optional>
@@ -27,6 +27,9 @@ class LEASEHOLD_API MemoryStore {
   /// Errc::invalid_name.
   [[nodiscard]] std::unique_ptr<Lock> lock(const boost::asio::any_io_executor& executor, std::string name,
                                            std::string replica = {}) const;
+
+  /// A Store for one replica, whose Locks and Directories share a strand and are cut off together.
+  [[nodiscard]] std::shared_ptr<Store> open(const boost::asio::any_io_executor& executor, std::string replica = {}) const;
 
   /// Cuts off the Locks of `replica` until the result is destroyed, on any thread. What has not timed out by then
   /// is delivered late. Throws Error with Errc::invalid_name if it has none.

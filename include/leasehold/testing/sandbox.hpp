@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <leasehold/store_source.hpp>
 
 namespace leasehold::testing {
 
@@ -30,6 +31,12 @@ class LEASEHOLD_API Sandbox {
 
   /// The same, for an Elector or an Observer.
   [[nodiscard]] std::unique_ptr<Lock> lock(std::string name, std::string replica = {});
+
+  /// The whole store, as one replica reaches it, for a recipe that takes more than one Lease.
+  [[nodiscard]] StoreSource source(std::string replica = {});
+
+  /// The same, opened: for a Heartbeat's Lock and a Membership's Directory.
+  [[nodiscard]] std::shared_ptr<Store> open(std::string replica = {});
 
   /// Lets every election do all that it would in `duration`. Rethrows what an Elector's callback threw.
   void advance(std::chrono::nanoseconds duration = {});

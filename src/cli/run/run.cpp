@@ -1,6 +1,6 @@
 #include <leasehold/core/text.hpp>
 
-#include "cli/backend.hpp"
+#include "cli/usage.hpp"
 #include "cli/commands.hpp"
 #include "cli/electors.hpp"
 #include "cli/event_printer.hpp"

@@ -10,6 +10,10 @@
 namespace leasehold::detail {
 namespace {
 
+constexpr const char* label_form = "up to 63 letters, digits, '-', '_' and '.', with a letter or digit at both ends";
+
+}  // namespace
+
 bool is_dns_label(std::string_view label) {
   return !label.empty() && !label.starts_with('-') && !label.ends_with('-') &&
          label.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
@@ -19,8 +23,6 @@ bool is_key(std::string_view name, std::size_t longest) {
   return !name.empty() && name.size() <= longest &&
          lower_case(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") == std::string::npos;
 }
-
-}  // namespace
 
 bool is_dns_name(std::string_view name) {
   return name.size() <= 253 && std::ranges::all_of(split(name, '.'), is_dns_label);
@@ -35,20 +37,18 @@ void check_lease_name(std::string_view name) {
   }
 }
 
-void check_namespace_name(std::string_view name) {
-  if (name.size() > 63 || !is_dns_label(name)) {
-    throw Error{Errc::invalid_name, quote(name) +
-                                        " is not a valid namespace. Use 1 to 63 of a-z, 0-9 and '-', with a letter or "
-                                        "digit at both ends, such as \"default\"."};
+void check_label_key(std::string_view key, const std::string& role) {
+  if (!is_label_key(key)) {
+    throw Error{Errc::invalid_options, role + " is not a valid key. Use " + label_form + ", perhaps after a prefix like \"example.com/\"."};
   }
 }
 
-void check_candidate_name(std::string_view name) {
-  if (!is_key(name, 253) || name == "." || name.starts_with("..")) {
-    throw Error{Errc::invalid_name,
-                "the identity " + quote(name) +
-                    " cannot name a LeaseCandidate. Use 1 to 253 of A-Z, a-z, 0-9, '-', '_' and '.', "
-                    "such as the pod's name."};
+void check_labels(const std::map<std::string, std::string>& labels) {
+  for (const auto& [key, value] : labels) {
+    check_label_key(key, "the label " + quote(key));
+    if (!is_label_value(value)) {
+      throw Error{Errc::invalid_options, quote(value) + " is not a valid label value. Use " + label_form + "."};
+    }
   }
 }
 

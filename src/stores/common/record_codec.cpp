@@ -15,6 +15,24 @@ constexpr const char* mark_key = "leasehold/holder";
 constexpr const char* successor_key = "leasehold/successor";
 constexpr const char* step_down_key = "leasehold/step-down";
 
+constexpr std::string_view note_prefix = "leasehold/";
+
+/// All other keys under the prefix are notes. The last two are for a store that keeps the spec among them.
+bool is_note(std::string_view key) {
+  return key.starts_with(note_prefix) && key != mark_key && key != successor_key && key != step_down_key &&
+         key != "leasehold/spec" && key != "leasehold/format";
+}
+
+std::map<std::string, std::string> notes_in(const Json& annotations) {
+  std::map<std::string, std::string> notes;
+  for (const auto& [key, value] : annotations.items()) {
+    if (is_note(key) && value.is_string()) {
+      notes.emplace(key.substr(note_prefix.size()), value.get<std::string>());
+    }
+  }
+  return notes;
+}
+
 std::optional<std::int32_t> count_in(const Json& value) {
   const bool fits =
       value.is_number_unsigned() && value.get<std::uint64_t>() <= std::numeric_limits<std::int32_t>::max();
@@ -133,7 +151,8 @@ core::Record decode_record(const Json& spec, const Json& annotations) {
                       .mark = mark_in(annotations),
                       .successor = successor_in(annotations),
                       .step_down = step_down_in(annotations),
-                      .lacks_holder_field = !holder};
+                      .lacks_holder_field = !holder,
+.notes = notes_in(annotations)};
   if (const auto seconds = count_field(spec, "leaseDurationSeconds").value_or(0); seconds > 0) {
     record.spec.duration = std::chrono::seconds{seconds};
   }
@@ -145,6 +164,12 @@ void encode_record(const core::Record& record, Json& spec, Json& annotations) {
   update_annotation(annotations, successor_key, record.successor, successor_in, encode_successor);
   update_annotation(annotations, step_down_key, record.step_down, step_down_in, encode_step_down);
 
+  for (const auto& [key, value] : notes_in(annotations)) {
+    annotations.erase(std::string{note_prefix} + key);
+  }
+  for (const auto& [key, value] : record.notes) {
+    annotations[std::string{note_prefix} + key] = value;
+  }
   // Present even when empty: the server's election controller crashes on a Lease without it.
   spec["holderIdentity"] = record.spec.holder;
   set_or_erase(spec, "leaseDurationSeconds", record.spec.duration, [](auto duration) { return duration.count(); });

@@ -1,6 +1,5 @@
 #include "stores/memory/memory_leases.hpp"
 
-#include "stores/common/names.hpp"
 #include "stores/common/record_rules.hpp"
 
 #include <utility>
@@ -8,17 +7,11 @@
 namespace leasehold::testing::detail {
 namespace {
 
-using leasehold::detail::invalid_lease;
-
-std::optional<core::Failure> fault_in(const core::Spec& spec) {
-  if (spec.strategy && *spec.strategy != "OldestEmulationVersion" &&
-      !leasehold::detail::is_qualified_name(*spec.strategy)) {
-    return invalid_lease("strategy must be OldestEmulationVersion, or a name like example.com/x");
+std::optional<core::Failure> conflict_between(const core::Record& expected, const core::Record& current) {
+  if (expected.uid != current.uid || expected.version != current.version) {
+    return core::Failure{Errc::conflict, "the Lease has changed since it was read"};
   }
-  if (!spec.preferred_holder.value_or("").empty() && !spec.strategy) {
-    return invalid_lease("preferredHolder needs a strategy");
-  }
-  return leasehold::detail::refusal_of(spec);
+  return std::nullopt;
 }
 
 }  // namespace
@@ -34,13 +27,13 @@ core::Reply MemoryLeases::compare_and_swap(const std::string& name, core::Record
   Entry& entry = entries_[name];
   const core::Record missing;
   const core::Record& current = entry.record ? *entry.record : missing;
-  if (record.uid != current.uid || record.version != current.version) {
-    return core::Failure{Errc::conflict, "the Lease has changed since it was read"};
+  if (const auto conflict = conflict_between(record, current)) {
+    return *conflict;
   }
   if (record.spec != current.spec) {
     entry.author = link;
   }
-  return store(entry, std::move(record));
+  return store(name, std::move(record));
 }
 
 std::optional<std::size_t> MemoryLeases::author(const std::string& name) const {
@@ -51,49 +44,64 @@ std::optional<std::size_t> MemoryLeases::author(const std::string& name) const {
 
 core::Reply MemoryLeases::overwrite(const std::string& name, core::Record record) {
   const std::scoped_lock lock{mutex_};
-  return store(entries_[name], std::move(record));
+  return store(name, std::move(record));
 }
 
-void MemoryLeases::erase(const std::string& name) {
+core::Reply MemoryLeases::erase(const std::string& name, const std::optional<core::Record>& expected) {
   const std::scoped_lock lock{mutex_};
   if (Entry& entry = entries_[name]; entry.record) {
+    if (const auto conflict = expected ? conflict_between(*expected, *entry.record) : std::nullopt) {
+      return *conflict;
+    }
     entry.record.reset();
     ++version_;
-    publish(entry);
+    publish(name);
   }
+  return core::Snapshot{.missing_at = version_};
 }
 
 std::uint64_t MemoryLeases::watch(const std::string& name, Watcher watcher) {
   const std::scoped_lock lock{mutex_};
-  Entry& entry = entries_[name];
-  watcher({entry.record, version_});
-  entry.watchers.emplace(++last_watch_, std::move(watcher));
+  if (name.empty()) {
+    for (const auto& [each, entry] : entries_) {
+      if (entry.record) {
+        watcher(core::Sighting{each, {entry.record, version_}});
+      }
+    }
+  } else {
+    watcher(core::Sighting{name, {entries_[name].record, version_}});
+  }
+  watcher(core::Listed{});
+  watchers_[name].emplace(++last_watch_, std::move(watcher));
   return last_watch_;
 }
 
 void MemoryLeases::unwatch(const std::string& name, std::uint64_t id) {
   const std::scoped_lock lock{mutex_};
-  entries_[name].watchers.erase(id);
+  watchers_[name].erase(id);
 }
 
-core::Reply MemoryLeases::store(Entry& entry, core::Record record) {
-  if (const auto fault = fault_in(record.spec)) {
-    return *fault;
+core::Reply MemoryLeases::store(const std::string& name, core::Record record) {
+  if (const auto refusal = leasehold::detail::refusal_of(record.spec)) {
+    return *refusal;
   }
+  Entry& entry = entries_[name];
   record.uid = entry.record ? entry.record->uid : "memory-" + std::to_string(version_);
   record.version = entry.record ? entry.record->version : 0;
   // As on the real server, a write that changes nothing gets no new version.
   if (entry.record != record) {
     record.version = ++version_;
     entry.record = std::move(record);
-    publish(entry);
+    publish(name);
   }
   return core::Snapshot{entry.record};
 }
 
-void MemoryLeases::publish(const Entry& entry) const {
-  for (const auto& [id, watcher] : entry.watchers) {
-    watcher({entry.record, version_, true});
+void MemoryLeases::publish(const std::string& name) {
+  for (const auto& followed : {name, std::string{}}) {
+    for (const auto& [id, watcher] : watchers_[followed]) {
+      watcher(core::Sighting{name, {entries_[name].record, version_, true}});
+    }
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <leasehold/core/record.hpp>
+#include <leasehold/core/members.hpp>
 
 #include <cstdint>
 #include <functional>
@@ -15,17 +15,18 @@ namespace leasehold::testing::detail {
 class MemoryLeases {
  public:
   /// Called under the store's lock, which is what keeps the changes in order.
-  using Watcher = std::function<void(const core::Snapshot&)>;
+  using Watcher = std::function<void(const core::DirectoryEvent&)>;
 
   [[nodiscard]] core::Snapshot read(const std::string& name) const;
   core::Reply compare_and_swap(const std::string& name, core::Record record, std::size_t link);
   core::Reply overwrite(const std::string& name, core::Record record);
-  void erase(const std::string& name);
+  /// Whatever its version, if there is no `expected`.
+  core::Reply erase(const std::string& name, const std::optional<core::Record>& expected);
 
   /// The link that last changed the spec.
   [[nodiscard]] std::optional<std::size_t> author(const std::string& name) const;
 
-  /// Tells `watcher` the present state and each later one, until unwatch().
+  /// Tells `watcher` the present state, Listed, and each later state, until unwatch(). With no name, of every Lease.
   std::uint64_t watch(const std::string& name, Watcher watcher);
   void unwatch(const std::string& name, std::uint64_t id);
 
@@ -33,14 +34,15 @@ class MemoryLeases {
   struct Entry {
     std::optional<core::Record> record;
     std::optional<std::size_t> author;
-    std::map<std::uint64_t, Watcher> watchers;
   };
 
-  core::Reply store(Entry& entry, core::Record record);
-  void publish(const Entry& entry) const;
+  core::Reply store(const std::string& name, core::Record record);
+  void publish(const std::string& name);
 
   mutable std::mutex mutex_;
   std::map<std::string, Entry> entries_;
+  /// By the name that each follows.
+  std::map<std::string, std::map<std::uint64_t, Watcher>> watchers_;
   core::Version version_ = 1;
   std::uint64_t last_watch_ = 0;
 };

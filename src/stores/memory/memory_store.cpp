@@ -9,58 +9,63 @@
 #include <boost/asio/strand.hpp>
 
 #include <utility>
+#include "stores/common/plain_store.hpp"
 
 namespace leasehold::testing {
 namespace {
 
-/// One replica's way to one Lease.
-struct Path {
-  boost::asio::any_io_executor executor;
-  std::shared_ptr<Clock> clock;
-  std::shared_ptr<detail::MemoryLeases> leases;
-  std::shared_ptr<detail::Links> links;
-  std::string name;
-  detail::Links::Id link;
-};
-
-/// One request or watch, which is cancelled by being destroyed.
-class MemoryCall : public std::enable_shared_from_this<MemoryCall> {
+/// One replica's way to the Leases.
+class MemoryOperations final : public leasehold::detail::LeaseOperations {
  public:
-  using Step = std::function<void(MemoryCall&)>;
+  MemoryOperations(const boost::asio::any_io_executor& executor, std::shared_ptr<Clock> clock,
+                   std::shared_ptr<detail::MemoryLeases> leases, std::shared_ptr<detail::Links> links, std::string replica)
+      : LeaseOperations{boost::asio::make_strand(executor), std::move(clock), ""},
+        leases_{std::move(leases)},
+        links_{std::move(links)},
+        link_{links_->add(std::move(replica))} {}
 
-  MemoryCall(Path path, Lock::Handler handler) : path_{std::move(path)}, handler_{std::move(handler)} {}
+  Operation read(const std::string& name, const core::Delivery& delivery, Lock::Handler handler) override {
+    return request(delivery, handler, [leases = leases_, name] { return leases->read(name); });
+  }
 
-  /// `serve` runs when the request reaches the store.
-  Operation send(const core::Delivery& delivery, Step serve) {
-    if (path_.links->is_cut(path_.link)) {
-      timeout_ = path_.clock->alarm(path_.executor, path_.clock->elapsed() + delivery.timeout, [this] {
-        std::exchange(handler_, nullptr)(
-            core::Failure{Errc::timed_out, "the store does not answer, since this replica is partitioned."});
+  Operation write(const std::string& name, const core::Record& record, const core::Delivery& delivery,
+                  Lock::Handler handler) override {
+    return request(delivery, handler,
+                   [leases = leases_, name, record, link = link_] { return leases->compare_and_swap(name, record, link); });
+  }
+
+  Operation erase(const std::string& name, const core::Record& record, const core::Delivery& delivery,
+                  Lock::Handler handler) override {
+    return request(delivery, handler, [leases = leases_, name, record] { return leases->erase(name, record); });
+  }
+
+  Operation watch(const std::string& name, const core::Delivery& delivery, Directory::Handler handler) override {
+    return send(delivery, handler, [leases = leases_, name, handler](Call& call, const Carrier& carry) {
+      const auto id = leases->watch(name, [carry, handler](const core::DirectoryEvent& event) {
+        carry([handler, event](Call&) { handler(event); });
       });
-      crossing()(std::move(serve));
-    } else {
-      serve(*this);
-    }
-    return Operation{[self = shared_from_this()] {}};
+      call.watch = Operation{[leases, name, id] { leases->unwatch(name, id); }};
+    });
   }
-
-  void answer(core::Reply reply) { answering()(std::move(reply)); }
-
-  void watch() {
-    watch_ =
-        Operation{[this, id = path_.leases->watch(path_.name, answering())] { path_.leases->unwatch(path_.name, id); }};
-  }
-
-  [[nodiscard]] const Path& path() const { return path_; }
 
  private:
+  /// One request or watch, which is cancelled by being destroyed.
+  struct Call {
+    Operation timeout;
+    Operation watch;
+    bool timed_out = false;
+  };
+
+  using Step = std::function<void(Call&)>;
   /// Carries a step over the link, from any thread, and runs it on the executor if the call is still wanted.
-  std::function<void(Step)> crossing() {
-    return [weak = weak_from_this(), executor = path_.executor, links = path_.links, link = path_.link](Step step) {
-      links->pass(link, [weak, executor, step = std::move(step)] {
-        boost::asio::post(executor, [weak, step] {
-          if (const auto call = weak.lock(); call && call->handler_) {
-            call->timeout_ = {};
+  using Carrier = std::function<void(Step)>;
+
+  [[nodiscard]] Carrier carrier_for(std::weak_ptr<Call> weak) const {
+    return [weak = std::move(weak), on = executor(), links = links_, link = link_](Step step) {
+      links->pass(link, [weak, on, step = std::move(step)] {
+        boost::asio::post(on, [weak, step] {
+          if (const auto call = weak.lock(); call && !call->timed_out) {
+            call->timeout = {};
             step(*call);
           }
         });
@@ -68,48 +73,32 @@ class MemoryCall : public std::enable_shared_from_this<MemoryCall> {
     };
   }
 
-  std::function<void(core::Reply)> answering() {
-    return [cross = crossing()](core::Reply reply) {
-      cross([reply = std::move(reply)](MemoryCall& call) { call.handler_(reply); });
-    };
+  /// `serve` runs when the request reaches the store.
+  Operation send(const core::Delivery& delivery, std::function<void(core::Failure)> fail,
+                 std::function<void(Call&, const Carrier&)> serve) {
+    const auto call = std::make_shared<Call>();
+    const Carrier carry = carrier_for(call);
+    if (links_->is_cut(link_)) {
+      call->timeout = clock()->alarm(executor(), clock()->elapsed() + delivery.timeout, [&late = *call, fail = std::move(fail)] {
+        late.timed_out = true;
+        fail({Errc::timed_out, "the store does not answer, since this replica is partitioned."});
+      });
+      carry([carry, serve = std::move(serve)](Call& arrived) { serve(arrived, carry); });
+    } else {
+      serve(*call, carry);
+    }
+    return Operation{[call] {}};
   }
 
-  Path path_;
-  Lock::Handler handler_;
-  Operation timeout_;
-  Operation watch_;
-};
-
-class MemoryLock final : public Lock {
- public:
-  explicit MemoryLock(Path path) : path_{std::move(path)} {}
-
-  [[nodiscard]] boost::asio::any_io_executor get_executor() const override { return path_.executor; }
-  [[nodiscard]] std::string name() const override { return path_.name; }
-  [[nodiscard]] std::shared_ptr<Clock> clock() const override { return path_.clock; }
-
-  Operation read(const core::Delivery& delivery, Handler handler) override {
-    return call(std::move(handler))->send(delivery, [](MemoryCall& call) {
-      call.answer(call.path().leases->read(call.path().name));
+  Operation request(const core::Delivery& delivery, const Lock::Handler& handler, std::function<core::Reply()> serve) {
+    return send(delivery, handler, [handler, serve = std::move(serve)](Call&, const Carrier& carry) {
+      carry([handler, reply = serve()](Call&) { handler(reply); });
     });
   }
 
-  Operation write(const core::Record& record, const core::Delivery& delivery, Handler handler) override {
-    return call(std::move(handler))->send(delivery, [record](MemoryCall& call) {
-      call.answer(call.path().leases->compare_and_swap(call.path().name, record, call.path().link));
-    });
-  }
-
-  Operation watch(const core::Delivery& delivery, Handler handler) override {
-    return call(std::move(handler))->send(delivery, &MemoryCall::watch);
-  }
-
- private:
-  [[nodiscard]] std::shared_ptr<MemoryCall> call(Handler handler) const {
-    return std::make_shared<MemoryCall>(path_, std::move(handler));
-  }
-
-  Path path_;
+  std::shared_ptr<detail::MemoryLeases> leases_;
+  std::shared_ptr<detail::Links> links_;
+  detail::Links::Id link_;
 };
 
 }  // namespace
@@ -119,11 +108,15 @@ MemoryStore::MemoryStore(std::shared_ptr<Clock> clock)
       leases_{std::make_shared<detail::MemoryLeases>()},
       links_{std::make_shared<detail::Links>()} {}
 
+std::shared_ptr<Store> MemoryStore::open(const boost::asio::any_io_executor& executor, std::string replica) const {
+  return leasehold::detail::make_plain_store(
+      std::make_shared<MemoryOperations>(executor, clock_, leases_, links_, std::move(replica)));
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a released signature.
 std::unique_ptr<Lock> MemoryStore::lock(const boost::asio::any_io_executor& executor, std::string name,
                                         std::string replica) const {
-  leasehold::detail::check_lease_name(name);
-  return std::make_unique<MemoryLock>(Path{boost::asio::make_strand(executor), clock_, leases_, links_, std::move(name),
-                                           links_->add(std::move(replica))});
+  return open(executor, std::move(replica))->lock(name);
 }
 
 Operation MemoryStore::partition(const std::string& replica) {
@@ -151,6 +144,6 @@ void MemoryStore::put(const std::string& name, core::Record record) {
   }
 }
 
-void MemoryStore::erase(const std::string& name) { leases_->erase(name); }
+void MemoryStore::erase(const std::string& name) { leases_->erase(name, std::nullopt); }
 
 }  // namespace leasehold::testing

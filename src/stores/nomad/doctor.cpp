@@ -7,15 +7,16 @@
 #include "support/await.hpp"
 
 #include <limits>
+#include "stores/common/examination.hpp"
 
 namespace leasehold::nomad {
 namespace {
 
-class NomadDoctor {
+class NomadDoctor : detail::Examination {
  public:
   NomadDoctor(const DiagnosisOptions& options, const std::function<void(const Finding&)>& report)
-      : options_{options},
-        report_{report},
+      : Examination{report},
+ options_{options},
         path_{detail::variable_path(options.variable.prefix,
                                     options.lease_name.empty() ? "leasehold-doctor" : options.lease_name)} {}
 
@@ -26,13 +27,6 @@ class NomadDoctor {
   }
 
  private:
-  using Verdict = Finding::Verdict;
-
-  bool note(Verdict verdict, const std::string& step, const std::string& detail) {
-    report_({verdict, step, detail});
-    return verdict != Verdict::failed;
-  }
-
   [[nodiscard]] const std::string& namespace_name() const { return api_->config().namespace_name; }
 
   detail::http::Outcome get(const std::string& path) {
@@ -42,28 +36,19 @@ class NomadDoctor {
   }
 
   bool check_configuration(const ConfigSource& source) {
-    const Logger logger{
-        .hook = [this](const LogEntry& entry) { note(Verdict::warning, "configuration", to_string(entry)); }};
-    try {
+    return note_configuration([&](const Logger& logger) {
       api_ = std::make_shared<detail::NomadApi>(io_.get_executor(), load_config(source), logger);
-    } catch (const Error& error) {
-      return note(Verdict::failed, "configuration", error.what());
-    }
-    ready_ = api_->keep_ready();
-    const Config& config = api_->config();
-    const char* token = config.token.empty() ? "no token" : "a token";
-    return note(Verdict::ok, "configuration",
-                std::string{"the environment, with "} + (config.token_file.empty() ? token : "the workload's token"));
+      ready_ = api_->keep_ready();
+      const char* token = api_->config().token.empty() ? "no token" : "a token";
+      return std::string{"the environment, with "} + (api_->config().token_file.empty() ? token : "the workload's token");
+    });
   }
 
   bool check_connection() {
     const auto outcome = get("/v1/status/leader");
-    if (const auto* failure = std::get_if<core::Failure>(&outcome)) {
-      return note(Verdict::failed, failure->code == Errc::tls_failed ? "TLS" : "connection", failure->diagnostic);
-    }
-    note(Verdict::ok, "connection", api_->route().describe());
-    if (api_->route().socket_path.empty() && api_->route().server.scheme != detail::http::Url::Scheme::https) {
-      note(Verdict::warning, "TLS", "there is none, so any token travels in the clear. Use https, with NOMAD_CACERT.");
+    if (!note_connection(api_->route(), std::get_if<core::Failure>(&outcome), api_->config().insecure_skip_tls_verify,
+                         "the server is not verified, so others could read any token. Use https, with NOMAD_CACERT.")) {
+      return false;
     }
     const auto& response = std::get<detail::http::Response>(outcome);
     if (response.status != 200) {
@@ -128,7 +113,6 @@ class NomadDoctor {
   }
 
   const DiagnosisOptions& options_;
-  const std::function<void(const Finding&)>& report_;
   std::string path_;
   boost::asio::io_context io_{1};
   std::shared_ptr<detail::NomadApi> api_;

@@ -30,6 +30,10 @@ Operation VariableLock::watch(const core::Delivery& delivery, Handler handler) {
   return variable_->watch(delivery, std::move(handler));
 }
 
+Operation VariableLock::erase(const core::Record& record, const core::Delivery& delivery, Handler handler) {
+  return variable_->erase(record, delivery, std::move(handler));
+}
+
 Operation VariableLock::keep_ready() { return variable_->api->keep_ready(); }
 
 LockSource variable(std::string name, VariableOptions options) {

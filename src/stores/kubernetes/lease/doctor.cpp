@@ -1,7 +1,7 @@
 #include <leasehold/core/text.hpp>
 #include <leasehold/kubernetes/doctor.hpp>
 
-#include "stores/common/names.hpp"
+#include "stores/kubernetes/rest/object_names.hpp"
 #include "stores/kubernetes/lease/lease_codec.hpp"
 #include "stores/kubernetes/rest/api.hpp"
 #include "stores/kubernetes/rest/discovery.hpp"
@@ -14,12 +14,12 @@
 
 #include <algorithm>
 #include <optional>
+#include "stores/common/examination.hpp"
 
 namespace leasehold {
 namespace {
 
 using namespace detail;
-using Verdict = Finding::Verdict;
 
 std::string describe_credentials(const Config& config) {
   std::string kinds;
@@ -66,10 +66,10 @@ std::string role_for(const std::string& namespace_name, const DiagnosisOptions& 
          "}\nsubjects:\n- " + subject_of(user) + "\n";
 }
 
-class Doctor {
+class Doctor : Examination {
  public:
   Doctor(const DiagnosisOptions& options, const std::function<void(const Finding&)>& report)
-      : options_{options}, report_{report} {}
+      : Examination{report}, options_{options} {}
 
   Diagnosis examine(const ConfigSource& source) {
     diagnosis_.healthy = check_configuration(source) && check_connection() && check_identity() &&
@@ -85,11 +85,6 @@ class Doctor {
     Json body{};
     std::optional<core::Failure> failure{};
   };
-
-  bool note(Verdict verdict, const std::string& step, const std::string& detail) {
-    report_({verdict, step, detail});
-    return verdict != Verdict::failed;
-  }
 
   [[nodiscard]] const std::string& namespace_name() const { return api_->config().namespace_name; }
 
@@ -122,34 +117,20 @@ class Doctor {
   }
 
   bool check_configuration(const ConfigSource& source) {
-    const Logger logger{
-        .hook = [this](const LogEntry& entry) { note(Verdict::warning, "configuration", to_string(entry)); }};
-    try {
+    return note_configuration([&](const Logger& logger) {
       api_ = std::make_shared<Api>(io_.get_executor(), load_config(source), logger);
       check_namespace_name(namespace_name());
-    } catch (const Error& error) {
-      return note(Verdict::failed, "configuration", error.what());
-    }
-    ready_ = api_->keep_ready();
-    return note(Verdict::ok, "configuration", api_->config().origin + ", with " + describe_credentials(api_->config()));
+      ready_ = api_->keep_ready();
+      return api_->config().origin + ", with " + describe_credentials(api_->config());
+    });
   }
 
   bool check_connection() {
     const auto answer = ask(http::Method::get, "/version", {"get", "the version", namespace_name()});
-    const auto failure = answer.failure.value_or(core::Failure{});
-    if (answer.status == 0 && failure.code != Errc::tls_failed) {
-      return note(Verdict::failed, failure.code == Errc::credentials_unavailable ? "credentials" : "connection",
-                  failure.diagnostic);
-    }
-    note(Verdict::ok, "connection", api_->route().describe());
-    if (answer.status == 0) {
-      return note(Verdict::failed, "TLS", failure.diagnostic);
-    }
     server_version_ = text_of(answer.body, "gitVersion");
-    if (api_->route().server.scheme != http::Url::Scheme::https || api_->config().insecure_skip_tls_verify) {
-      return note(Verdict::warning, "TLS", "the server is not verified. Use https, with certificate-authority.");
-    }
-    return note(Verdict::ok, "TLS", "the certificate is trusted for " + quote(api_->route().tls_name));
+    return note_connection(api_->route(), answer.status == 0 && answer.failure ? &*answer.failure : nullptr,
+                           api_->config().insecure_skip_tls_verify,
+                           "the server is not verified. Use https, with certificate-authority.");
   }
 
   bool check_identity() {
@@ -249,7 +230,6 @@ class Doctor {
   }
 
   const DiagnosisOptions& options_;
-  const std::function<void(const Finding&)>& report_;
   boost::asio::io_context io_{1};
   std::shared_ptr<Api> api_;
   Operation ready_;

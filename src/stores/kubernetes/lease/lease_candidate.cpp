@@ -2,7 +2,7 @@
 #include <leasehold/core/text.hpp>
 #include <leasehold/kubernetes/lease_candidate.hpp>
 
-#include "stores/common/names.hpp"
+#include "stores/kubernetes/rest/object_names.hpp"
 #include "support/strings.hpp"
 
 #include <algorithm>

@@ -5,39 +5,11 @@
 #include "stores/kubernetes/lease/leases.hpp"
 #include "stores/kubernetes/rest/collection.hpp"
 #include "support/answers.hpp"
-#include "support/strings.hpp"
+#include "stores/common/label_selector.hpp"
 
 #include <algorithm>
 
 namespace leasehold {
-namespace {
-
-/// One of `k`, `!k`, `k=v`, `k==v`, `k!=v`, `k>1`, `k<1`, `k in (v,w)` and `k notin (v,w)`.
-bool is_requirement(std::string_view text) {
-  using detail::trim;
-  text = trim(text);
-  if (text.starts_with('!')) {
-    return detail::is_label_key(trim(text.substr(1)));
-  }
-  const auto key = text.substr(0, text.find_first_of(" \t=!<>("));
-  auto rest = trim(text.substr(key.size()));
-  const auto take = [&](std::string_view word) {
-    const bool there = rest.starts_with(word);
-    rest = there ? trim(rest.substr(word.size())) : rest;
-    return there;
-  };
-  if (!detail::is_label_key(key)) {
-    return false;
-  }
-  if (rest.empty() || take("==") || take("!=") || take("=") || take("<") || take(">")) {
-    return detail::is_label_value(rest);
-  }
-  return (take("notin") || take("in")) && take("(") && rest.ends_with(')') &&
-         std::ranges::all_of(detail::split(rest.substr(0, rest.size() - 1), ','),
-                             [](std::string_view value) { return detail::is_label_value(trim(value)); });
-}
-
-}  // namespace
 
 LeaseDirectory::LeaseDirectory(const Client& client, const LeaseSelector& selector) {
   validate_labels(selector.labels);
@@ -49,21 +21,7 @@ LeaseDirectory::LeaseDirectory(const Client& client, const LeaseSelector& select
 }
 
 void LeaseDirectory::validate_labels(std::string_view labels) {
-  constexpr std::size_t longest = 4096;
-  bool valid = labels.size() <= longest && detail::is_free_of_controls(labels);
-  bool in_set = false;
-  for (std::size_t at = 0, start = 0; valid && !labels.empty() && at <= labels.size(); ++at) {
-    if (at == labels.size() || (labels[at] == ',' && !in_set)) {
-      valid = is_requirement(labels.substr(start, at - start));
-      start = at + 1;
-    } else {
-      in_set = labels[at] == '(' || (in_set && labels[at] != ')');
-    }
-  }
-  if (!valid) {
-    throw Error{Errc::invalid_options,
-                quote(labels) + " is not a label selector. Write it like app=billing,tier!=test, in up to 4096 bytes."};
-  }
+  [[maybe_unused]] const detail::LabelSelector checked{labels};
 }
 
 boost::asio::any_io_executor LeaseDirectory::get_executor() const { return leases_->objects.api->executor(); }

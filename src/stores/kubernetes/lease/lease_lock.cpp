@@ -1,7 +1,7 @@
 #include <leasehold/core/text.hpp>
 #include <leasehold/kubernetes/lease_lock.hpp>
 
-#include "stores/common/names.hpp"
+#include "stores/kubernetes/rest/object_names.hpp"
 #include "stores/kubernetes/lease/candidate_store.hpp"
 #include "stores/kubernetes/lease/events.hpp"
 #include "stores/kubernetes/lease/lease_codec.hpp"
@@ -21,9 +21,8 @@ using detail::as_lease;
 /// Thousands of Locks with nothing special about them share one copy.
 std::shared_ptr<const LeaseOptions> shared(LeaseOptions options) {
   static const auto& usual = *new auto{std::make_shared<const LeaseOptions>()};
-  const bool is_usual =
-      !options.candidate && options.metadata == Metadata{} && options.create && !options.record_events;
-  return is_usual ? usual : std::make_shared<const LeaseOptions>(std::move(options));
+  options.namespace_name.clear();
+  return options == *usual ? usual : std::make_shared<const LeaseOptions>(std::move(options));
 }
 
 void fill_in(std::string& field, const std::string& value, const std::string& field_name, const std::string& source) {
@@ -86,6 +85,10 @@ Operation LeaseLock::write(const core::Record& record, const core::Delivery& del
 
 Operation LeaseLock::watch(const core::Delivery& delivery, Handler handler) {
   return lease_->watch(delivery, as_lease(std::move(handler)));
+}
+
+Operation LeaseLock::erase(const core::Record& record, const core::Delivery& delivery, Handler handler) {
+  return lease_->erase(record, delivery, as_lease(std::move(handler)));
 }
 
 Operation LeaseLock::keep_ready() { return lease_->api->keep_ready(); }

@@ -2,7 +2,7 @@
 
 #include <leasehold/lock.hpp>
 
-#include "stores/common/names.hpp"
+#include "stores/kubernetes/rest/object_names.hpp"
 #include "stores/kubernetes/lease/lease_codec.hpp"
 #include "stores/kubernetes/rest/object_client.hpp"
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <stdexcept>
 
-namespace leasehold::cli {
+namespace leasehold::detail {
 
 /// Throws Error for a failure.
 inline std::optional<core::Record> lease_in(const core::Reply& reply) {
@@ -17,8 +17,8 @@ inline std::optional<core::Record> lease_in(const core::Reply& reply) {
 
 inline void require_lease(const std::optional<core::Record>& lease, const Lock& lock) {
   if (!lease) {
-    throw std::runtime_error{"there is no Lease " + lock.name() + ". Check its name and namespace."};
+    throw Error{Errc::rejected, "there is no Lease " + lock.name() + ". Check its name, and where it is kept."};
   }
 }
 
-}  // namespace leasehold::cli
+}  // namespace leasehold::detail

@@ -1,11 +1,10 @@
-#include "cli/backend.hpp"
+#include "cli/usage.hpp"
 
 #include <leasehold/features.hpp>
 #include <leasehold/kubernetes/lease_directory.hpp>
 #include <leasehold/kubernetes/lease_lock.hpp>
 
 #if LEASEHOLD_HAS_NOMAD
-#include <leasehold/nomad/variable_directory.hpp>
 #include <leasehold/nomad/variable_lock.hpp>
 #endif
 
@@ -13,31 +12,9 @@
 
 namespace leasehold::cli {
 
-Backend::Backend(boost::asio::io_context& io, const CommonFlags& common) {
-#if LEASEHOLD_HAS_NOMAD
-  if (common.store == Store::nomad) {
-    const nomad::Client client{io.get_executor(), nomad::load_config({common.source.namespace_name}), common.logger};
-    lock_ = [client](const std::string& name, const LeaseOptions&) {
-      return std::make_unique<nomad::VariableLock>(client, name);
-    };
-    directory_ = [client](const Choice& choice) {
-      return std::make_unique<nomad::VariableDirectory>(client, choice.name);
-    };
-    return;
-  }
-#endif
-  const Client client{io.get_executor(), load_config(common.source), common.logger};
-  lock_ = [client](const std::string& name, const LeaseOptions& options) {
-    return std::make_unique<LeaseLock>(client, name, options);
-  };
-  directory_ = [client](const Choice& choice) {
-    return std::make_unique<LeaseDirectory>(client, LeaseSelector{.labels = choice.selector, .name = choice.name});
-  };
-}
-
 void check_name([[maybe_unused]] const CommonFlags& common, std::string_view name) {
 #if LEASEHOLD_HAS_NOMAD
-  if (common.store == Store::nomad) {
+  if (common.backend == Backend::nomad) {
     nomad::VariableLock::validate_name(name);
     return;
   }
@@ -46,25 +23,34 @@ void check_name([[maybe_unused]] const CommonFlags& common, std::string_view nam
 }
 
 void check_choice(const CommonFlags& common, const Choice& choice) {
-  refuse_on_nomad(common, !choice.selector.empty(), "--selector");
   LeaseDirectory::validate_labels(choice.selector);
   if (!choice.name.empty()) {
     check_name(common, choice.name);
   }
 }
 
-void refuse_on_nomad(const CommonFlags& common, bool used, const std::string& what) {
-  if (used && common.store == Store::nomad) {
-    throw Error{Errc::invalid_options, what + " is only for Kubernetes. Leave it out, or leave out --backend nomad."};
+void refuse_outside_kubernetes(const CommonFlags& common, bool used, const std::string& what) {
+  if (used && common.backend != Backend::kubernetes) {
+    throw Error{Errc::invalid_options, what + " is only for Kubernetes. Leave it out, or leave out --backend " +
+                                           (common.backend == Backend::nomad ? "nomad." : "file.")};
   }
 }
 
 void check_common(const CommonFlags& common) {
-  if (LEASEHOLD_HAS_NOMAD == 0 && common.store == Store::nomad) {
+  if (LEASEHOLD_HAS_NOMAD == 0 && common.backend == Backend::nomad) {
     throw Error{Errc::invalid_options, "this leasehold was built with LEASEHOLD_NOMAD=OFF. Rebuild it with that on."};
   }
-  refuse_on_nomad(common, !common.source.kubeconfig.empty(), "--kubeconfig");
-  refuse_on_nomad(common, !common.source.context.empty(), "--context");
+  if (common.backend == Backend::file && common.directory.value_or("").empty()) {
+    throw Error{Errc::invalid_options, "--backend file needs a directory. Add --directory DIR."};
+  }
+  if (common.backend != Backend::file && common.directory) {
+    throw Error{Errc::invalid_options, "--directory is only for the file store. Leave it out, or add --backend file."};
+  }
+  if (common.backend == Backend::file && !common.source.namespace_name.empty()) {
+    throw Error{Errc::invalid_options, "the file store has no namespaces. Leave --namespace out, and use another --directory."};
+  }
+  refuse_outside_kubernetes(common, !common.source.kubeconfig.empty(), "--kubeconfig");
+  refuse_outside_kubernetes(common, !common.source.context.empty(), "--context");
 }
 
 void check_timings(const Timings& timings) {

@@ -13,17 +13,12 @@ void validate(const Metadata& metadata) {
       throw Error{Errc::invalid_options, diagnostic};
     }
   };
-  const std::string form = "up to 63 letters, digits, '-', '_' and '.', with a letter or digit at both ends";
-  const auto bad_key = " is not a valid key. Use " + form + ", perhaps after a prefix like \"example.com/\".";
-  for (const auto& [key, value] : metadata.labels) {
-    require(detail::is_label_key(key), "the label " + quote(key) + bad_key);
-    require(detail::is_label_value(value), quote(value) + " is not a valid label value. Use " + form + ".");
-  }
+  detail::check_labels(metadata.labels);
   // The server allows 256 KiB, of which our own annotations may need a little.
   constexpr std::size_t most_annotation_bytes = std::size_t{250} << 10U;
   std::size_t bytes = 0;
   for (const auto& [key, value] : metadata.annotations) {
-    require(detail::is_label_key(detail::lower_case(key)), "the annotation " + quote(key) + bad_key);
+    detail::check_label_key(detail::lower_case(key), "the annotation " + quote(key));
     require(!key.starts_with("leasehold/"), "the annotation " + quote(key) + " is reserved. Use another prefix.");
     bytes += key.size() + value.size();
   }

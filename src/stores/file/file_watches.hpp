@@ -1,0 +1,37 @@
+#pragma once
+
+#include <leasehold/directory.hpp>
+
+#include "stores/file/lease_files.hpp"
+#include "support/folder_events.hpp"
+
+#include <map>
+#include <memory>
+#include <string>
+
+namespace leasehold::detail {
+
+/// The watches of one file store, which share one inotify instance, since a user gets only 128. It must outlive them.
+class FileWatches {
+ public:
+  FileWatches(Executor executor, std::shared_ptr<JobThread> thread, std::shared_ptr<LeaseFiles> files)
+      : executor_{std::move(executor)}, thread_{std::move(thread)}, files_{std::move(files)} {}
+
+  /// As LeaseOperations::watch(), with no time-out.
+  Operation watch(const std::string& name, Directory::Handler handler);
+
+ private:
+  class Watch;
+
+  void on_event(const std::string& lease, const std::string& name);
+
+  Executor executor_;
+  std::shared_ptr<JobThread> thread_;
+  std::shared_ptr<LeaseFiles> files_;
+  /// Null while there is no watch.
+  std::shared_ptr<FolderEvents> events_;
+  /// By the name that each follows.
+  std::multimap<std::string, Watch*> watches_;
+};
+
+}  // namespace leasehold::detail

@@ -1,0 +1,118 @@
+#include "support/folder.hpp"
+
+#include <leasehold/core/error.hpp>
+#include <leasehold/core/text.hpp>
+
+#include <dirent.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+namespace leasehold::detail {
+namespace {
+
+/// By their numbers in statfs(2). FUSE may be anything, such as sshfs.
+constexpr std::array<std::pair<std::uint32_t, std::string_view>, 15> network_file_systems{{{0x6969, "NFS"},
+    {0x517b, "SMB"}, {0xff534d42, "SMB"}, {0xfe534d42, "SMB"}, {0x00c36400, "Ceph"}, {0x5346414f, "AFS"},
+    {0x6b414653, "AFS"}, {0x73757245, "Coda"}, {0x01021997, "9P"}, {0x65735546, "FUSE"}, {0x01161970, "GFS2"},
+    {0x7461636f, "OCFS2"}, {0x0bd00bd0, "Lustre"}, {0x47504653, "GPFS"}, {0x786f4256, "vboxsf"}}};
+
+}  // namespace
+
+void Folder::require_local(const std::filesystem::path& path, const std::string& role) {
+  const auto refuse = [&](const std::string& cause) {
+    throw Error{Errc::invalid_config, role + " " + quote(path.string()) + " " + cause};
+  };
+  struct statfs found {};
+  auto nearest = path;
+  for (; ::statfs((nearest / ".").c_str(), &found) != 0; nearest = nearest.parent_path()) {
+    if (const int error = errno; error != ENOENT || !nearest.has_relative_path()) {
+      refuse("cannot be used: " + explain_errno(error, "Name a directory that this user may write to."));
+    }
+  }
+  for (const auto& [number, name] : network_file_systems) {
+    if (number == static_cast<std::uint32_t>(found.f_type)) {
+      refuse("is on " + std::string{name} +
+             ", where other machines may see and lock files differently. Name one on a local disk or a tmpfs.");
+    }
+  }
+}
+
+Folder::Folder(std::filesystem::path path, IfMissing if_missing) : path_{std::move(path)} {
+  if (if_missing == IfMissing::create) {
+    std::filesystem::create_directories(path_);
+  }
+  descriptor_ = Descriptor{above_standard_streams(::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC))};
+  if (!descriptor_) {
+    fail(errno);
+  }
+}
+
+std::vector<std::string> Folder::list() const {
+  Descriptor own = open(".", O_RDONLY | O_DIRECTORY);
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream{::fdopendir(own.get()), ::closedir};
+  if (!stream) {
+    fail(errno);
+  }
+  own.release();
+  std::vector<std::string> names;
+  for (;;) {
+    errno = 0;
+    const dirent* entry = ::readdir(stream.get());
+    if (entry == nullptr) {
+      break;
+    }
+    names.emplace_back(std::data(entry->d_name));
+  }
+  if (errno != 0) {
+    fail(errno);
+  }
+  return names;
+}
+
+Descriptor Folder::open(const std::string& name, int flags) const {
+  // Not blocking, in case somebody has put a pipe there.
+  Descriptor file{above_standard_streams(::openat(descriptor(), name.c_str(), flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0666))};
+  if (!file) {
+    fail(errno, name);
+  }
+  return file;
+}
+
+std::string Folder::read(const Descriptor& file, std::size_t limit) const {
+  std::string bytes;
+  std::array<char, 4096> block{};
+  while (bytes.size() < limit) {
+    const auto count = ::pread(file.get(), block.data(), block.size(), std::ssize(bytes));
+    if (count < 0) {
+      fail(errno);
+    }
+    if (count == 0) {
+      break;
+    }
+    bytes.append(block.data(), static_cast<std::size_t>(count));
+  }
+  return bytes;
+}
+
+void Folder::write(const Descriptor& file, std::string_view bytes) const {
+  if (const int error = write_all(file.get(), bytes); error != 0) {
+    fail(error);
+  }
+}
+
+void Folder::sync(const Descriptor& file) const {
+  if (::fsync(file.get()) != 0) {
+    fail(errno);
+  }
+}
+
+bool Folder::remove(const std::string& name) const { return ::unlinkat(descriptor(), name.c_str(), 0) == 0 || errno == ENOENT; }
+
+void Folder::fail(int error, const std::string& name) const {
+  throw std::filesystem::filesystem_error{"", name.empty() ? path_ : path_ / name, {error, std::generic_category()}};
+}
+
+}  // namespace leasehold::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "support/descriptor.hpp"
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace leasehold::detail {
+
+/// An open directory, which stays the same one whatever becomes of its name. Every call may block.
+///
+/// What cannot be done throws std::filesystem::filesystem_error, unless it is said to return false or nothing.
+class Folder {
+ public:
+  enum class IfMissing : std::uint8_t { fail, create };
+
+  /// Throws Error with Errc::invalid_config, which calls it `role`, unless `path` is or could become a directory on
+  /// this machine's own disks or memory.
+  static void require_local(const std::filesystem::path& path, const std::string& role);
+
+  Folder(std::filesystem::path path, IfMissing if_missing);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] int descriptor() const { return descriptor_.get(); }
+  [[nodiscard]] std::vector<std::string> list() const;
+  [[nodiscard]] Descriptor open(const std::string& name, int flags) const;
+  /// Up to `limit` bytes of a file that is open.
+  [[nodiscard]] std::string read(const Descriptor& file, std::size_t limit) const;
+  void write(const Descriptor& file, std::string_view bytes) const;
+  /// Waits until `file`, or this folder's list of names, is on the disk.
+  void sync(const Descriptor& file) const;
+  void sync() const { sync(descriptor_); }
+  /// Returns whether the file is gone.
+  bool remove(const std::string& name) const;  // NOLINT(modernize-use-nodiscard)
+
+  /// Throws for `error`, an errno.
+  [[noreturn]] void fail(int error, const std::string& name = {}) const;
+
+ private:
+  std::filesystem::path path_;
+  Descriptor descriptor_;
+};
+
+}  // namespace leasehold::detail
