@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs three replicas, stops one leader, kills the next, and shows who led when. Started by `./dev demo`.
-# Usage: demo.sh BUILD_FOLDER real|memory
+# Usage: demo.sh BUILD_FOLDER real|files
 set -euo pipefail
 
 build=$1
@@ -70,11 +70,11 @@ find_leader() {
   return 1
 }
 
-run_on_real_server() {
+# Usage: run_replicas STORE_FLAG...
+run_replicas() {
   local number leader step
-  start_control_plane
   for number in 1 2 3; do
-    "$build/leasehold" elect --name demo --id "replica-$number" \
+    "$build/leasehold" elect "$@" --name demo --id "replica-$number" \
       --lease-duration 3s --renew-deadline 2s --retry-period 500ms --output json \
       > >(stamp "replica-$number" >"$scratch/replica-$number.log") 2>"$scratch/errors-$number.log" &
     started[number]=$!
@@ -98,10 +98,11 @@ stamp() {
 
 if [[ $2 == real ]]; then
   echo "Three replicas on a real etcd and $(kube-apiserver --version), with a Lease of 3 s."
-  run_on_real_server
+  start_control_plane
+  run_replicas
 else
-  echo "No etcd and kube-apiserver were found, so three replicas run on the in-memory store, with a Lease of 3 s."
-  "$build/examples/in_memory" >"$scratch/events"
+  echo "No etcd and kube-apiserver were found, so three replicas elect in a directory, with a Lease of 3 s."
+  run_replicas --backend file --directory "$scratch"
 fi
 
 sort -n "$scratch/events" | awk '

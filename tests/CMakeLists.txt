@@ -26,12 +26,12 @@ target_link_libraries(test_internals INTERFACE leasehold_static nlohmann_json::n
 add_library(test_helpers STATIC
   fuzz/targets.cpp
   helpers/basics.cpp
-  helpers/conformance.cpp
   helpers/lifetimes.cpp
   helpers/lock_driver.cpp
   helpers/pki.cpp
   helpers/process.cpp
-  helpers/sockets.cpp)
+  helpers/sockets.cpp
+  helpers/store_contract.cpp)
 target_include_directories(test_helpers PUBLIC helpers .)
 target_compile_definitions(test_helpers PUBLIC LEASEHOLD_COMMAND="$<TARGET_FILE:leasehold_cli>")
 target_link_libraries(test_helpers PUBLIC test_internals Catch2::Catch2)
@@ -57,6 +57,7 @@ add_executable(unit_tests
   stores/kubernetes/crowding_test.cpp
   stores/kubernetes/kubeconfig_test.cpp
   stores/kubernetes/parsers_test.cpp)
+target_sources(unit_tests PRIVATE stores/file/file_store_test.cpp stores/memory/memory_store_test.cpp)
 target_link_libraries(unit_tests PRIVATE test_helpers Catch2::Catch2WithMain)
 add_test(NAME unit COMMAND unit_tests)
 
@@ -84,6 +85,7 @@ add_executable(cluster_tests
   cluster/election.cpp
   cluster/examples.cpp
   cluster/faults.cpp
+  cluster/file_store.cpp
   cluster/hostile_hosts.cpp
   cluster/kubectl_agreement.cpp
   cluster/many.cpp
@@ -103,20 +105,22 @@ function(add_cluster_test name)
   set_tests_properties(cluster-${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 endfunction()
 foreach(group coordinated credentials uncoordinated election faults run access choosing many members nomad nomad-faults
-    nomad-raft operating deploy examples restarts upgrade admission hosts-output hosts-life)
+    nomad-raft operating deploy examples restarts upgrade admission hosts-output hosts-life file)
   add_cluster_test(${group} cluster_tests "[${group}]")
 endforeach()
 add_cluster_test(in-process in_process_tests "~[nomad]")
 add_cluster_test(in-process-nomad in_process_tests "[nomad]")
 
-add_test(NAME demo-in-memory COMMAND ${PROJECT_SOURCE_DIR}/examples/demo.sh ${PROJECT_BINARY_DIR} memory)
+add_test(NAME demo-on-files COMMAND ${PROJECT_SOURCE_DIR}/examples/demo.sh ${PROJECT_BINARY_DIR} files)
+add_test(NAME example-local COMMAND local ${PROJECT_BINARY_DIR}/local-leases)
+set_tests_properties(example-local PROPERTIES PASS_REGULAR_EXPRESSION "leading, token")
 add_test(NAME example-unit-test COMMAND unit_test)
 if(TARGET with_spdlog)
   add_test(NAME example-spdlog COMMAND with_spdlog)
   set_tests_properties(example-spdlog PROPERTIES PASS_REGULAR_EXPRESSION "\\[info\\] started leading.* lease=billing")
 endif()
 add_test(NAME docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/docs.sh ${PROJECT_SOURCE_DIR})
-foreach(how installed fetched headers)
+foreach(how installed released fetched headers)
   add_test(NAME package-${how}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${how} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
   set_tests_properties(package-${how} PROPERTIES RESOURCE_LOCK processor)

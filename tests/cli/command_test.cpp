@@ -18,7 +18,8 @@ TEST_CASE("the command has help and a version") {
   CHECK_THAT(leasehold({"--help"}).out, contains("elect"));
   const auto help = leasehold({"elect", "--help"});
   CHECK(help.code == 0);
-  CHECK_THAT(help.out, contains("--lease-duration") && contains("15s"));
+  CHECK_THAT(help.out, contains("--lease-duration") && contains("15s") && contains("Timings:"));
+  CHECK_THAT(leasehold({"run", "--help"}).out, contains("The command:") && !contains("elect takes") && !contains("Repeat it"));
 }
 
 TEST_CASE("bad usage exits 2, with the cause and the cure, before any cluster is looked for") {
@@ -61,12 +62,13 @@ TEST_CASE("bad usage exits 2, with the cause and the cure, before any cluster is
   CHECK_THAT(refusal({"members", "--selector=a b"}), contains("not a label selector"));
   CHECK_THAT(refusal({"members", "--selector=a!=b", "--join"}), contains("Use only KEY=VALUE"));
   CHECK_THAT(refusal({"elect", "--backend=nomad", "--name=a/b"}), contains("not a valid Lease name on Nomad"));
-  for (const Words& words : {Words{"members", "--selector=a=b"},
-                             {"elect", "--name=x", "--events"},
+  CHECK_THAT(refusal({"elect", "--backend=file", "--name=x", "--directory="}), contains("Add --directory DIR"));
+  CHECK_THAT(refusal({"elect", "--name=x", "--directory=/tmp"}), contains("add --backend file"));
+  CHECK_THAT(refusal({"status", "--backend=file", "--directory=/tmp", "-n", "a"}), contains("has no namespaces"));
+  for (const Words& words : {Words{"elect", "--name=x", "--events"},
                              {"elect", "--name=x", "--no-create"},
                              {"elect", "--name=x", "--binary-version=1.0.0", "--coordinated"},
-                             {"status", "--context", "c"},
-                             {"watch", "--selector", "a"}}) {
+                             {"status", "--context", "c"}}) {
     const auto said = refusal(words + Words{"--backend=nomad"});
     CHECK(std::ranges::any_of(
         words, [&](const auto& word) { return said.starts_with("leasehold: " + word + " is only for Kubernetes"); }));

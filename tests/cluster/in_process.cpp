@@ -10,42 +10,40 @@
 #include <leasehold/nomad/variable_lock.hpp>
 
 #include "catch.hpp"
-#include "conformance.hpp"
+#include "store_contract.hpp"
 #include "control_plane.hpp"
 #include "lock_driver.hpp"
 #include "nomad_cluster.hpp"
 #include "sockets.hpp"
 
 #include <deque>
+#include <leasehold/kubernetes/store.hpp>
+#include <leasehold/nomad/store.hpp>
 
 namespace test {
 namespace {
 
-Store real_store() {
+StoreUnderTest real_store() {
   const Namespace space;
-  return {[space](boost::asio::io_context& io) {
-            const leasehold::Client client{io.get_executor(), ControlPlane::shared().admin_config()};
-            return std::make_unique<leasehold::LeaseLock>(client, "x", leasehold::LeaseOptions{space.name()});
-          },
-          [space] { space.delete_lease(); }};
+  return {leasehold::kubernetes_store(ControlPlane::shared().admin_config(), {space.name()}), [space] { space.delete_lease(); }};
 }
 
-TEST_CASE("a LeaseLock keeps the contract of Lock") { check_lock_contract(real_store()); }
+TEST_CASE("Kubernetes keeps the contract of a store") { check_store_contract(real_store()); }
 
 TEST_CASE("an elector on the real server can be stopped or destroyed at any moment") {
   check_elector_lifetimes(real_store);
 }
 
-Store nomad_store() {
-  const NomadContest contest;
-  return {[name = contest.name()](boost::asio::io_context& io) {
-            return std::make_unique<leasehold::nomad::VariableLock>(
-                leasehold::nomad::Client{io.get_executor(), NomadCluster::shared().config()}, name);
-          },
-          [path = contest.path()] { NomadCluster::shared().call("DELETE", path); }, true};
+StoreUnderTest nomad_store() {
+  static int count = 0;
+  const auto prefix = "leasehold/store-" + std::to_string(++count) + "/";
+  return {.source = leasehold::nomad_store(NomadCluster::shared().config(), {prefix}),
+          .erase = [prefix] { NomadCluster::shared().call("DELETE", "/v1/var/" + prefix + "x"); },
+          .skips_states = true,
+          .compares_uids = false};
 }
 
-TEST_CASE("a VariableLock keeps the contract of Lock", "[nomad]") { check_lock_contract(nomad_store()); }
+TEST_CASE("Nomad keeps the contract of a store", "[nomad]") { check_store_contract(nomad_store()); }
 
 TEST_CASE("an elector on Nomad can be stopped or destroyed at any moment", "[nomad]") {
   check_elector_lifetimes(nomad_store);

@@ -1,4 +1,4 @@
-// Loaded into a replica with LD_PRELOAD, to give it a DNS and a wall clock that a test can change.
+// Loaded into a replica with LD_PRELOAD, to give it a DNS, a wall clock and a file system that a test can change.
 
 #include <dlfcn.h>
 #include <netdb.h>
@@ -9,6 +9,9 @@
 #include <fstream>
 #include <string>
 #include <string_view>
+#include <sys/vfs.h>
+#include <atomic>
+#include <csignal>
 
 namespace {
 
@@ -22,7 +25,46 @@ std::ifstream file_in(const char* variable) {
   return std::ifstream{path == nullptr ? "" : path};
 }
 
+/// Sends the process TEST_SIGNAL just before its TEST_SIGNAL_AT'th change to a directory or wait for the disk.
+void count_file_step() {
+  static std::atomic<int> count;
+  const char* at = std::getenv("TEST_SIGNAL_AT");
+  const char* signal = std::getenv("TEST_SIGNAL");
+  if (at != nullptr && signal != nullptr && ++count == std::stoi(at)) {
+    static_cast<void>(std::raise(std::stoi(signal)));
+  }
+}
+
 }  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+extern "C" int fsync(int file) {
+  count_file_step();
+  return original<int(int)>("fsync")(file);
+}
+
+extern "C" int linkat(int from, const char* old_name, int to, const char* new_name, int flags) noexcept {
+  count_file_step();
+  return original<int(int, const char*, int, const char*, int)>("linkat")(from, old_name, to, new_name, flags);
+}
+
+extern "C" int unlinkat(int folder, const char* name, int flags) noexcept {
+  count_file_step();
+  return original<int(int, const char*, int)>("unlinkat")(folder, name, flags);
+}
+
+extern "C" int rename(const char* old_name, const char* new_name) noexcept {
+  count_file_step();
+  return original<int(const char*, const char*)>("rename")(old_name, new_name);
+}
+
+/// Every file system is NFS if TEST_NFS is set.
+extern "C" int statfs(const char* path, struct statfs* found) noexcept {
+  const int status = original<int(const char*, struct statfs*)>("statfs")(path, found);
+  found->f_type = std::getenv("TEST_NFS") == nullptr ? found->f_type : 0x6969;
+  return status;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 /// "api.test" has the addresses in the file TEST_ADDRESSES, where the word "hang" never answers.
 extern "C" int getaddrinfo(const char* host, const char* service, const addrinfo* hints, addrinfo** result) {

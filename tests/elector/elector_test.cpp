@@ -3,7 +3,6 @@
 #include <leasehold/testing/memory_store.hpp>
 
 #include "catch.hpp"
-#include "conformance.hpp"
 
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/bind_executor.hpp>
@@ -344,16 +343,6 @@ TEST_CASE("default identities differ, and are valid") {
   CHECK(leasehold::default_identity() != leasehold::default_identity());
   CHECK_NOTHROW(validate(leasehold::Options{}));
 }
-
-Store memory_store() {
-  leasehold::testing::MemoryStore store;
-  return {[store](asio::io_context& io) { return store.lock(io.get_executor(), "billing"); },
-          [store]() mutable { store.erase("billing"); }};
-}
-
-TEST_CASE("the memory store keeps the contract of Lock") { check_lock_contract(memory_store()); }
-
-TEST_CASE("an elector in memory can be stopped or destroyed at any moment") { check_elector_lifetimes(memory_store); }
 
 }  // namespace
 }  // namespace test

@@ -2,7 +2,7 @@
 
 #include "basics.hpp"
 #include "catch.hpp"
-#include "conformance.hpp"
+#include "store_contract.hpp"
 
 #include <boost/asio/error.hpp>
 #include <boost/asio/executor_work_guard.hpp>
@@ -111,7 +111,7 @@ class Victim {
 
 }  // namespace
 
-void check_elector_lifetimes(const std::function<Store()>& new_lease) {
+void check_elector_lifetimes(const std::function<StoreUnderTest()>& new_store) {
   std::mt19937 random{20260101};  // NOLINT(cert-msc51-cpp): tests are seeded.
   const auto some_pause = [&] { return std::chrono::microseconds{random() % (1U << (6 + random() % 10))}; };
 
@@ -120,7 +120,7 @@ void check_elector_lifetimes(const std::function<Store()>& new_lease) {
     const bool destroys = round % 2 == 1;
     CAPTURE(round);
     boost::asio::io_context io;
-    Victim victim{new_lease().make_lock(io), moment, destroys};
+    Victim victim{new_store().make_lock(io), moment, destroys};
     {
       const Threads threads{io};
       if (moment == Moment::random) {
@@ -138,7 +138,7 @@ void check_elector_lifetimes(const std::function<Store()>& new_lease) {
     const std::weak_ptr<int> handler_lives = witness;
     {
       boost::asio::io_context io;
-      auto elector = std::make_shared<Elector>(new_lease().make_lock(io), leasehold::Callbacks{}, brisk_options());
+      auto elector = std::make_shared<Elector>(new_store().make_lock(io), leasehold::Callbacks{}, brisk_options());
       // In odd rounds the handler owns the elector, as a coroutine's frame would.
       elector->async_run([witness = std::move(witness), owned = round % 2 == 1 ? elector : nullptr](auto) {});
       io.run_for(some_pause());

@@ -46,6 +46,10 @@ core::Reply LockDriver::write(const core::Record& record) {
   return await([&](auto handler) { return lock_->write(record, delivery_, std::move(handler)); });
 }
 
+core::Reply LockDriver::erase(const core::Record& record) {
+  return await([&](auto handler) { return lock_->erase(record, delivery_, std::move(handler)); });
+}
+
 core::Reply LockDriver::watch() {
   events_.clear();
   watch_ = lock_->watch(delivery_, [this](core::Reply reply) { events_.push_back(std::move(reply)); });

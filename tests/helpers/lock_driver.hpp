@@ -27,14 +27,15 @@ class LockDriver {
 
   core::Reply read();
   core::Reply write(const core::Record& record);
+  core::Reply erase(const core::Record& record);
 
   /// Starts a watch, in place of any other, and returns its first answer.
   core::Reply watch();
   core::Reply next_event();
 
- private:
   core::Reply await(const std::function<leasehold::Operation(leasehold::Lock::Handler)>& start);
 
+ private:
   boost::asio::io_context& io_;
   std::unique_ptr<leasehold::Lock> lock_;
   core::Delivery delivery_{std::chrono::seconds{30}};

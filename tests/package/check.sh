@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Uses the library from outside the checkout, as a user would.
-# Usage: check.sh installed|fetched|headers SOURCE_FOLDER BUILD_FOLDER
+# Usage: check.sh installed|released|fetched|headers SOURCE_FOLDER BUILD_FOLDER
 set -euo pipefail
 
 source_folder=$2 build_folder=$3
@@ -49,6 +49,8 @@ check_installed() {
   moved/bin/leasehold --version
   if grep -rIl -e "$source_folder" -e "$scratch/first" moved; then fail "the install is not relocatable"; fi
 
+  if grep -r INTERFACE_LINK_OPTIONS moved --include='*.cmake'; then fail "linker flags are imposed"; fi
+
   write_project "find_package(leasehold REQUIRED)"
   build_app -DCMAKE_PREFIX_PATH="$scratch/moved" -DCMAKE_DISABLE_FIND_PACKAGE_nlohmann_json=ON
   app_says "no cluster is configured"
@@ -68,6 +70,23 @@ check_installed() {
 
   cmake -S "$source_folder" -B plain "${without_tools[@]}" -DBUILD_TESTING=OFF
   [[ ! -e plain/tests && ! -e plain/examples ]] || fail "BUILD_TESTING=OFF still builds tests"
+}
+
+# The archive is `git archive 6a07779 'examples/*.cpp' examples/CMakeLists.txt`, and must never change.
+check_released() {
+  cmake --install "$build_folder" --prefix "$scratch/installed"
+  tar -xzf "$source_folder/tests/package/0.1.0/examples.tar.gz"
+  cat >CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.25)
+project(released CXX)
+find_package(leasehold 0.1 REQUIRED)
+add_subdirectory(examples)
+END
+  cmake -S . -B out "${without_tools[@]}" -DCMAKE_PREFIX_PATH="$scratch/installed"
+  cmake --build out --parallel "$(nproc)"
+  out/examples/unit_test
+  [[ $(out/examples/own_loop) == *"stopped: released" ]] || fail "the core example did not lead and release"
+  [[ $(out/examples/in_memory | grep -c started) == 3 ]] || fail "the example in memory did not lead three times"
 }
 
 # Instances of Asio's and the standard library's templates stay visible: both need their statics shared.
@@ -104,6 +123,7 @@ check_fetched() {
 FetchContent_Declare(leasehold GIT_REPOSITORY file://$scratch/origin GIT_TAG main)
 FetchContent_MakeAvailable(leasehold)"
   build_app -DBUILD_TESTING=ON -DBUILD_SHARED_LIBS=ON
+  [[ -z $(find out -name Unity) ]] || fail "a unity build was forced"
   app_says "no cluster is configured"
   check_exports out/_deps/leasehold-build/libleasehold.so
   for extra in tests examples src/cli; do
