@@ -51,13 +51,35 @@ add_test(NAME core COMMAND core_tests)
 add_executable(unit_tests
   background/background_elector_test.cpp
   cli/command_test.cpp
+  core/text_test.cpp
+  elector/coroutine_test.cpp
   elector/elector_test.cpp
+  elector/metrics_test.cpp
+  elector/observer_test.cpp
+  elector/shared_status_test.cpp
+  fuzz/targets_test.cpp
+  http/proxy_choice_test.cpp
+  http/request_limiter_test.cpp
+  http/tls_test.cpp
   http/transport_test.cpp
+  http/url_test.cpp
   stores/common/credentials_test.cpp
-  stores/kubernetes/crowding_test.cpp
+  stores/common/names_test.cpp
+  stores/file/file_store_test.cpp
+  stores/kubernetes/config/plugin_credentials_test.cpp
   stores/kubernetes/kubeconfig_test.cpp
-  stores/kubernetes/parsers_test.cpp)
-target_sources(unit_tests PRIVATE stores/file/file_store_test.cpp stores/memory/memory_store_test.cpp)
+  stores/kubernetes/lease/candidate_store_test.cpp
+  stores/kubernetes/lease/lease_candidate_test.cpp
+  stores/kubernetes/lease/lease_codec_test.cpp
+  stores/kubernetes/lease/lease_directory_test.cpp
+  stores/kubernetes/rest/collection_test.cpp
+  stores/kubernetes/rest/shared_watch_test.cpp
+  stores/kubernetes/rest/status_test.cpp
+  stores/memory/memory_store_test.cpp
+  stores/nomad/api_test.cpp
+  support/rfc3339_test.cpp
+  testing/manual_term_test.cpp
+  testing/sandbox_test.cpp)
 target_link_libraries(unit_tests PRIVATE test_helpers Catch2::Catch2WithMain)
 add_test(NAME unit COMMAND unit_tests)
 
