@@ -26,7 +26,7 @@ leasehold_add_sources(file stores/file doctor file_store file_watches lease_file
 leasehold_add_sources(file support folder folder_events)
 leasehold_add_sources(kubernetes stores/kubernetes/config config_check exec_protocol load_config plugin_credentials)
 leasehold_add_sources(kubernetes stores/kubernetes/rest
-  api client collection discovery object_client object_codec shared_watch status)
+  api client collection discovery object_client object_codec shared_watch status watch_stream)
 leasehold_add_sources(kubernetes stores/kubernetes/lease
   candidate_store doctor events kubernetes_store lease_candidate lease_codec lease_directory lease_lock metadata)
 leasehold_add_sources(testing stores/memory memory_leases memory_store)
