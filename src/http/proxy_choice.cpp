@@ -2,6 +2,9 @@
 
 #include "support/strings.hpp"
 
+#include <boost/asio/ip/network_v4.hpp>
+#include <boost/asio/ip/network_v6.hpp>
+
 #include <algorithm>
 
 namespace leasehold::detail::http {
@@ -10,16 +13,13 @@ namespace {
 bool is_in_block(std::string_view host, std::string_view network, std::string_view prefix_length) {
   const auto address = parse_ip(host);
   const auto base = parse_ip(network);
-  const auto bits = parse_integer<std::size_t>(prefix_length);
-  if (!address || !base || !bits || address->size() != base->size() || *bits > 8 * base->size()) {
+  const auto bits = parse_integer<std::uint8_t>(prefix_length);
+  if (!address || !base || !bits || address->is_v4() != base->is_v4() || *bits > (base->is_v4() ? 32 : 128)) {
     return false;
   }
-  for (std::size_t bit = 0; bit < *bits; ++bit) {
-    if ((static_cast<unsigned>((*address)[bit / 8] ^ (*base)[bit / 8]) & (0x80U >> (bit % 8))) != 0) {
-      return false;
-    }
-  }
-  return true;
+  return base->is_v4()
+             ? make_network_v4(address->to_v4(), *bits).network() == make_network_v4(base->to_v4(), *bits).network()
+             : make_network_v6(address->to_v6(), *bits).network() == make_network_v6(base->to_v6(), *bits).network();
 }
 
 bool matches(const Url& server, std::string_view entry) {

@@ -97,9 +97,9 @@ class SocksTunnel final : public Tunnel {
 
   [[nodiscard]] std::string connect_request() const {
     std::string request = "\5\1\0"s;
+    const auto append = [&](char type, const auto& bytes) { (request += type).append(bytes.begin(), bytes.end()); };
     if (const auto address = parse_ip(server_.host)) {
-      request += address->size() == 4 ? '\1' : '\4';
-      request.append(address->begin(), address->end());
+      address->is_v4() ? append('\1', address->to_v4().to_bytes()) : append('\4', address->to_v6().to_bytes());
     } else {
       request += "\3" + counted(server_.host);
     }

@@ -4,8 +4,6 @@
 
 #include "support/strings.hpp"
 
-#include <arpa/inet.h>
-
 #include <algorithm>
 
 namespace leasehold::detail::http {
@@ -104,6 +102,8 @@ std::string Url::authority() const {
   return port == default_port(scheme) ? both.substr(0, both.rfind(':')) : both;
 }
 
+// Boost.URL would add 45 kB to a stripped program of about 700 kB, and with later releases of Boost a compiled library
+// that every user would have to link.
 Url parse_url(std::string_view text, std::string_view role) {
   text = trim(text);
   if (text.size() > longest_url || !is_free_of_controls(text)) {
@@ -124,12 +124,10 @@ Url parse_url(std::string_view text, std::string_view role) {
   return url;
 }
 
-std::optional<std::vector<std::uint8_t>> parse_ip(std::string_view text) {
-  const bool six = text.find(':') != npos;
-  std::vector<std::uint8_t> bytes(six ? 16 : 4);
-  const bool valid =
-      is_free_of_controls(text) && ::inet_pton(six ? AF_INET6 : AF_INET, std::string{text}.c_str(), bytes.data()) == 1;
-  return valid ? std::optional{bytes} : std::nullopt;
+std::optional<boost::asio::ip::address> parse_ip(std::string_view text) {
+  boost::system::error_code error;
+  const auto address = boost::asio::ip::make_address(std::string{text}, error);
+  return error || !is_free_of_controls(text) || text.find('%') != npos ? std::nullopt : std::optional{address};
 }
 
 std::string percent_encode(std::string_view text, std::string_view kept) {

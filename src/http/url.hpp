@@ -1,10 +1,11 @@
 #pragma once
 
+#include <boost/asio/ip/address.hpp>
+
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace leasehold::detail::http {
 
@@ -32,8 +33,8 @@ struct Url {
 /// and never repeats it, since it may hold a password.
 Url parse_url(std::string_view text, std::string_view role);
 
-/// The 4 or 16 bytes of an IP address.
-std::optional<std::vector<std::uint8_t>> parse_ip(std::string_view text);
+/// Empty for a name, and for an address with a zone.
+std::optional<boost::asio::ip::address> parse_ip(std::string_view text);
 
 /// Escapes all but letters, digits and the characters of `kept`.
 std::string percent_encode(std::string_view text, std::string_view kept = "-._~");

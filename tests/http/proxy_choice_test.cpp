@@ -26,6 +26,8 @@ TEST_CASE("NO_PROXY is read as Go reads it") {
   CHECK_FALSE(exempt("ba.com", "a.com"));
   CHECK_FALSE(exempt("a.com", "a.com:80,,"));
   CHECK_FALSE(exempt("10.127.0.1", "10.128.0.0/9,0.1,10.0.0.0/33"));
+  CHECK(exempt("10.200.0.1", "10.129.2.3/9"));
+  CHECK_FALSE(exempt("[fd00::1]", "0.0.0.0/0,fd00::/129,fd00::1%1,fd00::2/127"));
 }
 
 TEST_CASE("the proxy comes from the variable for the server's scheme, upper case first") {
