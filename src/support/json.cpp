@@ -7,7 +7,8 @@
 namespace leasehold::detail {
 namespace {
 
-/// The parser does not recurse, but copying and printing its result do.
+/// The parser does not recurse, but copying and printing its result do. Its callback could count the depth, but is
+/// quadratic in the objects of one array: 60 kB of `{},` take 900 ms with it, and 2 ms with this.
 bool nests_too_deeply(std::string_view text) {
   int depth = 0;
   bool in_string = false;
