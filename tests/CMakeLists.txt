@@ -78,6 +78,8 @@ add_executable(unit_tests
   stores/memory/memory_store_test.cpp
   stores/nomad/api_test.cpp
   support/rfc3339_test.cpp
+  support/strings_test.cpp
+  support/text_file_test.cpp
   testing/manual_term_test.cpp
   testing/sandbox_test.cpp)
 target_link_libraries(unit_tests PRIVATE test_helpers Catch2::Catch2WithMain)

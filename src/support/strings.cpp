@@ -1,15 +1,20 @@
 #include "support/strings.hpp"
 
+#include <openssl/evp.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdlib>
+#include <memory>
 
 namespace leasehold::detail {
 namespace {
 
 constexpr std::string_view white_space = " \t\r\n";
-constexpr std::string_view base64_digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+const unsigned char* as_bytes(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
+unsigned char* as_writable_bytes(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
 
 }  // namespace
 
@@ -60,42 +65,29 @@ std::string to_hex(std::uint64_t number) {
 }
 
 std::string encode_base64(std::string_view bytes) {
-  std::string text;
-  std::uint32_t bits = 0;
-  unsigned count = 0;
-  for (const char byte : bytes) {
-    bits = (bits << 8U) | static_cast<unsigned char>(byte);
-    for (count += 8; count >= 6; count -= 6) {
-      text += base64_digits[(bits >> (count - 6)) % 64];
-    }
-  }
-  if (count > 0) {
-    text += base64_digits[(bits << (6 - count)) % 64];
-  }
-  return text.append((4 - text.size() % 4) % 4, '=');
+  std::string text((bytes.size() + 2) / 3 * 4, '\0');
+  EVP_EncodeBlock(as_writable_bytes(text), as_bytes(bytes), static_cast<int>(bytes.size()));
+  return text;
 }
 
 std::optional<std::string> decode_base64(std::string_view text) {
-  std::string bytes;
-  std::uint32_t bits = 0;
-  unsigned count = 0;
-  unsigned padding = 0;
-  for (const char letter : text) {
-    const auto digit = base64_digits.find(letter);
-    if (letter == '=') {
-      ++padding;
-    } else if (digit != std::string_view::npos && padding == 0) {
-      bits = (bits << 6U) | static_cast<std::uint32_t>(digit);
-      count += 6;
-      if (count >= 8) {
-        count -= 8;
-        bytes += static_cast<char>(bits >> count);
-      }
-    } else if (white_space.find(letter) == std::string_view::npos) {
-      return std::nullopt;
-    }
+  const std::unique_ptr<EVP_ENCODE_CTX, decltype(&EVP_ENCODE_CTX_free)> state{EVP_ENCODE_CTX_new(),
+                                                                              EVP_ENCODE_CTX_free};
+  if (!state) {
+    throw std::bad_alloc{};
   }
-  return padding <= 2 && count == 2 * padding ? std::optional{bytes} : std::nullopt;
+  EVP_DecodeInit(state.get());
+  std::string bytes(text.size(), '\0');
+  unsigned char* const out = as_writable_bytes(bytes);
+  int most = 0;
+  int rest = 0;
+  // OpenSSL takes a dash for the end of a PEM block, and ignores what follows.
+  if (text.find('-') != std::string_view::npos ||
+      EVP_DecodeUpdate(state.get(), out, &most, as_bytes(text), static_cast<int>(text.size())) < 0 ||
+      EVP_DecodeFinal(state.get(), out + most, &rest) < 0) {
+    return std::nullopt;
+  }
+  return bytes.substr(0, static_cast<std::size_t>(most) + static_cast<std::size_t>(rest));
 }
 
 }  // namespace leasehold::detail

@@ -6,6 +6,8 @@
 #include "support/descriptor.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/endian/conversion.hpp>
+#include <boost/nowide/utf/convert.hpp>
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -13,50 +15,28 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdint>
+#include <cstring>
 #include <system_error>
 
 namespace leasehold::detail {
 namespace {
 
-void append_utf8(std::string& text, std::uint32_t point) {
-  constexpr std::array<std::uint32_t, 4> lead{0x00, 0xc0, 0xe0, 0xf0};
-  unsigned trailing = 0;
-  for (const std::uint32_t limit : {0x80U, 0x800U, 0x10000U}) {
-    trailing += point >= limit ? 1 : 0;
+std::string from_utf16(std::string_view bytes) {
+  std::u16string units(bytes.size() / 2, u'\0');
+  std::memcpy(units.data(), bytes.data(), 2 * units.size());
+  if (!units.starts_with(u'\ufeff')) {
+    std::ranges::for_each(units, [](char16_t& unit) { boost::endian::endian_reverse_inplace(unit); });
   }
-  text += static_cast<char>(lead.at(trailing) | (point >> (6 * trailing)));
-  while (trailing-- > 0) {
-    text += static_cast<char>(0x80U | ((point >> (6 * trailing)) & 0x3fU));
-  }
-}
-
-std::string from_utf16(std::string_view bytes, bool little_endian) {
-  const auto unit = [&](std::size_t at) {
-    const std::uint32_t first = static_cast<unsigned char>(bytes[at]);
-    const std::uint32_t second = static_cast<unsigned char>(bytes[at + 1]);
-    return little_endian ? (second << 8U) | first : (first << 8U) | second;
-  };
-  std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    std::uint32_t point = unit(at);
-    if ((point >> 10U) == 0x36 && at + 3 < bytes.size() && (unit(at + 2) >> 10U) == 0x37) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3ffU) << 10U) + (unit(at) & 0x3ffU);
-    }
-    append_utf8(text, point);
-  }
-  return text;
+  return boost::nowide::utf::convert_string<char>(units.data(), units.data() + units.size());
 }
 
 }  // namespace
 
 std::string decode_text(std::string bytes) {
-  // Without a mark, the zero half of a first ASCII character gives UTF-16 away.
-  if (bytes.starts_with("\xff\xfe") || (bytes.size() > 1 && bytes[1] == '\0')) {
-    bytes = from_utf16(bytes, true);
-  } else if (bytes.starts_with("\xfe\xff") || bytes.starts_with('\0')) {
-    bytes = from_utf16(bytes, false);
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
+    bytes = from_utf16(bytes);
+  } else if (bytes.find('\0') < 2) {
+    throw Error{Errc::invalid_config, "binary data, or UTF-16 with no byte order mark, where UTF-8 is expected"};
   }
   // CR CR LF is what converting CR LF once more leaves.
   boost::replace_all(bytes, "\r\r\n", "\n");
@@ -85,7 +65,7 @@ std::string read_text_file(const std::filesystem::path& path, std::string_view r
   for (;;) {
     const auto count = ::read(file.get(), block.data(), block.size());
     if (count == 0) {
-      return decode_text(std::move(bytes));
+      break;
     }
     if (count > 0) {
       bytes.append(block.data(), static_cast<std::size_t>(count));
@@ -95,6 +75,11 @@ std::string read_text_file(const std::filesystem::path& path, std::string_view r
     if (bytes.size() > largest_file_bytes) {
       throw fail("it is over the limit of 4 MiB. Check that it is the right file, or remove what is not needed.");
     }
+  }
+  try {
+    return decode_text(std::move(bytes));
+  } catch (const Error& error) {
+    throw fail("it holds " + std::string{error.what()} + ". Save it as UTF-8.");
   }
 }
 

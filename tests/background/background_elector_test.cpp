@@ -1,4 +1,5 @@
 #include <leasehold/background_elector.hpp>
+#include <leasehold/testing/memory_store.hpp>
 #include <leasehold/testing/sandbox.hpp>
 
 #include "basics.hpp"

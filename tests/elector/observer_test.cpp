@@ -1,6 +1,7 @@
 #include <leasehold/background_elector.hpp>
 #include <leasehold/background_observer.hpp>
 #include <leasehold/observer.hpp>
+#include <leasehold/testing/memory_store.hpp>
 #include <leasehold/testing/sandbox.hpp>
 
 #include "basics.hpp"
