@@ -51,6 +51,8 @@ add_test(NAME core COMMAND core_tests)
 add_executable(unit_tests
   background/background_elector_test.cpp
   cli/command_test.cpp
+  cli/listener_test.cpp
+  ../src/cli/listener.cpp
   core/text_test.cpp
   elector/coroutine_test.cpp
   elector/elector_test.cpp
@@ -82,6 +84,7 @@ add_executable(unit_tests
   support/text_file_test.cpp
   testing/manual_term_test.cpp
   testing/sandbox_test.cpp)
+set_source_files_properties(../src/cli/listener.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(unit_tests PRIVATE test_helpers Catch2::Catch2WithMain)
 add_test(NAME unit COMMAND unit_tests)
 

@@ -3,27 +3,35 @@
 #include <leasehold/core/error.hpp>
 #include <leasehold/core/text.hpp>
 
-#include <netdb.h>
-#include <netinet/in.h>
-#include <poll.h>
-#include <sys/eventfd.h>
-#include <sys/socket.h>
+#include "support/descriptor.hpp"
 
-#include <array>
+#include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_static_buffer.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/read.hpp>
+
+#include <netdb.h>
+
 #include <charconv>
-#include <chrono>
 #include <list>
-#include <memory>
-#include <vector>
 
 namespace leasehold::cli {
 namespace {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using boost::system::error_code;
 
 /// Past this the oldest is dropped, so that idle clients cannot keep a probe out.
 constexpr std::size_t most_connections = 32;
 constexpr std::size_t largest_request_bytes = 8192;
 constexpr std::chrono::seconds longest_connection{5};
 
+/// Asio makes no socket close-on-exec, and a flag set afterwards would race with the start of a child.
 detail::Descriptor bind_socket(const char* host, const std::string& port) {
   const auto doing = "listen on " + quote(std::string{host} + ":" + port) + ". Choose another address or port";
   addrinfo hints{};
@@ -57,104 +65,121 @@ detail::Descriptor open_listening_socket(const ListenAddress& address) {
   }
 }
 
-std::string_view reason_phrase(int status) {
-  switch (status) {
-    case 200: return "OK";
-    case 404: return "Not Found";
-    case 405: return "Method Not Allowed";
-    case 431: return "Request Header Fields Too Large";
-    case 503: return "Service Unavailable";
-    default: return "Bad Request";
-  }
-}
-
-std::string respond_to(std::string_view request, const Listener::Handler& handler) {
-  const auto line = request.substr(0, request.find_first_of("\r\n"));
-  const auto method = line.substr(0, line.find(' '));
-  const auto rest = line.substr(std::min(line.size(), method.size() + 1));
-  Answer answer;
-  if (request.size() > largest_request_bytes) {
-    answer = {431, "The request is over the limit of 8 KiB.\n"};
-  } else if (!rest.starts_with('/') || rest.find(" HTTP/1.") == std::string_view::npos) {
-    answer = {400, "That is not HTTP/1.\n"};
-  } else if (method != "GET" && method != "HEAD") {
-    answer = {405, "Use GET.\n"};
-  } else {
-    answer = handler(rest.substr(0, rest.find_first_of("? ")));
-  }
-  return "HTTP/1.1 " + std::to_string(answer.status) + " " + std::string{reason_phrase(answer.status)} +
-         "\r\nContent-Type: " + std::string{answer.content_type} +
-         "\r\nContent-Length: " + std::to_string(answer.body.size()) +
-         "\r\nAllow: GET, HEAD\r\nCache-Control: no-store\r\nConnection: close\r\n\r\n" +
-         (method == "HEAD" ? "" : answer.body);
-}
-
-class Connection {
+/// Lives for as long as it reads or writes.
+class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  explicit Connection(int socket) : socket_{socket} {}
+  Connection(asio::io_context& io, const Listener::Handler& handler)
+      : handler_{handler}, socket_{io}, deadline_{io, longest_connection} {}
 
-  [[nodiscard]] std::chrono::steady_clock::time_point deadline() const { return deadline_; }
-  [[nodiscard]] pollfd interest() const {
-    return {socket_.get(), sent_ < output_.size() ? short{POLLOUT} : short{POLLIN}, 0};
+  void start(detail::Descriptor accepted) {
+    error_code error;
+    socket_.assign({AF_UNSPEC, 0}, accepted.get(), error);
+    if (error) {
+      return;
+    }
+    accepted.release();
+    deadline_.async_wait([weak = weak_from_this()](error_code) { close(weak); });
+    parser_.body_limit(std::numeric_limits<std::uint64_t>::max());  // No body is parsed.
+    http::async_read_header(socket_, input_, parser_, std::bind_front(&Connection::respond, shared_from_this()));
   }
 
-  /// Does what it can without blocking. Returns false when it is to be closed.
-  bool advance(const Listener::Handler& handler) {
-    if (sent_ == output_.size() && !receive(handler)) {
-      return false;
+  static void close(const std::weak_ptr<Connection>& weak) {
+    if (const auto connection = weak.lock()) {
+      error_code ignored;
+      connection->socket_.close(ignored);
     }
-    if (sent_ < output_.size()) {
-      const auto count = ::send(socket_.get(), &output_[sent_], output_.size() - sent_, MSG_NOSIGNAL);
-      if (count < 0) {
-        return errno == EAGAIN;
-      }
-      sent_ += static_cast<std::size_t>(count);
-      if (sent_ == output_.size()) {
-        ::shutdown(socket_.get(), SHUT_WR);  // A close with input unread would reset the answer away.
-      }
-    }
-    return true;
   }
 
  private:
-  bool receive(const Listener::Handler& handler) {
-    std::array<char, 4096> block{};
-    const auto count = ::recv(socket_.get(), block.data(), block.size(), 0);
-    if (count <= 0) {
-      return count < 0 && errno == EAGAIN;
+  [[nodiscard]] Answer answer_to(error_code error, std::size_t head_bytes) const {
+    if (error == http::error::header_limit || error == http::error::buffer_overflow ||
+        head_bytes > largest_request_bytes) {
+      return {431, "The request is over the limit of 8 KiB.\n"};
     }
-    received_ += static_cast<std::size_t>(count);
-    if (output_.empty()) {
-      input_.append(block.data(), static_cast<std::size_t>(count));
-      if (input_.size() > largest_request_bytes || input_.find("\n\r\n") != std::string::npos ||
-          input_.find("\n\n") != std::string::npos) {
-        output_ = respond_to(input_, handler);
-      }
+    const auto& request = parser_.get();
+    const std::string_view target{request.target().data(), request.target().size()};
+    if (error || !target.starts_with('/')) {
+      return {400, "That is not HTTP/1.\n"};
     }
-    return received_ <= 16 * largest_request_bytes;
+    if (request.method() != http::verb::get && request.method() != http::verb::head) {
+      return {405, "Use GET.\n"};
+    }
+    return handler_(target.substr(0, target.find('?')));
   }
 
-  detail::Descriptor socket_;
-  std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::now() + longest_connection;
-  std::string input_;
+  void respond(error_code error, std::size_t head_bytes) {
+    if (error == http::error::end_of_stream || error == http::error::partial_message) {
+      return;
+    }
+    const Answer answer = answer_to(error, head_bytes);
+    output_ = "HTTP/1.1 " + std::to_string(answer.status) + " " +
+              std::string{http::obsolete_reason(static_cast<http::status>(answer.status))} +
+              "\r\nContent-Type: " + std::string{answer.content_type} +
+              "\r\nContent-Length: " + std::to_string(answer.body.size()) +
+              "\r\nAllow: GET, HEAD\r\nCache-Control: no-store\r\nConnection: close\r\n\r\n" +
+              (parser_.get().method() == http::verb::head ? "" : answer.body);
+    asio::async_write(socket_, asio::buffer(output_), [self = shared_from_this()](error_code failure, std::size_t) {
+      self->socket_.shutdown(asio::socket_base::shutdown_send, failure);
+      self->discard_input(failure, 0);
+    });
+  }
+
+  /// A close with input unread would reset the answer away.
+  void discard_input(error_code error, std::size_t count) {
+    discarded_ += count;
+    if (!error && discarded_ <= 16 * largest_request_bytes) {
+      input_.clear();
+      socket_.async_read_some(input_.prepare(input_.max_size()),
+                              std::bind_front(&Connection::discard_input, shared_from_this()));
+    }
+  }
+
+  const Listener::Handler& handler_;
+  asio::generic::stream_protocol::socket socket_;
+  asio::steady_timer deadline_;
+  boost::beast::flat_static_buffer<largest_request_bytes> input_;
+  http::request_parser<http::empty_body> parser_;
   std::string output_;
-  std::size_t received_ = 0;
-  std::size_t sent_ = 0;
+  std::size_t discarded_ = 0;
 };
 
-void accept_one(const detail::Descriptor& socket, std::list<Connection>& connections) {
-  const int accepted = ::accept4(socket.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
-  if (accepted >= 0) {
-    connections.emplace_back(accepted);
-  } else if (errno == EMFILE || errno == ENFILE) {
-    std::this_thread::sleep_for(std::chrono::milliseconds{100});  // The socket stays readable meanwhile.
-  }
-  if (connections.size() > most_connections) {
-    connections.pop_front();
-  }
-}
-
 }  // namespace
+
+class Listener::Server {
+ public:
+  Server(const ListenAddress& address, Handler handler)
+      : handler_{std::move(handler)}, socket_{io_, open_listening_socket(address).release()} {
+    await_client();
+  }
+
+  asio::io_context& io() { return io_; }
+
+ private:
+  void await_client() {
+    socket_.async_wait(asio::posix::descriptor_base::wait_read, std::bind_front(&Server::accept, this));
+  }
+
+  void accept(error_code /*error*/) {
+    if (detail::Descriptor accepted{::accept4(socket_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+      connections_.remove_if([](const auto& each) { return each.expired(); });
+      if (connections_.size() == most_connections) {
+        Connection::close(connections_.front());
+        connections_.pop_front();
+      }
+      const auto connection = std::make_shared<Connection>(io_, handler_);
+      connections_.push_back(connection);
+      connection->start(std::move(accepted));
+    } else if (errno == EMFILE || errno == ENFILE) {
+      std::this_thread::sleep_for(std::chrono::milliseconds{100});  // The socket stays readable meanwhile.
+    }
+    await_client();
+  }
+
+  Handler handler_;
+  asio::io_context io_;
+  asio::posix::stream_descriptor socket_;
+  std::list<std::weak_ptr<Connection>> connections_;
+};
 
 ListenAddress ListenAddress::parse(std::string_view text) {
   const auto colon = text.rfind(':');
@@ -171,40 +196,11 @@ ListenAddress ListenAddress::parse(std::string_view text) {
 }
 
 Listener::Listener(const ListenAddress& address, Handler handler)
-    : handler_{std::move(handler)},
-      socket_{open_listening_socket(address)},
-      stop_{detail::opened(::eventfd(0, EFD_CLOEXEC), "make an event descriptor")},
-      thread_{[this] { serve(); }} {}
+    : server_{std::make_unique<Server>(address, std::move(handler))}, thread_{[this] { server_->io().run(); }} {}
 
 Listener::~Listener() {
-  ::eventfd_write(stop_.get(), 1);
+  server_->io().stop();
   thread_.join();
-}
-
-void Listener::serve() const {
-  using std::chrono::steady_clock;
-  std::list<Connection> connections;
-  for (;;) {
-    std::vector<pollfd> waits{{stop_.get(), POLLIN, 0}, {socket_.get(), POLLIN, 0}};
-    for (const Connection& connection : connections) {
-      waits.push_back(connection.interest());
-    }
-    const auto left =
-        connections.empty() ? steady_clock::duration{} : connections.front().deadline() - steady_clock::now();
-    const auto left_ms = std::max<std::int64_t>(std::chrono::ceil<std::chrono::milliseconds>(left).count(), 0);
-    ::poll(waits.data(), waits.size(), connections.empty() ? -1 : static_cast<int>(left_ms));
-    if (waits[0].revents != 0) {
-      return;
-    }
-    auto wait = waits.begin() + 2;
-    for (auto at = connections.begin(); at != connections.end(); ++wait) {
-      const bool open = (wait->revents == 0 || at->advance(handler_)) && steady_clock::now() < at->deadline();
-      at = open ? std::next(at) : connections.erase(at);
-    }
-    if (waits[1].revents != 0) {
-      accept_one(socket_, connections);
-    }
-  }
 }
 
 }  // namespace leasehold::cli

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "support/descriptor.hpp"
-
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -38,11 +37,9 @@ class Listener {
   ~Listener();
 
  private:
-  void serve() const;
+  class Server;
 
-  Handler handler_;
-  detail::Descriptor socket_;
-  detail::Descriptor stop_;
+  std::unique_ptr<Server> server_;
   std::thread thread_;
 };
 
