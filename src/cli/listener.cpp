@@ -6,8 +6,6 @@
 #include "support/descriptor.hpp"
 
 #include <boost/asio/generic/stream_protocol.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_static_buffer.hpp>
@@ -17,7 +15,6 @@
 #include <netdb.h>
 
 #include <charconv>
-#include <list>
 
 namespace leasehold::cli {
 namespace {
@@ -65,16 +62,16 @@ detail::Descriptor open_listening_socket(const ListenAddress& address) {
   }
 }
 
+}  // namespace
+
 /// Lives for as long as it reads or writes.
-class Connection : public std::enable_shared_from_this<Connection> {
+class Listener::Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(asio::io_context& io, const Listener::Handler& handler)
+  Connection(asio::io_context& io, const Handler& handler)
       : handler_{handler}, socket_{io}, deadline_{io, longest_connection} {}
 
   void start(detail::Descriptor accepted) {
-    error_code error;
-    socket_.assign({AF_UNSPEC, 0}, accepted.get(), error);
-    if (error) {
+    if (error_code error; socket_.assign({AF_UNSPEC, 0}, accepted.get(), error)) {
       return;
     }
     accepted.release();
@@ -86,7 +83,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   static void close(const std::weak_ptr<Connection>& weak) {
     if (const auto connection = weak.lock()) {
       error_code ignored;
-      connection->socket_.close(ignored);
+      connection->socket_.close(ignored);  // NOLINT(bugprone-unused-return-value,cert-err33-c): it is `ignored`.
     }
   }
 
@@ -119,8 +116,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
               "\r\nAllow: GET, HEAD\r\nCache-Control: no-store\r\nConnection: close\r\n\r\n" +
               (parser_.get().method() == http::verb::head ? "" : answer.body);
     asio::async_write(socket_, asio::buffer(output_), [self = shared_from_this()](error_code failure, std::size_t) {
-      self->socket_.shutdown(asio::socket_base::shutdown_send, failure);
-      self->discard_input(failure, 0);
+      self->discard_input(self->socket_.shutdown(asio::socket_base::shutdown_send, failure), 0);
     });
   }
 
@@ -134,51 +130,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
   }
 
-  const Listener::Handler& handler_;
+  const Handler& handler_;
   asio::generic::stream_protocol::socket socket_;
   asio::steady_timer deadline_;
   boost::beast::flat_static_buffer<largest_request_bytes> input_;
   http::request_parser<http::empty_body> parser_;
   std::string output_;
   std::size_t discarded_ = 0;
-};
-
-}  // namespace
-
-class Listener::Server {
- public:
-  Server(const ListenAddress& address, Handler handler)
-      : handler_{std::move(handler)}, socket_{io_, open_listening_socket(address).release()} {
-    await_client();
-  }
-
-  asio::io_context& io() { return io_; }
-
- private:
-  void await_client() {
-    socket_.async_wait(asio::posix::descriptor_base::wait_read, std::bind_front(&Server::accept, this));
-  }
-
-  void accept(error_code /*error*/) {
-    if (detail::Descriptor accepted{::accept4(socket_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC)}) {
-      connections_.remove_if([](const auto& each) { return each.expired(); });
-      if (connections_.size() == most_connections) {
-        Connection::close(connections_.front());
-        connections_.pop_front();
-      }
-      const auto connection = std::make_shared<Connection>(io_, handler_);
-      connections_.push_back(connection);
-      connection->start(std::move(accepted));
-    } else if (errno == EMFILE || errno == ENFILE) {
-      std::this_thread::sleep_for(std::chrono::milliseconds{100});  // The socket stays readable meanwhile.
-    }
-    await_client();
-  }
-
-  Handler handler_;
-  asio::io_context io_;
-  asio::posix::stream_descriptor socket_;
-  std::list<std::weak_ptr<Connection>> connections_;
 };
 
 ListenAddress ListenAddress::parse(std::string_view text) {
@@ -196,11 +154,30 @@ ListenAddress ListenAddress::parse(std::string_view text) {
 }
 
 Listener::Listener(const ListenAddress& address, Handler handler)
-    : server_{std::make_unique<Server>(address, std::move(handler))}, thread_{[this] { server_->io().run(); }} {}
+    : handler_{std::move(handler)}, socket_{io_, open_listening_socket(address).release()}, thread_{[this] {
+        accept();
+        io_.run();
+      }} {}
 
 Listener::~Listener() {
-  server_->io().stop();
+  io_.stop();
   thread_.join();
+}
+
+void Listener::accept() {
+  if (detail::Descriptor accepted{::accept4(socket_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+    connections_.remove_if([](const auto& each) { return each.expired(); });
+    if (connections_.size() == most_connections) {
+      Connection::close(connections_.front());
+      connections_.pop_front();
+    }
+    const auto connection = std::make_shared<Connection>(io_, handler_);
+    connections_.push_back(connection);
+    connection->start(std::move(accepted));
+  } else if (errno == EMFILE || errno == ENFILE) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{100});  // The socket stays readable meanwhile.
+  }
+  socket_.async_wait(asio::posix::descriptor_base::wait_read, [this](error_code) { accept(); });
 }
 
 }  // namespace leasehold::cli

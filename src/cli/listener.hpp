@@ -1,6 +1,10 @@
 #pragma once
 
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+
 #include <functional>
+#include <list>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -37,9 +41,14 @@ class Listener {
   ~Listener();
 
  private:
-  class Server;
+  class Connection;
 
-  std::unique_ptr<Server> server_;
+  void accept();
+
+  Handler handler_;
+  boost::asio::io_context io_;
+  boost::asio::posix::stream_descriptor socket_;
+  std::list<std::weak_ptr<Connection>> connections_;
   std::thread thread_;
 };
 
