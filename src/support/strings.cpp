@@ -1,5 +1,6 @@
 #include "support/strings.hpp"
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <openssl/evp.h>
 
 #include <algorithm>
@@ -24,11 +25,7 @@ std::string_view trim(std::string_view text) {
 }
 
 std::string lower_case(std::string_view text) {
-  std::string lower{text};
-  for (char& letter : lower) {
-    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  }
-  return lower;
+  return boost::to_lower_copy(std::string{text}, std::locale::classic());
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
