@@ -12,6 +12,7 @@
 #include <random>
 #include <thread>
 #include <vector>
+#include <boost/asio/io_context.hpp>
 
 namespace test {
 namespace {
@@ -119,8 +120,9 @@ void check_elector_lifetimes(const std::function<StoreUnderTest()>& new_store) {
     const auto moment = static_cast<Moment>(std::min(round / 2, static_cast<int>(Moment::random)));
     const bool destroys = round % 2 == 1;
     CAPTURE(round);
+    const auto store = new_store();
     boost::asio::io_context io;
-    Victim victim{new_store().make_lock(io), moment, destroys};
+    Victim victim{store.source.lease("x")({io.get_executor(), {}}), moment, destroys};
     {
       const Threads threads{io};
       if (moment == Moment::random) {
@@ -137,8 +139,9 @@ void check_elector_lifetimes(const std::function<StoreUnderTest()>& new_store) {
     auto witness = std::make_shared<int>();
     const std::weak_ptr<int> handler_lives = witness;
     {
+      const auto store = new_store();
       boost::asio::io_context io;
-      auto elector = std::make_shared<Elector>(new_store().make_lock(io), leasehold::Callbacks{}, brisk_options());
+      auto elector = std::make_shared<Elector>(store.source.lease("x")({io.get_executor(), {}}), leasehold::Callbacks{}, brisk_options());
       // In odd rounds the handler owns the elector, as a coroutine's frame would.
       elector->async_run([witness = std::move(witness), owned = round % 2 == 1 ? elector : nullptr](auto) {});
       io.run_for(some_pause());

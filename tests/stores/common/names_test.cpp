@@ -3,6 +3,7 @@
 #include "catch.hpp"
 
 #include <vector>
+#include "stores/kubernetes/rest/object_names.hpp"
 
 namespace test {
 namespace {
