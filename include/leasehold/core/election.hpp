@@ -113,7 +113,7 @@ class Election {
     machine_.lifecycle().lapse_if_due(step);
     input(step);
     machine_.proceed(step);
-    wake_ = machine_.lifecycle().finished() ? never : step.wake();
+    wake_ = machine_.lifecycle().finished() ? never : step.alarm();
     return step.take_actions();
   }
 

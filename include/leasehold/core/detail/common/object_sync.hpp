@@ -81,7 +81,7 @@ class ObjectSync {
     const auto due = [&] {
       return outdated_ ? reads_.due(attention.needed_by) : std::max(check_due, reads_.due(never));
     };
-    if (!step.reached(due())) {
+    if (!step.wait_until(due())) {
       return;
     }
     const bool probe = !outdated_ && watcher_.is_open();
@@ -89,7 +89,7 @@ class ObjectSync {
     const RequestId id = requests_.open(step, probe ? Request::Kind::probe : Request::Kind::read, latest_.revision());
     reads_.sent(step.now(), id);
     step.emit(BasicRead<Object>{id, delivery});
-    step.reached(due());
+    step.set_alarm(due());
   }
 
   std::optional<Change> receive(Step& step, RequestId id, BasicSnapshot<Object> snapshot) {

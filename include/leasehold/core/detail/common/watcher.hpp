@@ -38,7 +38,7 @@ class Watcher {
 
   /// Returns the id of a watch to open, if one is due.
   std::optional<RequestId> open_if_due(Step& step, Requests& requests, std::uint64_t revision) {
-    if (open_ || !step.reached(std::max(retries_.due(never), forbidden_until_))) {
+    if (open_ || !step.wait_until(std::max(retries_.due(never), forbidden_until_))) {
       return std::nullopt;
     }
     open_ = Open{requests.next_id(), revision, step.now(), step.now()};

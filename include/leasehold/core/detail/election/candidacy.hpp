@@ -55,7 +55,7 @@ class Candidacy {
 
   /// Keeps the candidate in the election. It is first created only when it `may_register`.
   void stand(Step& step, bool may_register) {
-    if (step.reached(again_at_)) {
+    if (step.wait_until(again_at_)) {
       again_at_ = never;
       too_old_uid_ = record() && ranked_by_age_ ? record()->uid : "";
     }
@@ -64,7 +64,7 @@ class Candidacy {
       return;
     }
     set_standing(true);
-    if ((record() || may_register) && step.reached(std::max(renewal_due(), sync_.write_due(never)))) {
+    if ((record() || may_register) && step.wait_until(std::max(renewal_due(), sync_.write_due(never)))) {
       WriteCandidate write = sync_.open_write(step);
       write.record = record().value_or(CandidateRecord{});
       // Later than the ping whatever our clock says, and never the same twice.
@@ -72,7 +72,7 @@ class Candidacy {
       write.record.renew_time = written_ = std::max(step.wall(), previous + std::chrono::microseconds{1});
       write.record.outdated = false;
       step.emit(std::move(write));
-      step.reached(sync_.write_due(never));
+      step.set_alarm(sync_.write_due(never));
     }
     keep_informed(step);
   }
@@ -82,10 +82,10 @@ class Candidacy {
     if (withdrawn()) {
       return;
     }
-    if (record() && step.reached(sync_.write_due(never))) {
+    if (record() && step.wait_until(sync_.write_due(never))) {
       const WriteCandidate write = sync_.open_write(step);
       step.emit(DeleteCandidate{write.id, write.delivery});
-      step.reached(sync_.write_due(never));
+      step.set_alarm(sync_.write_due(never));
     }
     keep_informed(step);
   }

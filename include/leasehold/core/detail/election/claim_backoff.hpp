@@ -10,8 +10,8 @@
 
 namespace leasehold::core::detail {
 
-/// Thins out the herd that a free Lease wakes (rule 7). Followers do not know their number, but each race that one
-/// loses hints at it. One that has lost none, as a lone follower has not, claims at once.
+/// Spreads out the claims of the followers that see a Lease come free together (rule 7). They do not know their
+/// number, but each race that one loses hints at it. One that has lost none claims at once.
 class ClaimBackoff {
  public:
   ClaimBackoff(const Settings& settings, Random& random)
@@ -20,12 +20,14 @@ class ClaimBackoff {
                      : Duration{}},
         random_{settings.spreads_load ? random.next() : 0} {}
 
-  /// When to claim a Lease that may be claimed `now`.
-  Instant claim_at(Instant now) {
+  /// When to claim, or `never` before start().
+  [[nodiscard]] Instant claim_at() const { return claim_at_; }
+
+  /// The Lease may be claimed `now`. Draws the delay, once for each race.
+  void start(Instant now) {
     if (claim_at_ == never) {
       claim_at_ = now + Duration{random_.below(static_cast<std::uint64_t>(window_.count()) + 1)};
     }
-    return claim_at_;
   }
 
   /// Another holds the Lease. If we had `claimed` it, we have lost a race.

@@ -59,12 +59,12 @@ class Coordination {
   }
 
   void mind_candidacy(Step& step, const TermLifecycle& lifecycle, const LatestRecord<Record>& lease) {
-    if (lease.record() && lease.record()->spec.holder == identity_ && step.reached(ties_broken_at_) &&
+    if (lease.record() && lease.record()->spec.holder == identity_ && step.wait_until(ties_broken_at_) &&
         !names_another(*lease.record())) {
       ties_broken_at_ = long_ago;
     }
     // The server would go on choosing a replica that is stuck with its last term's work.
-    if (lifecycle.abstains() || step.reached(lifecycle.stuck_at())) {
+    if (lifecycle.abstains() || step.wait_until(lifecycle.stuck_at())) {
       candidacy_.withdraw(step);
     } else {
       // The server crashes on a Lease without the holder's field, once that has a candidate.
@@ -72,17 +72,20 @@ class Coordination {
     }
   }
 
-  /// Follows a Lease that names another or nobody, and that the server could grant from `vacant_at`. Returns whether
-  /// to release it for its holder.
-  bool mind_vacancy(Step& step, ElectionNotices& notices, Instant vacant_at, bool held) {
-    const bool ignored = step.reached(vacant_at + patience_with_server);
-    // A dead holder whose clock was fast would look alive to the server for as long as it was ahead.
-    if (ignored && held && !may_fall_back_ && !candidacy_.unavailable()) {
-      return true;
+  /// When to release another's Lease, which the server could grant from `vacant_at`, or `never`. A dead holder whose
+  /// clock was fast would look alive to the server for as long as it was ahead.
+  [[nodiscard]] Instant release_for_holder_at(Instant vacant_at, bool held) const {
+    return held && !may_fall_back_ && !candidacy_.unavailable() ? vacant_at + longest_election : never;
+  }
+
+  /// Waits for the server to grant a Lease that it could grant from `vacant_at`. If it does not, says so, and falls
+  /// back if that is allowed.
+  void await_grant(Step& step, ElectionNotices& notices, Instant vacant_at, bool held) {
+    const bool overdue = step.wait_until(vacant_at + longest_election);
+    if (!step.reached(release_for_holder_at(vacant_at, held))) {
+      notices.server_ignores_vacancy(step, overdue && !candidacy_.unavailable(), longest_election);
+      server_is_idle_ = overdue && may_fall_back_;
     }
-    notices.server_ignores_vacancy(step, ignored && !candidacy_.unavailable(), patience_with_server);
-    server_is_idle_ = ignored && may_fall_back_;
-    return false;
   }
 
   /// When a Lease that names us, as holder or by a `grant`, may be released.
@@ -101,7 +104,7 @@ class Coordination {
 
  private:
   /// The server looks every 5 s, and waits up to 5 s for each round of pings.
-  static constexpr Duration patience_with_server = std::chrono::seconds{20};
+  static constexpr Duration longest_election = std::chrono::seconds{20};
 
   /// A second, and more for API servers whose clocks differ.
   static constexpr Duration time_to_break_tie = std::chrono::milliseconds{1500};

@@ -38,7 +38,7 @@ class LeaderlessNotices {
   /// A follower waits for `free_at`, on a Lease whose spec last changed at `changed`. A wait that is half over by then
   /// needs nobody's help.
   void mind_wait(Step& step, Instant changed, Instant free_at, Duration longest_stated) {
-    if (told_of_wait_ || free_at <= changed + 2 * patience_ || !step.reached(changed + patience_)) {
+    if (told_of_wait_ || free_at <= changed + 2 * patience_ || !step.wait_until(changed + patience_)) {
       return;
     }
     told_of_wait_ = true;
@@ -64,7 +64,7 @@ class LeaderlessNotices {
 
   /// `stuck_at` is when the last term's work counts as stuck, or `never`.
   void mind_work(Step& step, Instant stuck_at) {
-    const bool stuck = step.reached(stuck_at);
+    const bool stuck = step.wait_until(stuck_at);
     if (!std::exchange(told_of_work_, stuck) && stuck) {
       step.emit(Notice{Notice::Kind::not_released,
                        "work of the last term is still running, so this replica cannot lead again. It must heed the "

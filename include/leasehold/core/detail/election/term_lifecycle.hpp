@@ -76,13 +76,13 @@ class TermLifecycle {
   }
 
   void watch_deadlines(Step& step) {
-    if (phase_ == Phase::draining && step.reached(drain_deadline_)) {
+    if (phase_ == Phase::draining && step.wait_until(drain_deadline_)) {
       end(step, StopReason::drain_timed_out);
       if (stopping()) {
         finish();
       }
     }
-    step.reached(in_term() ? deadline_ : never);
+    step.set_alarm(in_term() ? deadline_ : never);
   }
 
   void lose(Step& step, StopReason reason) {

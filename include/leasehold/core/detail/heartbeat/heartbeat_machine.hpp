@@ -103,7 +103,7 @@ class HeartbeatMachine {
       return {};
     }
     // A claim that is still on its way would bring the Lease back.
-    if (stopping() && (step.reached(gives_up_at_) || (!own_writes_.owns() && !own_writes_.unsettled_claim()))) {
+    if (stopping() && (step.wait_until(gives_up_at_) || (!own_writes_.owns() && !own_writes_.unsettled_claim()))) {
       if (own_writes_.owns()) {
         step.emit(Notice{Notice::Kind::not_released, "stopping without deleting the Lease, which is left to expire"});
       }
@@ -113,24 +113,24 @@ class HeartbeatMachine {
       return step.take_actions();
     }
     const Instant needed_by = stopping() ? gives_up_at_ : deadline();
-    if (is_write_wanted(step) && step.reached(sync_.write_due(needed_by))) {
+    if (step.wait_until(write_wanted_from()) && step.wait_until(sync_.write_due(needed_by))) {
       write(step);
-      step.reached(sync_.write_due(needed_by));
+      step.set_alarm(sync_.write_due(needed_by));
     }
     // With no watch, a conflict is what tells of a change.
     const bool in_doubt = !sync_.latest().known() || (stopping() && own_writes_.unsettled_claim());
     const auto poll_period = in_doubt ? std::optional{timings_.retry_period} : std::nullopt;
     sync_.keep_informed(step, {.poll_period = poll_period, .needed_by = needed_by, .urgent = alive_, .watches = false});
-    step.reached(deadline());
-    wake_ = step.wake();
+    step.set_alarm(deadline());
+    wake_ = step.alarm();
     return step.take_actions();
   }
 
-  bool is_write_wanted(Step& step) const {
+  [[nodiscard]] Instant write_wanted_from() const {
     if (stopping()) {
-      return own_writes_.owns();
+      return own_writes_.owns() ? long_ago : never;
     }
-    return !own_writes_.owns() || step.reached(renewals_.after(acknowledged_));
+    return own_writes_.owns() ? renewals_.after(acknowledged_) : long_ago;
   }
 
   void write(Step& step) {

@@ -191,7 +191,7 @@ class MembershipMachine {
       send_due(step, State::dead);
     }
     report(step);
-    wake_ = step.wake();
+    wake_ = step.alarm();
     return step.take_actions();
   }
 
@@ -205,7 +205,7 @@ class MembershipMachine {
   }
 
   void mind_watch(Turn& step) {
-    if (watch_ && step.reached(watch_overdue_at())) {
+    if (watch_ && step.wait_until(watch_overdue_at())) {
       if (watch_->listed) {
         retries_.succeeded();
       } else {
@@ -214,17 +214,17 @@ class MembershipMachine {
       }
       replace_watch(step);
     }
-    if (!watch_ && step.reached(retries_.due(never))) {
+    if (!watch_ && step.wait_until(retries_.due(never))) {
       watch_ = Watch{++last_id_, step.now(), step.now()};
       table_.begin_list();
       step.emit(WatchAll{watch_->id, {timings_.renew_deadline, std::exchange(suspicious_, false)}});
-      step.reached(watch_overdue_at());
+      step.set_alarm(watch_overdue_at());
     }
   }
 
   void send_due(Turn& step, State state) {
     while (std::ranges::count(pending_, state, &Pending::state) < most_pending &&
-           step.reached(table_.next(state).first)) {
+           step.wait_until(table_.next(state).first)) {
       const auto [due, name] = table_.next(state);
       const Pending& request = pending_.emplace_back(Pending{++last_id_, std::string{name}, state, due, step.now()});
       table_.reschedule(request.name, never);
@@ -236,11 +236,11 @@ class MembershipMachine {
         step.emit(Collect{request.id, delivery, request.name, {entry.uid, entry.version}});
       }
     }
-    step.reached(watch_overdue_at());
+    step.set_alarm(watch_overdue_at());
   }
 
   void report(Turn& step) {
-    if (step.reached(heard_ + timings_.renew_deadline)) {
+    if (step.wait_until(heard_ + timings_.renew_deadline)) {
       outage_ = true;
       if (std::exchange(told_known_, false) != false) {
         step.emit(MembershipUpdate{false});
