@@ -1,7 +1,7 @@
 # Optimised in every build type, since its worth is in the number of seeds.
 add_executable(simulator
-  checker.cpp client_go.cpp coordinator.cpp fleet.cpp group.cpp main.cpp nemesis.cpp network.cpp operator.cpp
-  replica.cpp run.cpp server.cpp stage.cpp world.cpp)
+  checker.cpp client_go.cpp cluster.cpp coordinator.cpp faults.cpp fleet.cpp group.cpp main.cpp network.cpp
+  operator.cpp replica.cpp run.cpp server.cpp world.cpp)
 target_link_libraries(simulator PRIVATE leasehold::core Threads::Threads)
 target_compile_options(simulator PRIVATE -O2)
 

@@ -8,8 +8,10 @@ namespace {
 /// client-go's elector, as of 1.34. It polls, compares times in whole seconds, and exits when it loses.
 class ClientGo final : public Process {
  public:
-  ClientGo(Stage& stage, Machine& machine)
-      : Process{stage.world, machine}, stage_{stage}, identity_{"go-" + std::to_string(stage.world.below(100000))} {}
+  ClientGo(Cluster& cluster, Machine& machine)
+      : Process{cluster.world, machine},
+        cluster_{cluster},
+        identity_{"go-" + std::to_string(cluster.world.below(100000))} {}
 
   void start() override { read_then_write(); }
 
@@ -46,7 +48,7 @@ class ClientGo final : public Process {
   }
 
   void read(const std::function<void(const core::Reply&)>& handler) {
-    stage_.network.call(*this, delivery(), [this] { return stage_.server.get(); }, handler);
+    cluster_.network.call(*this, delivery(), [this] { return cluster_.server.get(); }, handler);
   }
 
   void read_then_write() {
@@ -83,8 +85,8 @@ class ClientGo final : public Process {
     record.spec.holder = identity_;
     record.spec.duration = std::chrono::floor<std::chrono::seconds>(timings().lease_duration);
     record.spec.renew_time = clocks().wall;
-    stage_.network.call(
-        *this, delivery(), [this, record] { return stage_.server.compare_and_swap(*this, record); },
+    cluster_.network.call(
+        *this, delivery(), [this, record] { return cluster_.server.compare_and_swap(*this, record); },
         [this, otherwise, sent = clocks().elapsed](const core::Reply& reply) {
           const auto* snapshot = std::get_if<core::Snapshot>(&reply);
           failing_ = snapshot == nullptr;
@@ -103,7 +105,7 @@ class ClientGo final : public Process {
     if (!std::exchange(leading_, true)) {
       world().inject(Case::client_go_led, name());
     }
-    stage_.checker.check_alone(*this);
+    cluster_.checker.check_alone(*this);
     at(after(timings().retry_period), [this] {
       renewing_since_ = clocks().elapsed;
       if (!stopping_) {
@@ -140,26 +142,26 @@ class ClientGo final : public Process {
       core::Record record = *snapshot->record;
       const bool deposed = record.spec.holder != identity_;
       record.spec = {"", 1s, clocks().wall, clocks().wall, record_.spec.transitions};
-      stage_.network.call(
+      cluster_.network.call(
           *this, delivery(), [this, record, deposed] { return serve_release(record, deposed); },
           [this](const core::Reply&) { exit(); });
     });
   }
 
   core::Reply serve_release(const core::Record& record, bool deposed) {
-    if (!deposed || !stage_.server.would_accept(record)) {
-      return stage_.server.compare_and_swap(*this, record);
+    if (!deposed || !cluster_.server.would_accept(record)) {
+      return cluster_.server.compare_and_swap(*this, record);
     }
-    if (!alive() || world().now() >= stage_.calm_at || !stage_.checker.all_saw_the_term()) {
+    if (!alive() || world().now() >= cluster_.calm_at || !cluster_.checker.all_saw_the_term()) {
       return core::Failure{};
     }
     world().inject(Case::deposed_release, name());
-    stage_.checker.bar_newcomers_until(world().now() + stage_.longest_lease);
-    stage_.server.overwrite(record);
-    return stage_.server.get();
+    cluster_.checker.bar_newcomers_until(world().now() + cluster_.longest_lease);
+    cluster_.server.overwrite(record);
+    return cluster_.server.get();
   }
 
-  Stage& stage_;
+  Cluster& cluster_;
   std::string identity_;
   core::Record record_;
   core::Instant observed_{};
@@ -172,8 +174,8 @@ class ClientGo final : public Process {
 
 }  // namespace
 
-std::unique_ptr<Process> make_client_go(Stage& stage, Machine& machine) {
-  return std::make_unique<ClientGo>(stage, machine);
+std::unique_ptr<Process> make_client_go(Cluster& cluster, Machine& machine) {
+  return std::make_unique<ClientGo>(cluster, machine);
 }
 
 }  // namespace simulator

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stage.hpp"
+#include "cluster.hpp"
 
 #include <optional>
 #include <string>
@@ -13,7 +13,7 @@ inline constexpr Time true_wall_offset = 5h;
 /// The API server's election controller, with the strategy OldestEmulationVersion. It judges by its own wall clock.
 class Coordinator {
  public:
-  explicit Coordinator(Stage& stage);
+  explicit Coordinator(Cluster& cluster);
 
  private:
   [[nodiscard]] core::WallTime wall() const;
@@ -25,7 +25,7 @@ class Coordinator {
   void look();
   void decide();
 
-  Stage& stage_;
+  Cluster& cluster_;
 };
 
 }  // namespace simulator

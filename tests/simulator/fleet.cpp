@@ -95,7 +95,7 @@ std::vector<Machine> draw_machines(World& world) {
   return machines;
 }
 
-Fleet::Fleet(Stage& stage, std::vector<Machine> machines) : stage_{stage}, machines_{std::move(machines)} {}
+Fleet::Fleet(Cluster& cluster, std::vector<Machine> machines) : cluster_{cluster}, machines_{std::move(machines)} {}
 
 Process* Fleet::on(const Machine& machine) const {
   const auto found = std::ranges::find_if(
@@ -107,16 +107,16 @@ void Fleet::start(Machine& machine) {
   if (closed_ || on(machine) != nullptr) {
     return;
   }
-  if (stage_.world.now() < stage_.checker.newcomers_barred_until()) {
-    stage_.world.at(stage_.checker.newcomers_barred_until(), [this, &machine] { start(machine); });
+  if (cluster_.world.now() < cluster_.checker.newcomers_barred_until()) {
+    cluster_.world.at(cluster_.checker.newcomers_barred_until(), [this, &machine] { start(machine); });
     return;
   }
   if (std::ranges::any_of(processes_, [&](const auto& process) { return &process->machine() == &machine; })) {
-    stage_.world.inject(Case::restarted, machine.name);
+    cluster_.world.inject(Case::restarted, machine.name);
   }
   machine.link.forgotten = false;
-  processes_.push_back(machine.runs_client_go ? make_client_go(stage_, machine) : make_replica(stage_, machine));
-  stage_.checker.add(*processes_.back());
+  processes_.push_back(machine.runs_client_go ? make_client_go(cluster_, machine) : make_replica(cluster_, machine));
+  cluster_.checker.add(*processes_.back());
   processes_.back()->start();
 }
 

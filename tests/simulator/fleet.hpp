@@ -1,7 +1,7 @@
 #pragma once
 
+#include "cluster.hpp"
 #include "process.hpp"
-#include "stage.hpp"
 
 #include <memory>
 #include <vector>
@@ -17,7 +17,7 @@ std::chrono::seconds written_duration(const Machine& machine);
 /// Keeps a process running on each machine.
 class Fleet {
  public:
-  Fleet(Stage& stage, std::vector<Machine> machines);
+  Fleet(Cluster& cluster, std::vector<Machine> machines);
 
   std::vector<Machine>& machines() { return machines_; }
 
@@ -31,7 +31,7 @@ class Fleet {
   void close() { closed_ = true; }
 
  private:
-  Stage& stage_;
+  Cluster& cluster_;
   std::vector<Machine> machines_;
   std::vector<std::unique_ptr<Process>> processes_;
   bool closed_ = false;

@@ -20,8 +20,8 @@ using leasehold::MemberChange;
 class Group {
  public:
   struct Slot {
-    Slot(World& world, const Weather& weather, const std::string& name)
-        : machine{.name = name, .identity = name}, server{world, name}, network{world, server, weather} {}
+    Slot(World& world, const MessageFaults& message_faults, const std::string& name)
+        : machine{.name = name, .identity = name}, server{world, name}, network{world, server, message_faults} {}
 
     Machine machine;
     Server server;
@@ -37,11 +37,11 @@ class Group {
     std::map<std::string, core::Record> leases;
   };
 
-  Group(World& in, const Weather& weather, std::size_t size)
-      : world{in}, journal{in, "journal"}, network{in, journal, weather} {
+  Group(World& in, const MessageFaults& message_faults, std::size_t size)
+      : world{in}, journal{in, "journal"}, network{in, journal, message_faults} {
     while (slots.size() < size) {
       const auto name = "m" + std::to_string(slots.size());
-      Slot& slot = slots.try_emplace(name, world, weather, name).first->second;
+      Slot& slot = slots.try_emplace(name, world, message_faults, name).first->second;
       slot.server.on_change([this, &slot](const core::Snapshot& snapshot) { note_change(slot, snapshot); });
     }
   }
@@ -114,9 +114,9 @@ class Driven : public Process {
   core::Instant alarm_ = core::never;
 };
 
-class Beating final : public Driven<core::detail::HeartbeatMachine> {
+class HeartbeatProcess final : public Driven<core::detail::HeartbeatMachine> {
  public:
-  Beating(World& world, Group::Slot& slot)
+  HeartbeatProcess(World& world, Group::Slot& slot)
       : Driven{world, slot.machine,
                core::detail::HeartbeatMachine{{.identity = slot.machine.identity,
                                                .timings = slot.machine.timings,
@@ -171,9 +171,9 @@ class Beating final : public Driven<core::detail::HeartbeatMachine> {
   core::Instant alive_until_ = core::long_ago;
 };
 
-class Onlooker final : public Driven<MembershipMachine> {
+class MembershipProcess final : public Driven<MembershipMachine> {
  public:
-  Onlooker(Group& group, Machine& machine, Time collect_after)
+  MembershipProcess(Group& group, Machine& machine, Time collect_after)
       : Driven{group.world, machine, MembershipMachine{machine.timings, collect_after, group.world.bits()}},
         group_{group},
         collect_after_{collect_after} {}
@@ -287,14 +287,14 @@ class Onlooker final : public Driven<MembershipMachine> {
 
 class GroupRun {
  public:
-  explicit GroupRun(World& world) : world_{world}, group_{world, draw_weather(), 1 + world.below(8)} {}
+  explicit GroupRun(World& world) : world_{world}, group_{world, draw_message_faults(), 1 + world.below(8)} {}
 
   void play() {
     for (auto& [name, slot] : group_.slots) {
       slot.machine.rate += static_cast<std::int64_t>(world_.below(100));
       world_.at(world_.between({}, lease), [this, &own = slot] { revive(own); });
     }
-    world_.at({}, [this] { onlooker_.start(); });
+    world_.at({}, [this] { membership_.start(); });
     for (auto count = world_.below(30); count > 0; --count) {
       world_.at(world_.between({}, calm_at - 1ns), [this] { misbehave(); });
     }
@@ -303,16 +303,16 @@ class GroupRun {
 
     watcher_.link = {Link::Trouble::dropping, world_.now() + 2 * lease};
     world_.run_until(watcher_.link.trouble_until);
-    require(!onlooker_.knows(), "a membership that is cut off goes on knowing");
+    require(!membership_.knows(), "a membership that is cut off goes on knowing");
     check_members();
     world_.run_until(world_.now() + 2 * lease);
     check_settled();
 
-    for (Beating& process : processes_) {
+    for (HeartbeatProcess& process : processes_) {
       process.stop();
     }
     world_.run_until(world_.now() + lease / 3);
-    require(std::ranges::none_of(processes_, &Beating::alive), "a heartbeat never finishes stopping");
+    require(std::ranges::none_of(processes_, &HeartbeatProcess::alive), "a heartbeat never finishes stopping");
     check_settled();
   }
 
@@ -321,7 +321,7 @@ class GroupRun {
   static constexpr Time calm_at = 5 * lease;
   static constexpr Time collect_after = lease / 2;
 
-  Weather draw_weather() {
+  MessageFaults draw_message_faults() {
     const auto perhaps = [&] { return world_.percent(45) ? world_.below(40) : 0; };
     return {calm_at, perhaps(), perhaps(), perhaps(), 3 * lease, lease, 20ms};
   }
@@ -355,7 +355,7 @@ class GroupRun {
         // A pause that was prolonged, or that ended just as a lag does, would deliver a watch's events out of order.
         if (world_.now() > paused_until_) {
           paused_until_ = std::min(until, calm_at - 1ns);
-          (running && world_.percent(50) ? *slot.process : onlooker_).pause_until(paused_until_);
+          (running && world_.percent(50) ? *slot.process : membership_).pause_until(paused_until_);
         }
         break;
       case 5: slot.server.overwrite(std::nullopt); break;
@@ -367,12 +367,12 @@ class GroupRun {
 
   void check_members() const {
     for (const auto& [name, slot] : group_.slots) {
-      require(onlooker_.counts(name) == slot.process->alive(), "the members are not those that run");
+      require(membership_.counts(name) == slot.process->alive(), "the members are not those that run");
     }
   }
 
   void check_settled() const {
-    require(onlooker_.knows(), "the group is unknown, though the faults have ended");
+    require(membership_.knows(), "the group is unknown, though the faults have ended");
     check_members();
     for (const auto& [name, slot] : group_.slots) {
       require(slot.server.record().has_value() == slot.process->alive(),
@@ -384,8 +384,8 @@ class GroupRun {
   World& world_;
   Group group_;
   Machine watcher_{.name = "onlooker", .rate = 1000 + static_cast<std::int64_t>(world_.below(100))};
-  Onlooker onlooker_{group_, watcher_, collect_after};
-  std::list<Beating> processes_;
+  MembershipProcess membership_{group_, watcher_, collect_after};
+  std::list<HeartbeatProcess> processes_;
   Time paused_until_{};
 };
 

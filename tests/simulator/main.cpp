@@ -19,9 +19,9 @@ constexpr std::uint64_t no_seed = std::numeric_limits<std::uint64_t>::max();
 /// Enough to reach even the rarest case many times.
 constexpr std::uint64_t seeds_for_full_coverage = 20'000;
 
-class Campaign {
+class SeedRange {
  public:
-  Campaign(std::uint64_t first, std::uint64_t count) : first_{first}, count_{count}, next_{first} {}
+  SeedRange(std::uint64_t first, std::uint64_t count) : first_{first}, count_{count}, next_{first} {}
 
   /// Returns the lowest seed that fails, or no_seed.
   std::uint64_t run_all() {
@@ -88,12 +88,12 @@ int run_many(std::uint64_t first, std::uint64_t count) {
     std::cout << "seed " << first << " does not replay the same way twice\n";
     return 1;
   }
-  Campaign campaign{first, count};
-  if (const auto failed = campaign.run_all(); failed != no_seed) {
+  SeedRange seeds{first, count};
+  if (const auto failed = seeds.run_all(); failed != no_seed) {
     replay(failed);
     return 1;
   }
-  if (!campaign.report()) {
+  if (!seeds.report()) {
     std::cout << "A case was never reached, so these seeds prove less than they should.\n";
     return 1;
   }

@@ -13,7 +13,7 @@
 namespace simulator {
 
 /// What befalls single messages until `calm_at`, in percent. Nothing is delayed past that time.
-struct Weather {
+struct MessageFaults {
   Time calm_at{};
   std::size_t loss = 0;
   std::size_t delay = 0;
@@ -38,7 +38,7 @@ class Network {
     bool stalled = false;
   };
 
-  Network(World& world, Server& server, Weather weather);
+  Network(World& world, Server& server, MessageFaults message_faults);
 
   /// `serve` runs when the request reaches the server. `handler` gets its reply, or else a time-out.
   void call(Process& from, const core::Delivery& delivery, std::function<core::Reply()> serve, Handler handler);
@@ -56,22 +56,22 @@ class Network {
 
  private:
   /// What will become of one request. An empty time means never.
-  struct Fate {
+  struct Outcome {
     std::optional<Time> served;
     std::optional<Time> answered;
     std::optional<core::Failure> failure;
   };
 
-  Fate fate_of(Process& from, const core::Delivery& delivery);
-  void apply_link(Link& link, const core::Delivery& delivery, Fate& fate);
-  void apply_weather(const Process& from, Fate& fate);
-  void carry(Process& from, const core::Delivery& delivery, const Fate& fate, std::function<core::Reply()> serve,
+  Outcome draw_outcome(Process& from, const core::Delivery& delivery);
+  void apply_link(Link& link, const core::Delivery& delivery, Outcome& outcome);
+  void apply_message_faults(const Process& from, Outcome& outcome);
+  void carry(Process& from, const core::Delivery& delivery, const Outcome& outcome, std::function<core::Reply()> serve,
              Handler handler);
-  Time latency() { return world_.between(weather_.longest_latency / 8, weather_.longest_latency); }
+  Time latency() { return world_.between(message_faults_.longest_latency / 8, message_faults_.longest_latency); }
 
   World& world_;
   Server& server_;
-  Weather weather_;
+  MessageFaults message_faults_;
   std::vector<std::shared_ptr<Watch>> watches_;
 };
 

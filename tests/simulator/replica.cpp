@@ -12,9 +12,9 @@ using leasehold::StopReason;
 
 class Replica final : public Process {
  public:
-  Replica(Stage& stage, Machine& machine)
-      : Process{stage.world, machine},
-        stage_{stage},
+  Replica(Cluster& cluster, Machine& machine)
+      : Process{cluster.world, machine},
+        cluster_{cluster},
         settings_{.identity = machine.identity,
                   .timings = machine.timings,
                   .drain_timeout = machine.timings.lease_duration,
@@ -22,8 +22,8 @@ class Replica final : public Process {
                   .coordinated = machine.candidate_version.has_value(),
                   .without_coordination = machine.falls_back ? leasehold::WithoutCoordination::fall_back
                                                              : leasehold::WithoutCoordination::wait,
-                  .seed = stage.world.bits(),
-                  .spreads_load = stage.world.percent(50)},
+                  .seed = cluster.world.bits(),
+                  .spreads_load = cluster.world.percent(50)},
         election_{settings_} {}
 
   void start() override { carry_out(election_.tick(clocks())); }
@@ -75,7 +75,7 @@ class Replica final : public Process {
   }
 
   [[nodiscard]] std::size_t objects() const { return settings_.coordinated ? 2 : 1; }
-  Booth& booth() { return stage_.booths.at(settings_.identity); }
+  CandidateStore& candidate_store() { return cluster_.candidate_stores.at(settings_.identity); }
 
   void carry_out(const core::Actions& actions) {
     for (const auto& action : actions) {
@@ -93,7 +93,7 @@ class Replica final : public Process {
         "a stop takes too long");
     require(election_.wake_at() > now, "the election asks to be woken in the past");
     set_alarm();
-    if (world().now() < stage_.calm_at && world().below(1000) < stage_.sudden_stops) {
+    if (world().now() < cluster_.calm_at && world().below(1000) < cluster_.sudden_stops) {
       world().inject(Case::stopped, name());
       stop();
     }
@@ -122,7 +122,7 @@ class Replica final : public Process {
   Network::Handler open(core::RequestId id, bool is_write) {
     const auto now = clocks().elapsed;
     const auto cost = settings_.timings.retry_period / requests_per_period / static_cast<std::int64_t>(objects());
-    const auto changes = static_cast<std::int64_t>(stage_.server.history().size());
+    const auto changes = static_cast<std::int64_t>(cluster_.server.history().size());
     bucket_empty_at_ = std::max(now, bucket_empty_at_ - 2 * cost * (changes - std::exchange(changes_, changes))) + cost;
     require(bucket_empty_at_ - now <= request_burst * cost, "requests are sent too fast");
     open_[id].is_write = is_write;
@@ -138,7 +138,7 @@ class Replica final : public Process {
     hearing_write_ = found != open_.end() && found->second.is_write;
     conflicted_ = conflicted_ || (failure != nullptr && failure->code == Errc::conflict);
     if (found != open_.end() && failure == nullptr) {
-      stage_.checker.saw(*this, std::get<core::Snapshot>(reply));
+      cluster_.checker.saw(*this, std::get<core::Snapshot>(reply));
     }
     if (found != open_.end() && (failure != nullptr || !found->second.watch)) {
       close(id);
@@ -170,11 +170,11 @@ class Replica final : public Process {
 
   void call_candidate(core::RequestId id, const core::Delivery& delivery, const std::function<core::Reply()>& serve) {
     const auto refuse = [] { return core::Failure{Errc::coordination_unavailable, "no API", 30s}; };
-    booth().network.call(*this, delivery, machine().falls_back ? refuse : serve, open_for_candidate(id));
+    candidate_store().network.call(*this, delivery, machine().falls_back ? refuse : serve, open_for_candidate(id));
   }
 
   void perform(const core::ReadCandidate& read) {
-    call_candidate(read.id, read.delivery, [this] { return booth().server.get(); });
+    call_candidate(read.id, read.delivery, [this] { return candidate_store().server.get(); });
   }
 
   void perform(const core::WriteCandidate& write) {
@@ -183,7 +183,8 @@ class Replica final : public Process {
     reach_if(candidate.ping_time.has_value(), Case::ping_answered);
     const core::Record record{
         candidate.uid, candidate.version, {.acquire_time = candidate.ping_time, .renew_time = candidate.renew_time}};
-    call_candidate(write.id, write.delivery, [this, record] { return booth().server.compare_and_swap(*this, record); });
+    call_candidate(write.id, write.delivery,
+                   [this, record] { return candidate_store().server.compare_and_swap(*this, record); });
   }
 
   void perform(const core::WatchCandidate& watch) {
@@ -192,14 +193,14 @@ class Replica final : public Process {
       return;
     }
     auto handler = open_for_candidate(watch.id);
-    open_[watch.id].watch = booth().network.watch(*this, watch.delivery, std::move(handler));
+    open_[watch.id].watch = candidate_store().network.watch(*this, watch.delivery, std::move(handler));
   }
 
   void perform(const core::DeleteCandidate& erase) {
     call_candidate(erase.id, erase.delivery, [this] {
       world().reach(Case::candidate_withdrawn);
-      booth().server.overwrite(std::nullopt, name());
-      return booth().server.get();
+      candidate_store().server.overwrite(std::nullopt, name());
+      return candidate_store().server.get();
     });
   }
 
@@ -214,7 +215,7 @@ class Replica final : public Process {
     if (read.delivery.fresh_connection) {
       world().reach(Case::fresh_read);
     }
-    stage_.network.call(*this, read.delivery, [this] { return stage_.server.get(); }, open(read.id, false));
+    cluster_.network.call(*this, read.delivery, [this] { return cluster_.server.get(); }, open(read.id, false));
   }
 
   void perform(const core::Write& write) {
@@ -230,21 +231,21 @@ class Replica final : public Process {
       world().reach(Case::stamp_ahead_of_wall);
     }
     const auto serve = [this, record = write.record, path = path_of(write.record)] {
-      if (stage_.server.would_accept(record)) {
-        stage_.checker.check_write(*this, record);
+      if (cluster_.server.would_accept(record)) {
+        cluster_.checker.check_write(*this, record);
         count_accepted(record, path);
       } else if (record.version == 0) {
         world().reach(Case::create_race_lost);
       }
-      return stage_.server.compare_and_swap(*this, record);
+      return cluster_.server.compare_and_swap(*this, record);
     };
-    stage_.network.call(*this, write.delivery, serve, open(write.id, true));
+    cluster_.network.call(*this, write.delivery, serve, open(write.id, true));
   }
 
   void perform(const core::Watch& watch) {
     note([&] { return "watches #" + std::to_string(watch.id); });
     auto handler = open(watch.id, false);
-    open_[watch.id].watch = stage_.network.watch(*this, watch.delivery, std::move(handler));
+    open_[watch.id].watch = cluster_.network.watch(*this, watch.delivery, std::move(handler));
   }
 
   void perform(const core::Cancel& cancel) {
@@ -267,14 +268,14 @@ class Replica final : public Process {
     conflicted_ = false;
     ended_by_.reset();
     deadline_ = start.deadline;
-    stage_.checker.check_token(start.token);
-    stage_.checker.check_alone(*this);
+    cluster_.checker.check_token(start.token);
+    cluster_.checker.check_alone(*this);
   }
 
   void perform(const core::ExtendTerm& extend) {
     require(leads(), "an ended term is revived");
     deadline_ = extend.deadline;
-    stage_.checker.check_alone(*this);
+    cluster_.checker.check_alone(*this);
     reach_if(!hearing_write_, Case::acknowledged_by_watch);
     reach_if(std::exchange(conflicted_, false), Case::renewed_after_conflict);
     reach_if(stop_asked_ != core::never, Case::renewed_while_draining);
@@ -290,7 +291,7 @@ class Replica final : public Process {
     require(in_term_, "a term ends that has not started");
     const bool voluntary = end.reason == StopReason::released || end.reason == StopReason::yielded;
     require(!voluntary || !working_, "a term is released before it has drained");
-    require(world().now() < stage_.stable_from || end.reason == StopReason::released,
+    require(world().now() < cluster_.stable_from || end.reason == StopReason::released,
             voluntary ? "leadership does not settle" : "a term is lost to a fault shorter than its deadline allows");
     reach_if(end.reason == StopReason::yielded, Case::yielded);
     in_term_ = false;
@@ -332,11 +333,11 @@ class Replica final : public Process {
   }
 
   Time time_to_wind_down() {
-    if (world().now() >= stage_.calm_at || !world().percent(stage_.slow_drains)) {
+    if (world().now() >= cluster_.calm_at || !world().percent(cluster_.slow_drains)) {
       return {};
     }
     world().inject(Case::slow_drain, name());
-    return world().between({}, std::min(settings_.drain_timeout * 3 / 2, stage_.calm_at - world().now()));
+    return world().between({}, std::min(settings_.drain_timeout * 3 / 2, cluster_.calm_at - world().now()));
   }
 
   void wind_down() {
@@ -382,8 +383,8 @@ class Replica final : public Process {
   }
 
   void count_accepted(const core::Record& record, std::optional<Case> path) {
-    const auto& last = stage_.server.last_write();
-    const auto current = stage_.server.record().value_or(core::Record{});
+    const auto& last = cluster_.server.last_write();
+    const auto current = cluster_.server.record().value_or(core::Record{});
     if (current.spec == record.spec) {
       world().reach(record.successor ? Case::successor_named : Case::successor_withdrawn);
     } else if (settings_.coordinated && current.spec.holder == settings_.identity && !current.spec.acquire_time &&
@@ -400,7 +401,7 @@ class Replica final : public Process {
     }
   }
 
-  Stage& stage_;
+  Cluster& cluster_;
   core::Settings settings_;
   core::Election election_;
   std::map<core::RequestId, Open> open_;
@@ -422,8 +423,8 @@ class Replica final : public Process {
 
 }  // namespace
 
-std::unique_ptr<Process> make_replica(Stage& stage, Machine& machine) {
-  return std::make_unique<Replica>(stage, machine);
+std::unique_ptr<Process> make_replica(Cluster& cluster, Machine& machine) {
+  return std::make_unique<Replica>(cluster, machine);
 }
 
 }  // namespace simulator

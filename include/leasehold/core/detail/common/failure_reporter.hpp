@@ -24,7 +24,7 @@ class FailureReporter {
   void failed(auto& step, Source source, Instant sent, const Failure& failure) {
     Slot& own = slot(source);
     if (sent < own.worked_at) {
-      return;  // A straggler from before the recovery.
+      return;  // It was sent before the recovery.
     }
     // Two refusals may have different causes. The first sentence names it, and the server's own words may vary.
     const bool refusal = failure.code == Errc::forbidden || failure.code == Errc::rejected;

@@ -8,7 +8,8 @@
 
 namespace leasehold::core::detail {
 
-enum class Move : std::uint8_t {
+/// How the latest record got from one version to another.
+enum class VersionMove : std::uint8_t {
   first_look,
   /// To the very next state: nothing can have been missed.
   next,
@@ -19,7 +20,7 @@ enum class Move : std::uint8_t {
 
 template <class Object>
 struct BasicChange {
-  Move move = Move::forward;
+  VersionMove move = VersionMove::forward;
   std::optional<Object> before{};
 };
 
@@ -49,18 +50,18 @@ class LatestRecord {
   /// Counts the changes seen, so that a request can tell whether it was sent after the newest.
   [[nodiscard]] std::uint64_t revision() const { return revision_; }
 
-  /// Only an answer to a request that was `asked_since` the last change may take the view backwards.
+  /// Only an answer to a request that was `asked_since` the last change may take the record backwards.
   std::optional<BasicChange<Object>> accept(BasicSnapshot<Object> snapshot, bool asked_since) {
     const Version version = snapshot.record ? snapshot.record->version : snapshot.missing_at;
     if (known() && (shows_the_same(snapshot.record) || (version <= newest_ && !asked_since))) {
       return std::nullopt;
     }
-    Move move = snapshot.consecutive ? Move::next : Move::forward;
+    VersionMove move = snapshot.consecutive ? VersionMove::next : VersionMove::forward;
     if (version != 0) {
-      move = version <= newest_ ? Move::rewound : move;
+      move = version <= newest_ ? VersionMove::rewound : move;
       newest_ = version;
     }
-    return BasicChange<Object>{revision_++ == 0 ? Move::first_look : move,
+    return BasicChange<Object>{revision_++ == 0 ? VersionMove::first_look : move,
                                std::exchange(record_, std::move(snapshot.record))};
   }
 

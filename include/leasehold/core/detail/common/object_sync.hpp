@@ -17,7 +17,7 @@
 namespace leasehold::core::detail {
 
 /// How closely an ObjectSync's owner needs to follow its object.
-struct Attention {
+struct SyncNeeds {
   /// How long a live watch may be silent before a read checks it.
   Duration tolerated_silence{};
   /// How often to read while there is no watch. Empty: never.
@@ -28,7 +28,7 @@ struct Attention {
   bool watches = true;
 };
 
-/// All traffic about one object. It keeps the view fresh and paces the writes, and has no opinion on what is written.
+/// All traffic about one object. It keeps the latest record fresh and paces the writes, whatever they hold.
 template <class Object>
 class ObjectSync {
  public:
@@ -45,7 +45,7 @@ class ObjectSync {
   /// Only one that can still land counts.
   [[nodiscard]] bool has_write_in_flight() const { return requests_.has_write_from(latest_.revision()); }
 
-  /// When a write may be sent. One on a view that is known to be outdated would only lose again.
+  /// When a write may be sent. One based on a record that is known to be outdated would only lose again.
   [[nodiscard]] Instant write_due(Instant needed_by) const {
     return latest_.known() && !outdated_ ? writes_.due(needed_by) : never;
   }
@@ -61,7 +61,7 @@ class ObjectSync {
   /// The next write has another purpose.
   void restart_writes() { writes_.restart(); }
 
-  /// The view shows a write of ours, whether or not its reply ever comes.
+  /// The latest record shows a write of ours, whether or not its reply ever comes.
   void write_landed(Step& step) {
     writes_.succeeded();
     reporter_.worked(step, FailureReporter::Source::write);
@@ -70,22 +70,19 @@ class ObjectSync {
   void writes_not_needed(Step& step) { reporter_.forget(step, FailureReporter::Source::write); }
 
   /// Sends the reads and the watch that are due.
-  void keep_informed(Step& step, const Attention& attention) {
-    if (const auto id = attention.watches ? watcher_.open_if_due(step, requests_, latest_.revision()) : std::nullopt) {
-      step.emit(BasicWatch<Object>{*id, {timeout_, watcher_.take_suspicion()}});
+  void read_and_watch(Step& step, const SyncNeeds& needs) {
+    if (const auto id = needs.watches ? watcher_.open_if_due(step, requests_, latest_.revision()) : std::nullopt) {
+      step.emit(BasicWatch<Object>{*id, {timeout_, watcher_.take_fresh_connection()}});
     }
-    const Instant check_due =
-        attention.poll_period || watcher_.is_live()
-            ? watcher_.read_due(attention.tolerated_silence, attention.poll_period.value_or(Duration{}))
-            : never;
-    const auto due = [&] {
-      return outdated_ ? reads_.due(attention.needed_by) : std::max(check_due, reads_.due(never));
-    };
+    const Instant check_due = needs.poll_period || watcher_.is_live()
+                                  ? watcher_.read_due(needs.tolerated_silence, needs.poll_period.value_or(Duration{}))
+                                  : never;
+    const auto due = [&] { return outdated_ ? reads_.due(needs.needed_by) : std::max(check_due, reads_.due(never)); };
     if (!step.wait_until(due())) {
       return;
     }
     const bool probe = !outdated_ && watcher_.is_open();
-    const Delivery delivery{timeout_, probe || reads_.wants_fresh_connection(), attention.urgent && !probe};
+    const Delivery delivery{timeout_, probe || reads_.wants_fresh_connection(), needs.urgent && !probe};
     const RequestId id = requests_.open(step, probe ? Request::Kind::probe : Request::Kind::read, latest_.revision());
     reads_.sent(step.now(), id);
     step.emit(BasicRead<Object>{id, delivery});
@@ -99,22 +96,22 @@ class ObjectSync {
         reporter_.forget(step, FailureReporter::Source::read);
         reporter_.worked(step, FailureReporter::Source::watch);
       }
-      // What follows the watch's last snapshot follows our view only if the two are the same.
-      snapshot.consecutive = snapshot.consecutive && watcher_.last_told(version_of(latest_.record()));
-      watcher_.heard(step, version_of(snapshot.record));
+      // What follows the watch's last snapshot follows our latest record only if the two are the same.
+      snapshot.consecutive = snapshot.consecutive && watcher_.last_delivered(version_of(latest_.record()));
+      watcher_.on_snapshot(step, version_of(snapshot.record));
       return accept(step, std::move(snapshot), asked_since, true);
     }
     const auto request = requests_.close(id);
     if (!request) {
       return std::nullopt;
     }
-    retries_of(*request).heard();
+    retries_of(*request).answered();
     const bool asked_since = request->revision == latest_.revision();
     if (request->kind != Request::Kind::write) {
       reads_.succeeded();
       reporter_.worked(step, FailureReporter::Source::read);
       outdated_ = outdated_ && !asked_since;
-      if (watcher_.read_found(step, *request, version_of(snapshot.record))) {
+      if (watcher_.on_read(step, *request, version_of(snapshot.record))) {
         watcher_.replace(step);
       }
     } else if (asked_since) {
@@ -134,7 +131,7 @@ class ObjectSync {
       return;
     }
     if (failure.code != Errc::timed_out) {
-      retries_of(*request).heard();
+      retries_of(*request).answered();
     }
     if (request->kind != Request::Kind::write) {
       reads_.failed(step.now(), id, failure);
@@ -178,7 +175,7 @@ class ObjectSync {
       // The conflict is explained, so the next write goes at once. An unexplained one keeps its back-off.
       writes_.succeeded();
     }
-    if (change->move == Move::rewound || (undated && change->before)) {
+    if (change->move == VersionMove::rewound || (undated && change->before)) {
       // Versions can no longer tell which of the answers on their way are older than this one.
       requests_.cancel_all(step);
       if (!from_watch) {

@@ -46,7 +46,7 @@ class OwnWrites {
     /// The write of ours that it acknowledges.
     std::optional<Attempt> acknowledged{};
     /// Its holder and renewTime are as we wrote them, even if an edit has made it no longer ours.
-    bool our_words = false;
+    bool shows_our_write = false;
   };
 
   /// Attempts on one version of the Lease that are remembered. Forgetting one can cost a term, never safety.
@@ -79,8 +79,8 @@ class OwnWrites {
     return sent;
   }
 
-  /// Writes the spec and the mark of `record`, which is the Lease as last seen. `role` is what the mark says of us.
-  void compose(const Step& step, RequestId id, Purpose purpose, const Mark& role, Record& record) {
+  /// Writes the spec and the mark of `record`, which is the Lease as last seen. `details` go into the mark.
+  void compose(const Step& step, RequestId id, Purpose purpose, const Mark& details, Record& record) {
     if (purpose == Purpose::annotation) {
       return;
     }
@@ -103,10 +103,10 @@ class OwnWrites {
       record.successor.reset();
       record.step_down.reset();
     }
-    record.mark =
-        Mark{instance_, duration_, spec.acquire_time.value_or(time), role.priority, role.coordinated, role.value};
+    record.mark = Mark{instance_,        duration_,           spec.acquire_time.value_or(time),
+                       details.priority, details.coordinated, details.value};
     if (attempts_.size() == most_attempts) {
-      // The first is the likeliest to have landed unheard.
+      // The first is the likeliest to have landed without a reply.
       attempts_.erase(attempts_.begin() + 1);
     }
     attempts_.push_back({id, purpose, time, step.now()});
@@ -118,15 +118,16 @@ class OwnWrites {
     }
   }
 
-  /// Call with every change of the view. Attempts made on the older view are void from then on.
+  /// Call with every change of the latest record. Attempts made on the older one are void from then on.
   Recognition recognise(const Change& change, const std::optional<Record>& after) {
     Recognition result;
     bool ours = false;
     if (after && after->spec.holder == identity_ && after->spec.renew_time) {
       const auto attempt = std::ranges::find(attempts_, *after->spec.renew_time, &Attempt::renew_time);
-      result.our_words = attempt != attempts_.end() || after->spec.renew_time == owned_renew_time_;
-      const bool same_lease = !change.before || (change.before->uid == after->uid && change.move != Move::rewound);
-      ours = result.our_words && same_lease && has_live_mark(*after) && after->mark->instance == instance_;
+      result.shows_our_write = attempt != attempts_.end() || after->spec.renew_time == owned_renew_time_;
+      const bool same_lease =
+          !change.before || (change.before->uid == after->uid && change.move != VersionMove::rewound);
+      ours = result.shows_our_write && same_lease && has_live_mark(*after) && after->mark->instance == instance_;
       if (ours && attempt != attempts_.end()) {
         result.acknowledged = *attempt;
       }

@@ -34,7 +34,8 @@ class Requests {
 
   RequestId open(Step& step, Request::Kind kind, std::uint64_t revision) {
     if (open_.size() == most_in_flight) {
-      // The oldest is spared until its time-out, or a server slower than the whole queue would never be heard.
+      // The oldest is spared until its time-out, or a server slower than the whole queue would never get an answer
+      // through.
       step.emit(Cancel{open_[1].id});
       open_.erase(open_.begin() + 1);
     }

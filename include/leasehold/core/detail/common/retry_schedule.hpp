@@ -32,34 +32,33 @@ class RetrySchedule {
       // The quicker pace at the end is what lets a term survive a silent outage as long as a refusing one.
       return std::clamp(last_period, sent_ + period_ / 4, sent_ + period_);
     }
-    const Instant unhurried = unheard_ < most_unheard ? long_ago : sent_ + period_ / 4;
+    const Instant earliest = unanswered_ < most_unanswered ? long_ago : sent_ + period_ / 4;
     if (failures_ == 0) {
-      return unhurried;
+      return earliest;
     }
     const Duration longest = needed_by == never ? period_ : period_ / 4;
     const Duration pause = std::min(longest, period_ * (std::int64_t{1} << failures_) / (1 << doublings));
-    return std::max(
-        {unhurried, failed_ + pause * jitter_percent_ / 100, std::min(failed_ + retry_after_, last_period)});
+    return std::max({earliest, failed_ + pause * jitter_percent_ / 100, std::min(failed_ + retry_after_, last_period)});
   }
 
   [[nodiscard]] bool awaiting() const { return awaited_ != 0; }
 
   /// Behind one address there may be several servers, of which the one that we reach is silent or failing.
   [[nodiscard]] bool wants_fresh_connection() const {
-    return awaiting() || unheard_ > 1 || (failures_ > 0 && server_failed_);
+    return awaiting() || unanswered_ > 1 || (failures_ > 0 && server_failed_);
   }
 
   void sent(Instant now, RequestId id) {
     awaited_ = id;
     sent_ = now;
-    ++unheard_;
+    ++unanswered_;
   }
 
   /// The awaited answer no longer matters. Any back-off stands.
   void stop_awaiting() { awaited_ = 0; }
 
   /// Some request has had an answer, needed or not.
-  void heard() { unheard_ = 0; }
+  void answered() { unanswered_ = 0; }
 
   /// The next request need not wait for the last one's answer or back-off.
   void restart() {
@@ -68,7 +67,7 @@ class RetrySchedule {
   }
 
   void succeeded() {
-    heard();
+    answered();
     restart();
   }
 
@@ -87,7 +86,7 @@ class RetrySchedule {
  private:
   static constexpr int doublings = 6;
   /// Past this, requests slow down, or a backlog of watch events would be answered with a write each.
-  static constexpr std::uint64_t most_unheard = 4;
+  static constexpr std::uint64_t most_unanswered = 4;
 
   Duration period_;
   Random random_;
@@ -95,7 +94,7 @@ class RetrySchedule {
   Instant sent_{};
   Instant failed_{};
   /// Requests since the last answer. If each is overtaken before it is overdue, only this shows the silence.
-  std::uint64_t unheard_ = 0;
+  std::uint64_t unanswered_ = 0;
   int failures_ = 0;
   bool server_failed_ = false;
   std::int64_t jitter_percent_ = 100;

@@ -25,16 +25,16 @@ class Watcher {
   [[nodiscard]] bool is(RequestId id) const { return open_ && open_->id == id; }
   [[nodiscard]] bool is_open() const { return open_.has_value(); }
 
-  /// Whether the watch has delivered its first snapshot, and so stands for polling.
-  [[nodiscard]] bool is_live() const { return open_ && open_->told; }
+  /// Whether the watch has delivered its first snapshot, so that polling can stop.
+  [[nodiscard]] bool is_live() const { return open_ && open_->delivered; }
 
-  /// Whether what the watch delivers next is a read sent at this revision of the view.
+  /// Whether what the watch delivers next is a read sent at this LatestRecord::revision().
   [[nodiscard]] bool asked_at(std::uint64_t revision) const {
-    return open_ && !open_->told && open_->revision == revision;
+    return open_ && !open_->delivered && open_->revision == revision;
   }
 
   /// Whether the last thing that the watch delivered was `version`.
-  [[nodiscard]] bool last_told(Version version) const { return open_ && open_->told == version; }
+  [[nodiscard]] bool last_delivered(Version version) const { return open_ && open_->delivered == version; }
 
   /// Returns the id of a watch to open, if one is due.
   std::optional<RequestId> open_if_due(Step& step, Requests& requests, std::uint64_t revision) {
@@ -53,42 +53,42 @@ class Watcher {
     return checked_ == long_ago ? long_ago : checked_ + (is_live() ? tolerated_silence : poll_period);
   }
 
-  void heard(Step& step, Version version) {
+  void on_snapshot(Step& step, Version version) {
     if (!open_) {
       return;
     }
-    if (open_->told) {
-      proved(step);
+    if (open_->delivered) {
+      on_change_delivered(step);
     }
-    open_->told = version;
-    open_->heard = step.now();
+    open_->delivered = version;
+    open_->delivered_at = step.now();
     checked_ = step.now();
   }
 
   /// A read has found the object at `version`. Returns true if the watch has missed that and must be replaced.
-  bool read_found(Step& step, const Request& read, Version version) {
-    const bool silent = open_ && read.kind == Request::Kind::probe && open_->heard <= read.sent;
+  bool on_read(Step& step, const Request& read, Version version) {
+    const bool silent = open_ && read.kind == Request::Kind::probe && open_->delivered_at <= read.sent;
     if (silent || !is_live()) {
       checked_ = step.now();
     }
-    if (refusal_ && !said_polling_) {
+    if (refusal_ && !polling_reported_) {
       // Said only now: with no permission at all, the read's own refusal is the one message that matters.
-      said_polling_ = true;
+      polling_reported_ = true;
       step.emit(Notice{Notice::Kind::polling, "polling every " + format_duration(timings_.retry_period) +
                                                   ", which slows a hand-over, because " + *refusal_});
     }
-    const bool missed = silent && open_->told != version;
+    const bool missed = silent && open_->delivered != version;
     if (missed && is_live()) {
-      tell_of_miss(step, read.sent - open_->heard);
+      report_miss(step, read.sent - open_->delivered_at);
     }
     return missed;
   }
 
-  void ended(Step& step, const Failure& failure, bool view_known) {
+  void ended(Step& step, const Failure& failure, bool record_known) {
     if (!open_) {
       return;
     }
-    const bool lasted = open_->told && step.now() - open_->opened >= timings_.retry_period;
+    const bool lasted = open_->delivered && step.now() - open_->opened >= timings_.retry_period;
     failing_ = !lasted || failure.code != Errc::watch_ended;
     if (lasted) {
       retries_.succeeded();
@@ -101,7 +101,7 @@ class Watcher {
       forbidden_until_ = step.now() + forbidden_pause_;
       forbidden_pause_ = std::min(forbidden_pause_ * 2, timings_.retry_period * most_periods_forbidden);
     }
-    if (!view_known) {
+    if (!record_known) {
       checked_ = long_ago;
     }
     open_.reset();
@@ -116,7 +116,7 @@ class Watcher {
   }
 
   /// Whether the last watch was replaced or has failed, so that the next must not share its connection.
-  bool take_suspicion() { return std::exchange(replaced_, false) || retries_.wants_fresh_connection(); }
+  bool take_fresh_connection() { return std::exchange(replaced_, false) || retries_.wants_fresh_connection(); }
 
  private:
   static constexpr int most_periods_forbidden = 16;
@@ -125,12 +125,12 @@ class Watcher {
     RequestId id = 0;
     std::uint64_t revision = 0;
     Instant opened{};
-    Instant heard{};
+    Instant delivered_at{};
     /// The version that it last delivered, 0 for a missing object.
-    std::optional<Version> told{};
+    std::optional<Version> delivered{};
   };
 
-  void tell_of_miss(Step& step, Duration silence) {
+  void report_miss(Step& step, Duration silence) {
     if (std::exchange(missed_at_, step.now()) == long_ago) {
       step.emit(Notice{Notice::Kind::polling,
                        "the watch missed a change, which a read found after " +
@@ -141,16 +141,16 @@ class Watcher {
   }
 
   /// A change has come through, which a mere list cannot do.
-  void proved(Step& step) {
+  void on_change_delivered(Step& step) {
     // Not at once, since a buffer lets changes through whenever it is full.
     if (missed_at_ != long_ago && step.now() - missed_at_ > 4 * timings_.lease_duration) {
       missed_at_ = long_ago;
       step.emit(Notice{Notice::Kind::watching, "the watch delivers changes in time again"});
     }
-    if (said_polling_) {
+    if (polling_reported_) {
       step.emit(Notice{Notice::Kind::watching, "watching is permitted now, so polling has stopped"});
     }
-    said_polling_ = false;
+    polling_reported_ = false;
     refusal_.reset();
     forbidden_pause_ = timings_.retry_period;
   }
@@ -163,7 +163,7 @@ class Watcher {
   bool failing_ = false;
   bool replaced_ = false;
   std::optional<std::string> refusal_;
-  bool said_polling_ = false;
+  bool polling_reported_ = false;
   Duration forbidden_pause_;
   Instant forbidden_until_ = long_ago;
 };

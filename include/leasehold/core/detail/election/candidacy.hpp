@@ -20,7 +20,7 @@ namespace leasehold::core::detail {
 class Candidacy {
  public:
   Candidacy(const Timings& timings, Random& random)
-      : timings_{brisk(timings)}, sync_{timings_, random, first_request_id} {}
+      : timings_{fast_enough_for_pings(timings)}, sync_{timings_, random, first_request_id} {}
 
   /// Whether the server is known to hold no coordinated elections.
   [[nodiscard]] bool unavailable() const { return unavailable_; }
@@ -33,7 +33,7 @@ class Candidacy {
 
   /// Has the candidate created anew at `moment`, if it is there by then. `never` calls that off.
   void register_again_at(Instant moment) {
-    again_at_ = moment;
+    register_again_at_ = moment;
     too_old_uid_.clear();
   }
 
@@ -54,16 +54,16 @@ class Candidacy {
   }
 
   /// Keeps the candidate in the election. It is first created only when it `may_register`.
-  void stand(Step& step, bool may_register) {
-    if (step.wait_until(again_at_)) {
-      again_at_ = never;
+  void keep_registered(Step& step, bool may_register) {
+    if (step.wait_until(register_again_at_)) {
+      register_again_at_ = never;
       too_old_uid_ = record() && ranked_by_age_ ? record()->uid : "";
     }
     if (record() && !too_old_uid_.empty() && record()->uid == too_old_uid_) {
       withdraw(step);
       return;
     }
-    set_standing(true);
+    set_wanted(true);
     if ((record() || may_register) && step.wait_until(std::max(renewal_due(), sync_.write_due(never)))) {
       WriteCandidate write = sync_.open_write(step);
       write.record = record().value_or(CandidateRecord{});
@@ -74,11 +74,11 @@ class Candidacy {
       step.emit(std::move(write));
       step.set_alarm(sync_.write_due(never));
     }
-    keep_informed(step);
+    read_and_watch(step);
   }
 
   void withdraw(Step& step) {
-    set_standing(false);
+    set_wanted(false);
     if (withdrawn()) {
       return;
     }
@@ -87,7 +87,7 @@ class Candidacy {
       step.emit(DeleteCandidate{write.id, write.delivery});
       step.set_alarm(sync_.write_due(never));
     }
-    keep_informed(step);
+    read_and_watch(step);
   }
 
  private:
@@ -97,15 +97,15 @@ class Candidacy {
   static constexpr Duration renewal_period = std::chrono::minutes{5};
 
   /// The server waits 5 s for an answer to its ping, whatever our timings.
-  static Timings brisk(Timings timings) {
+  static Timings fast_enough_for_pings(Timings timings) {
     timings.retry_period = std::min<Duration>(timings.retry_period, std::chrono::seconds{2});
     return timings;
   }
 
   [[nodiscard]] const std::optional<CandidateRecord>& record() const { return sync_.latest().record(); }
 
-  void set_standing(bool standing) {
-    if (std::exchange(standing_, standing) != standing) {
+  void set_wanted(bool wanted) {
+    if (std::exchange(wanted_, wanted) != wanted) {
       sync_.restart_writes();
     }
   }
@@ -118,17 +118,17 @@ class Candidacy {
     return renewed_ + (record()->outdated ? timings_.lease_duration : renewal_period);
   }
 
-  void keep_informed(Step& step) { sync_.keep_informed(step, {timings_.lease_duration, timings_.retry_period}); }
+  void read_and_watch(Step& step) { sync_.read_and_watch(step, {timings_.lease_duration, timings_.retry_period}); }
 
   Timings timings_;
   ObjectSync<CandidateRecord> sync_;
   /// The renewTime of our newest write, until it is seen.
   std::optional<WallTime> written_;
   Instant renewed_ = long_ago;
-  Instant again_at_ = never;
+  Instant register_again_at_ = never;
   std::string too_old_uid_;
   bool ranked_by_age_ = false;
-  bool standing_ = true;
+  bool wanted_ = true;
   bool unavailable_ = false;
 };
 

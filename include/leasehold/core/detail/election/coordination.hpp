@@ -58,7 +58,7 @@ class Coordination {
     return names_another(lease) && !prefers_another(lease) && now >= ties_broken_at_;
   }
 
-  void mind_candidacy(Step& step, const TermLifecycle& lifecycle, const LatestRecord<Record>& lease) {
+  void update_candidacy(Step& step, const TermLifecycle& lifecycle, const LatestRecord<Record>& lease) {
     if (lease.record() && lease.record()->spec.holder == identity_ && step.wait_until(ties_broken_at_) &&
         !names_another(*lease.record())) {
       ties_broken_at_ = long_ago;
@@ -68,7 +68,7 @@ class Coordination {
       candidacy_.withdraw(step);
     } else {
       // The server crashes on a Lease without the holder's field, once that has a candidate.
-      candidacy_.stand(step, lease.known() && (!lease.record() || !lease.record()->lacks_holder_field));
+      candidacy_.keep_registered(step, lease.known() && (!lease.record() || !lease.record()->lacks_holder_field));
     }
   }
 
@@ -83,7 +83,7 @@ class Coordination {
   void await_grant(Step& step, ElectionNotices& notices, Instant vacant_at, bool held) {
     const bool overdue = step.wait_until(vacant_at + longest_election);
     if (!step.reached(release_for_holder_at(vacant_at, held))) {
-      notices.server_ignores_vacancy(step, overdue && !candidacy_.unavailable(), longest_election);
+      notices.report_missing_election(step, overdue && !candidacy_.unavailable(), longest_election);
       server_is_idle_ = overdue && may_fall_back_;
     }
   }

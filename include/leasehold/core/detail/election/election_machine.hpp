@@ -69,7 +69,7 @@ class ElectionMachine {
     if (state_.own_writes.owns() && state_.is_asked_to_yield()) {
       state_.lifecycle.yield(step, {});
     }
-    state_.lifecycle.watch_deadlines(step);
+    state_.lifecycle.enforce_deadlines(step);
     if (state_.lifecycle.stopping() && !state_.lifecycle.finished()) {
       finish_stop_if_due(step);
     }
@@ -79,16 +79,17 @@ class ElectionMachine {
       return;
     }
     if (state_.coordination) {
-      state_.coordination->mind_candidacy(step, state_.lifecycle, state_.sync.latest());
+      state_.coordination->update_candidacy(step, state_.lifecycle, state_.sync.latest());
     }
     advance_waits(step);
     writer_.write_if_due(step, state_);
     if (!state_.lifecycle.abstains()) {
-      state_.leaderless.mind_work(step, state_.lifecycle.stuck_at());
-      state_.leaderless.mind_wait(step, state_.spec_changed, state_.expiry.free_at(), state_.expiry.wait_length());
+      state_.leaderless.report_stuck_work(step, state_.lifecycle.stuck_at());
+      state_.leaderless.report_long_wait(step, state_.spec_changed, state_.expiry.free_at(),
+                                         state_.expiry.wait_length());
     }
-    state_.notices.falls_back(step, state_.coordination && !state_.coordinated());
-    state_.sync.keep_informed(step, attention());
+    state_.notices.report_fallback(step, state_.coordination && !state_.coordinated());
+    state_.sync.read_and_watch(step, sync_needs());
     announce_leader(step);
   }
 
@@ -104,7 +105,7 @@ class ElectionMachine {
       state_.own_writes.refused(id);
     }
     if (failure.code == Errc::conflict) {
-      state_.leaderless.conflicted(step, state_.spec_changed);
+      state_.leaderless.on_conflict(step, state_.spec_changed);
     }
     state_.sync.receive(step, id, failure);
   }
@@ -133,7 +134,7 @@ class ElectionMachine {
         on_acknowledged(step, *recognition.acknowledged);
       }
     } else {
-      on_foreign_record(step, change, recognition.our_words, claimed);
+      on_foreign_record(step, change, recognition.shows_our_write, claimed);
     }
   }
 
@@ -145,33 +146,33 @@ class ElectionMachine {
     } else if (attempt.purpose == Purpose::claim && !state_.lifecycle.abstains()) {
       state_.claimed_too_late = step.now() >= deadline;
       if (!state_.claimed_too_late) {
-        state_.notices.leader_is(step, state_.settings.identity, record()->mark->value);
+        state_.notices.report_leader(step, state_.settings.identity, record()->mark->value);
         state_.lifecycle.start(step, record()->version, deadline);
       }
     }
   }
 
-  void on_foreign_record(Step& step, const Change& change, bool our_words, bool claimed) {
+  void on_foreign_record(Step& step, const Change& change, bool shows_our_write, bool claimed) {
     state_.claimed_too_late = false;
     const bool tampered = state_.expiry.see(step.now(), change, record());
     if (state_.lifecycle.in_term()) {
-      if (!is_held(record()) || our_words) {
+      if (!is_held(record()) || shows_our_write) {
         state_.expiry.clear();  // Our term was valid until now, so nobody else's is (rule 9).
       }
       state_.lifecycle.lose(step, record() ? StopReason::lease_changed : StopReason::lease_deleted);
     } else if (tampered && !state_.lifecycle.abstains()) {
-      ElectionNotices::tampered(step, !record(), state_.expiry.free_at() - step.now());
+      ElectionNotices::report_tampering(step, !record(), state_.expiry.free_at() - step.now());
     }
     if (state_.lifecycle.take_yield()) {
       state_.priorities.yielded(step.now(), record());
     }
     writer_.check_foreign_record(step, state_);
     // A write of ours that was altered on its way looks like a twin's.
-    state_.notices.twin_holds(step,
-                              !our_words && !claimed && !state_.leaderless.writes_are_altered() && record() &&
-                                  state_.own_writes.is_twin(*record()) && !state_.expiry.is_our_grant(record()),
-                              record() && change.before && change.before->spec.renew_time != record()->spec.renew_time,
-                              state_.settings.identity);
+    state_.notices.report_twin(step,
+                               !shows_our_write && !claimed && !state_.leaderless.writes_are_altered() && record() &&
+                                   state_.own_writes.is_twin(*record()) && !state_.expiry.is_our_grant(record()),
+                               record() && change.before && change.before->spec.renew_time != record()->spec.renew_time,
+                               state_.settings.identity);
   }
 
   // What is due
@@ -191,13 +192,13 @@ class ElectionMachine {
     const StopDelay delay = stop_delay(state_, writer_.last_purpose(), step.now());
     if (step.wait_until(delay.until)) {
       if (delay.reason == StopDelay::Reason::release) {
-        ElectionNotices::not_released(step);
+        ElectionNotices::report_not_released(step);
       }
       state_.lifecycle.finish();
     }
   }
 
-  [[nodiscard]] Attention attention() const {
+  [[nodiscard]] SyncNeeds sync_needs() const {
     const Duration third =
         (is_held(record()) ? state_.expiry.duration_of(*record()) : state_.timings().lease_duration) / 3;
     if (state_.lifecycle.in_term()) {
@@ -211,7 +212,7 @@ class ElectionMachine {
 
   void announce_leader(Step& step) {
     const bool led = is_held(record()) && (state_.lifecycle.in_term() || !step.wait_until(state_.expiry.expires()));
-    state_.notices.leader_is(
+    state_.notices.report_leader(
         step, led ? std::string_view{record()->spec.holder} : std::string_view{},
         led && has_live_mark(*record()) ? std::string_view{record()->mark->value} : std::string_view{});
   }

@@ -40,7 +40,7 @@ class ElectionWriter {
   /// The reply to request `id` shows `stored`. If that was the last write, reports any field that the server changed.
   void check_reply(Step& step, ElectionState& state, RequestId id, const Record& stored) {
     if (last_sent_ && last_sent_->id == id) {
-      state.leaderless.compare(step, last_sent_->spec, last_sent_->mark, stored);
+      state.leaderless.report_altered_write(step, last_sent_->spec, last_sent_->mark, stored);
       if (!last_sent_->awaits_sighting) {
         last_sent_.reset();
       }
@@ -98,8 +98,8 @@ class ElectionWriter {
       next.spec.preferred_holder.reset();  // The server clears it only by a grant, and a fall-back has had none.
     } else if (purpose == Purpose::release && state.lifecycle.yielding() && !state.coordinated()) {
       next.step_down = next.spec.acquire_time;
-      if (!state.lifecycle.heir().empty()) {
-        next.successor = Successor{state.lifecycle.heir()};
+      if (!state.lifecycle.successor().empty()) {
+        next.successor = Successor{state.lifecycle.successor()};
       }
     }
   }

@@ -58,7 +58,7 @@ class HolderExpiry {
  private:
   bool update(Instant now, const Change& change, const std::optional<Record>& after) {
     const auto& before = change.before;
-    const bool same_lease = before && after && before->uid == after->uid && change.move != Move::rewound;
+    const bool same_lease = before && after && before->uid == after->uid && change.move != VersionMove::rewound;
     if (same_lease && before->spec == after->spec) {
       if (before->mark != after->mark) {
         // With the mark gone, anybody's emptying would pass for a release.
@@ -92,14 +92,15 @@ class HolderExpiry {
     if (before && !same_lease) {
       displace(now, now + longest_duration(before, grant), before);
     } else if (is_held(before) && !is_our_grant(before)) {
-      displace(now, change.move == Move::next ? expires_ : std::max(expires_, now + duration_of(*before)), before);
+      displace(now, change.move == VersionMove::next ? expires_ : std::max(expires_, now + duration_of(*before)),
+               before);
     }
     expires_ = long_ago;
   }
 
   void see_holder(Instant now, const std::optional<Record>& before, const Record& after, bool same_lease) {
     if (has_live_mark(after) && after.mark->instance == displaced_instance_) {
-      // The displaced holder is back on the record, which speaks for it again.
+      // The displaced holder is back on the record, whose expiry covers it again.
       displaced_until_ = long_ago;
     }
     const Instant expires = now + duration_of(after);
@@ -115,9 +116,9 @@ class HolderExpiry {
     }
     // We may have missed the previous holder's last renewals, so its duration counts from now too.
     expires_ = std::max({expires_, expires, now + duration_of(*before)});
-    // Only a leasehold successor vouches, by its new mark, that its predecessor has stopped.
-    const bool vouched = same_lease && has_live_mark(after) && before->mark != after.mark;
-    if (!same_holder && !vouched) {
+    // Only a leasehold successor shows, by its new mark, that its predecessor has stopped.
+    const bool previous_has_stopped = same_lease && has_live_mark(after) && before->mark != after.mark;
+    if (!same_holder && !previous_has_stopped) {
       displace(now, now + duration_of(*before), before);
     }
   }
@@ -129,7 +130,7 @@ class HolderExpiry {
   }
 
   static bool looks_unused(const Change& change, const std::optional<Record>& after) {
-    return !after || !after->mark || (change.move == Move::first_look && !has_live_mark(*after));
+    return !after || !after->mark || (change.move == VersionMove::first_look && !has_live_mark(*after));
   }
 
   [[nodiscard]] Duration longest_duration(const std::optional<Record>& before,
@@ -144,7 +145,7 @@ class HolderExpiry {
     return longest;
   }
 
-  /// The holder of `record` is off the Lease but may still lead. No release by another can speak for it.
+  /// The holder of `record` is off the Lease but may still lead. Another's release does not show that it has stopped.
   void displace(Instant now, Instant until, const std::optional<Record>& record) {
     const bool alone = displaced_until_ <= now;
     displaced_instance_ = std::nullopt;

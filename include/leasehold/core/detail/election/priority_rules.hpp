@@ -45,7 +45,7 @@ class PriorityRules {
     const auto& before = change.before;
     if (is_held(after)) {
       yielded_ = long_ago;
-    } else if (is_held(before) || change.move == Move::first_look) {
+    } else if (is_held(before) || change.move == VersionMove::first_look) {
       vacated_ = now;
     }
     // A yield's release bears a step-down too, for those who saw nothing before it.

@@ -23,11 +23,11 @@ class TermLifecycle {
   [[nodiscard]] bool closing() const { return phase_ == Phase::closing; }
   [[nodiscard]] bool finished() const { return phase_ == Phase::finished; }
   [[nodiscard]] bool stopping() const { return stop_began_ != never; }
-  /// Whether this replica is out of the running, for good or for now.
+  /// Whether this replica is stopping or has withdrawn, and so wants no term.
   [[nodiscard]] bool abstains() const { return stopping() || withdrew_ != never; }
   [[nodiscard]] bool yielding() const { return yielding_; }
   /// Whom the application asked to yield to, or empty.
-  [[nodiscard]] const std::string& heir() const { return heir_; }
+  [[nodiscard]] const std::string& successor() const { return successor_; }
   [[nodiscard]] Instant deadline() const { return deadline_; }
   [[nodiscard]] const std::optional<Error>& error() const { return error_; }
 
@@ -39,7 +39,7 @@ class TermLifecycle {
     if (stopping()) {
       return std::max(deadline_, stop_began_ + timings_.renew_deadline);
     }
-    return closing() && covered_until_ != long_ago ? deadline_ : never;
+    return closing() && renew_until_ != long_ago ? deadline_ : never;
   }
 
   /// How long to wait for withdrawals, which only spare the others a delay.
@@ -48,8 +48,8 @@ class TermLifecycle {
     return abstains() ? began + std::min(2 * timings_.retry_period, timings_.renew_deadline / 2) : never;
   }
 
-  /// Whether to renew. After a drain that goes on until the term has closed, lest a successor start before then.
-  [[nodiscard]] bool renews(Instant now) const { return in_term() || (closing() && now < covered_until_); }
+  /// Whether to renew. After a drain that goes on until the term has closed, so that no successor starts earlier.
+  [[nodiscard]] bool renews(Instant now) const { return in_term() || (closing() && now < renew_until_); }
 
   /// From when the last term's work counts as stuck.
   [[nodiscard]] Instant stuck_at() const { return closing() ? ended_ + timings_.lease_duration : never; }
@@ -75,7 +75,7 @@ class TermLifecycle {
     }
   }
 
-  void watch_deadlines(Step& step) {
+  void enforce_deadlines(Step& step) {
     if (phase_ == Phase::draining && step.wait_until(drain_deadline_)) {
       end(step, StopReason::drain_timed_out);
       if (stopping()) {
@@ -97,17 +97,17 @@ class TermLifecycle {
     }
   }
 
-  /// Makes way, for `heir` if that is not empty. The wish outlasts the term, until take_yield().
-  void yield(Step& step, std::string heir) {
+  /// Makes way, for `successor` if that is not empty. The wish outlasts the term, until take_yield().
+  void yield(Step& step, std::string successor) {
     if (!std::exchange(yielding_, true)) {
-      heir_ = std::move(heir);
+      successor_ = std::move(successor);
       drain(step);
     }
   }
 
   /// Call when the Lease is no longer ours. Returns whether we were making way.
   bool take_yield() {
-    heir_.clear();
+    successor_.clear();
     return std::exchange(yielding_, false);
   }
 
@@ -126,7 +126,7 @@ class TermLifecycle {
   /// Returns whether we had withdrawn.
   bool rejoin() { return std::exchange(withdrew_, never) != never; }
 
-  /// Ends the term at once. A replica whose work has wedged makes way too, or it would be the first to claim again.
+  /// Ends the term at once. A replica whose work is stuck makes way too, or it would be the first to claim again.
   void forfeit(Step& step, StopReason reason) {
     yielding_ = yielding_ || (in_term() && reason == StopReason::watchdog_expired);
     lose(step, reason);
@@ -135,7 +135,7 @@ class TermLifecycle {
   void drained(Step& step) {
     if (phase_ == Phase::draining) {
       end(step, stopping() ? StopReason::released : StopReason::yielded);
-      covered_until_ = drain_deadline_;
+      renew_until_ = drain_deadline_;
     }
   }
 
@@ -168,7 +168,7 @@ class TermLifecycle {
   void end(Step& step, StopReason reason) {
     phase_ = Phase::closing;
     ended_ = step.now();
-    covered_until_ = long_ago;
+    renew_until_ = long_ago;
     step.emit(EndTerm{reason});
   }
 
@@ -180,11 +180,11 @@ class TermLifecycle {
   Instant deadline_ = long_ago;
   Instant drain_deadline_ = never;
   Instant ended_ = long_ago;
-  Instant covered_until_ = long_ago;
+  Instant renew_until_ = long_ago;
   Instant stop_began_ = never;
   Instant withdrew_ = never;
   bool yielding_ = false;
-  std::string heir_;
+  std::string successor_;
   std::optional<Error> error_;
 };
 

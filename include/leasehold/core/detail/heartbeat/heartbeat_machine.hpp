@@ -120,7 +120,8 @@ class HeartbeatMachine {
     // With no watch, a conflict is what tells of a change.
     const bool in_doubt = !sync_.latest().known() || (stopping() && own_writes_.unsettled_claim());
     const auto poll_period = in_doubt ? std::optional{timings_.retry_period} : std::nullopt;
-    sync_.keep_informed(step, {.poll_period = poll_period, .needed_by = needed_by, .urgent = alive_, .watches = false});
+    sync_.read_and_watch(step,
+                         {.poll_period = poll_period, .needed_by = needed_by, .urgent = alive_, .watches = false});
     step.set_alarm(deadline());
     wake_ = step.alarm();
     return step.take_actions();

@@ -26,7 +26,7 @@ class MemberTable {
     Version version = 0;
     Spec spec{};
     State state = State::dead;
-    /// If alive, when it expires; if dead, when it may be collected. `never` while that is being seen to.
+    /// If alive, when it expires; if dead, when it may be collected. `never` while a request about it is in flight.
     Instant due = never;
     Instant changed{};
     /// The list that last showed it.
@@ -73,7 +73,7 @@ class MemberTable {
                              entry.spec.holder == record->spec.holder &&
                              entry.spec.acquire_time == record->spec.acquire_time;
     if (!same_holder) {
-      tell_if_alive(at, now, MemberChange::Kind::left);
+      report_if_alive(at, now, MemberChange::Kind::left);
     }
     entry.uid = record->uid;
     entry.spec = record->spec;
@@ -84,7 +84,7 @@ class MemberTable {
     }
     schedule(at, State::alive, now + duration_of(entry));
     if (!same_holder) {
-      tell_if_alive(at, now, MemberChange::Kind::joined);
+      report_if_alive(at, now, MemberChange::Kind::joined);
     }
     return true;
   }
@@ -106,7 +106,7 @@ class MemberTable {
 
   void expire(const std::string& name, Instant now) {
     const auto at = entries_.find(name);
-    tell_if_alive(at, now, MemberChange::Kind::expired);
+    report_if_alive(at, now, MemberChange::Kind::expired);
     mark_dead(at, now);
   }
 
@@ -143,12 +143,12 @@ class MemberTable {
   }
 
   void remove(Position at, Instant now) {
-    tell_if_alive(at, now, MemberChange::Kind::left);
+    report_if_alive(at, now, MemberChange::Kind::left);
     schedule(at, State::dead, never);
     entries_.erase(at);
   }
 
-  void tell_if_alive(Position at, Instant now, MemberChange::Kind kind) {
+  void report_if_alive(Position at, Instant now, MemberChange::Kind kind) {
     if (const Entry& entry = at->second; entry.state == State::alive) {
       changes_.push_back({kind, {entry.spec.holder, at->first, entry.spec.acquire_time}, now - entry.changed});
     }

@@ -52,35 +52,35 @@ class MembershipMachine {
       : timings_{timings},
         table_{timings.lease_duration, collect_after},
         retries_{timings.retry_period, seed},
-        patience_{timings.retry_period} {}
+        list_timeout_{timings.retry_period} {}
 
   [[nodiscard]] Instant wake_at() const { return wake_; }
 
   [[nodiscard]] Outputs tick(Now now) {
-    Turn step{now};
+    MembershipStep step{now};
     return proceed(step);
   }
 
   [[nodiscard]] Outputs on_event(Now now, RequestId id, const DirectoryEvent& event) {
-    Turn step{now};
+    MembershipStep step{now};
     if (watch_ && watch_->id == id) {
-      std::visit([&](const auto& each) { hear(step, each); }, event);
+      std::visit([&](const auto& each) { on_watch_event(step, each); }, event);
     }
     return proceed(step);
   }
 
   [[nodiscard]] Outputs on_reply(Now now, RequestId id, const Reply& reply) {
-    Turn step{now};
+    MembershipStep step{now};
     if (const auto found = std::ranges::find(pending_, id, &Pending::id); found != pending_.end()) {
       const Pending request = std::move(*found);
       pending_.erase(found);
-      request.state == State::alive ? checked(step, request, reply) : collected(step, request, reply);
+      request.state == State::alive ? on_check_reply(step, request, reply) : on_collect_reply(step, request, reply);
     }
     return proceed(step);
   }
 
  private:
-  using Turn = BasicStep<Output>;
+  using MembershipStep = BasicStep<Output>;
   using State = MemberTable::State;
 
   /// Checks in flight, and as many collections.
@@ -89,7 +89,7 @@ class MembershipMachine {
   struct Watch {
     RequestId id = 0;
     Instant sent{};
-    Instant heard{};
+    Instant last_event{};
     bool listed = false;
   };
 
@@ -102,10 +102,10 @@ class MembershipMachine {
     Instant sent{};
   };
 
-  void hear(Turn& step, const Sighting& sighting) {
-    watch_->heard = step.now();
+  void on_watch_event(MembershipStep& step, const Sighting& sighting) {
+    watch_->last_event = step.now();
     if (watch_->listed) {
-      heard_ = step.now();  // Not before, or lists that keep failing halfway would pass for news.
+      last_news_ = step.now();  // Not before, or lists that keep failing halfway would pass for news.
       reporter_.worked(step, FailureReporter::Source::watch);
     }
     if (table_.see(step.now(), sighting.name, sighting.snapshot.record)) {
@@ -114,15 +114,15 @@ class MembershipMachine {
     }
   }
 
-  void hear(Turn& step, const Listed& /*listed*/) {
-    watch_->heard = heard_ = step.now();
+  void on_watch_event(MembershipStep& step, const Listed& /*listed*/) {
+    watch_->last_event = last_news_ = step.now();
     watch_->listed = true;
-    patience_ = timings_.retry_period;
+    list_timeout_ = timings_.retry_period;
     reporter_.worked(step, FailureReporter::Source::read);
     table_.end_list(watch_->sent, step.now(), std::exchange(outage_, false));
   }
 
-  void hear(Turn& step, const Failure& failure) {
+  void on_watch_event(MembershipStep& step, const Failure& failure) {
     const bool lasted = watch_->listed && step.now() - watch_->sent >= timings_.retry_period;
     if (lasted) {
       retries_.succeeded();
@@ -134,13 +134,13 @@ class MembershipMachine {
       reporter_.failed(step, watch_->listed ? FailureReporter::Source::watch : FailureReporter::Source::read,
                        step.now(), failure);
       outage_ = outage_ || !watch_->listed;
-      suspicious_ = casts_doubt_on_server(failure);
+      list_on_fresh_connection_ = casts_doubt_on_server(failure);
     }
     watch_.reset();
     cancel_pending(step);
   }
 
-  void checked(Turn& step, const Pending& request, const Reply& reply) {
+  void on_check_reply(MembershipStep& step, const Pending& request, const Reply& reply) {
     const auto* snapshot = std::get_if<Snapshot>(&reply);
     const MemberTable::Entry& entry = *table_.find(request.name);
     if (snapshot != nullptr && snapshot->record && snapshot->record->uid == entry.uid &&
@@ -156,36 +156,36 @@ class MembershipMachine {
     replace_watch(step);
   }
 
-  void collected(Turn& step, const Pending& request, const Reply& reply) {
+  void on_collect_reply(MembershipStep& step, const Pending& request, const Reply& reply) {
     // If it is gone, the watch tells us long before this.
     table_.reschedule(request.name, step.now() + timings_.lease_duration);
     if (const auto* failure = std::get_if<Failure>(&reply); failure == nullptr) {
       reporter_.worked(step, FailureReporter::Source::write);
     } else if (failure->code != Errc::conflict) {
       reporter_.failed(step, FailureReporter::Source::write, request.sent, *failure);
-      collect_afresh_ = collect_afresh_ || casts_doubt_on_server(*failure);
+      collect_on_fresh_connection_ = collect_on_fresh_connection_ || casts_doubt_on_server(*failure);
     }
   }
 
-  void cancel_pending(Turn& step) {
+  void cancel_pending(MembershipStep& step) {
     for (const Pending& request : std::exchange(pending_, {})) {
       table_.reschedule(request.name, request.due);
       step.emit(Cancel{request.id});
     }
   }
 
-  void replace_watch(Turn& step) {
+  void replace_watch(MembershipStep& step) {
     step.emit(Cancel{watch_->id});
     watch_.reset();
-    suspicious_ = true;
+    list_on_fresh_connection_ = true;
     cancel_pending(step);
   }
 
-  Outputs proceed(Turn& step) {
-    if (heard_ == long_ago) {
-      heard_ = step.now();
+  Outputs proceed(MembershipStep& step) {
+    if (last_news_ == long_ago) {
+      last_news_ = step.now();
     }
-    mind_watch(step);
+    keep_watch_open(step);
     if (watch_ && watch_->listed) {
       send_due(step, State::alive);
       send_due(step, State::dead);
@@ -197,32 +197,33 @@ class MembershipMachine {
 
   [[nodiscard]] Instant watch_overdue_at() const {
     if (!watch_->listed) {
-      return watch_->heard + patience_;
+      return watch_->last_event + list_timeout_;
     }
     const auto check = std::ranges::find(pending_, State::alive, &Pending::state);
-    return std::min(watch_->heard + std::min(timings_.lease_duration / 3, timings_.renew_deadline / 2),
+    return std::min(watch_->last_event + std::min(timings_.lease_duration / 3, timings_.renew_deadline / 2),
                     check == pending_.end() ? never : check->sent + timings_.retry_period);
   }
 
-  void mind_watch(Turn& step) {
+  void keep_watch_open(MembershipStep& step) {
     if (watch_ && step.wait_until(watch_overdue_at())) {
       if (watch_->listed) {
         retries_.succeeded();
       } else {
         outage_ = true;
-        patience_ = std::min(2 * patience_, 2 * timings_.renew_deadline);  // Long enough to hear the time-out.
+        list_timeout_ =
+            std::min(2 * list_timeout_, 2 * timings_.renew_deadline);  // Long enough for the request to time out.
       }
       replace_watch(step);
     }
     if (!watch_ && step.wait_until(retries_.due(never))) {
       watch_ = Watch{++last_id_, step.now(), step.now()};
       table_.begin_list();
-      step.emit(WatchAll{watch_->id, {timings_.renew_deadline, std::exchange(suspicious_, false)}});
+      step.emit(WatchAll{watch_->id, {timings_.renew_deadline, std::exchange(list_on_fresh_connection_, false)}});
       step.set_alarm(watch_overdue_at());
     }
   }
 
-  void send_due(Turn& step, State state) {
+  void send_due(MembershipStep& step, State state) {
     while (std::ranges::count(pending_, state, &Pending::state) < most_pending &&
            step.wait_until(table_.next(state).first)) {
       const auto [due, name] = table_.next(state);
@@ -232,22 +233,22 @@ class MembershipMachine {
         step.emit(Check{request.id, {timings_.renew_deadline}, request.name});
       } else {
         const MemberTable::Entry& entry = *table_.find(request.name);
-        const Delivery delivery{timings_.renew_deadline, std::exchange(collect_afresh_, false)};
+        const Delivery delivery{timings_.renew_deadline, std::exchange(collect_on_fresh_connection_, false)};
         step.emit(Collect{request.id, delivery, request.name, {entry.uid, entry.version}});
       }
     }
     step.set_alarm(watch_overdue_at());
   }
 
-  void report(Turn& step) {
-    if (step.wait_until(heard_ + timings_.renew_deadline)) {
+  void report(MembershipStep& step) {
+    if (step.wait_until(last_news_ + timings_.renew_deadline)) {
       outage_ = true;
-      if (std::exchange(told_known_, false) != false) {
+      if (std::exchange(reported_known_, false) != false) {
         step.emit(MembershipUpdate{false});
       }
     } else if (watch_ && watch_->listed) {
       auto changes = table_.take_changes();
-      if (std::exchange(told_known_, true) != true || !changes.empty()) {
+      if (std::exchange(reported_known_, true) != true || !changes.empty()) {
         step.emit(MembershipUpdate{true, std::move(changes)});
       }
     }
@@ -261,16 +262,16 @@ class MembershipMachine {
   std::vector<Pending> pending_;
   RequestId last_id_ = 0;
   /// How long a list may make no progress.
-  Duration patience_;
-  Instant heard_ = long_ago;
+  Duration list_timeout_;
+  Instant last_news_ = long_ago;
   Instant wake_ = long_ago;
-  /// Empty until anything has been told.
-  std::optional<bool> told_known_;
+  /// Empty until anything has been reported.
+  std::optional<bool> reported_known_;
   /// The server may have been out of the members' reach too.
   bool outage_ = false;
-  bool suspicious_ = false;
+  bool list_on_fresh_connection_ = false;
   /// A watch that works says nothing of the other connections.
-  bool collect_afresh_ = false;
+  bool collect_on_fresh_connection_ = false;
 };
 
 }  // namespace leasehold::core::detail

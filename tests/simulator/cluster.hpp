@@ -11,11 +11,11 @@
 namespace simulator {
 
 /// One identity's LeaseCandidate, and the way to it.
-struct Booth {
-  Booth(World& world, const Machine& machine, const Weather& weather)
+struct CandidateStore {
+  CandidateStore(World& world, const Machine& machine, const MessageFaults& message_faults)
       : version{machine.candidate_version.value_or(0)},
         server{world, "cand. " + machine.identity},
-        network{world, server, weather} {}
+        network{world, server, message_faults} {}
 
   int version;
   Server server;
@@ -23,13 +23,13 @@ struct Booth {
 };
 
 /// All that the actors of one run share.
-struct Stage {
-  Stage(World& in, const Weather& weather, Time longest_duration)
+struct Cluster {
+  Cluster(World& in, const MessageFaults& message_faults, Time longest_duration)
       : world{in},
         server{in, "lease"},
-        network{in, server, weather},
+        network{in, server, message_faults},
         checker{in, server},
-        calm_at{weather.calm_at},
+        calm_at{message_faults.calm_at},
         longest_lease{longest_duration} {}
 
   void begin_trouble(Machine& machine, Link::Trouble trouble, Time until);
@@ -39,7 +39,7 @@ struct Stage {
   Server server;
   Network network;
   /// By identity. Empty unless the election is coordinated.
-  std::map<std::string, Booth> booths;
+  std::map<std::string, CandidateStore> candidate_stores;
   Checker checker;
   /// When the faults end.
   Time calm_at;
