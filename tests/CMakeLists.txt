@@ -43,6 +43,7 @@ add_executable(core_tests
   core/election/leaderless_test.cpp
   core/election/leading_test.cpp
   core/election/trouble_test.cpp
+  core/heartbeat/heartbeat_test.cpp
   core/membership/membership_test.cpp)
 target_include_directories(core_tests PRIVATE helpers .)
 target_link_libraries(core_tests PRIVATE leasehold::core Catch2::Catch2WithMain)

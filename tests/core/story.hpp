@@ -3,6 +3,7 @@
 #include <leasehold/core/election.hpp>
 
 #include "catch.hpp"
+#include "core/action_log.hpp"
 
 #include <algorithm>
 #include <string>
@@ -13,7 +14,6 @@ namespace test {
 namespace core = leasehold::core;
 using leasehold::Errc;
 using leasehold::StopReason;
-using Time = std::chrono::nanoseconds;
 
 /// A Lease that somebody else holds, as client-go writes it.
 inline core::Record held_by(const std::string& holder, core::Version version, std::chrono::seconds duration = 15s) {
@@ -39,7 +39,7 @@ inline core::Record stored(const core::Write& write, core::Version version) {
 }
 
 /// One replica, "me", on a clock that the test owns. The timings are 15/10/2 s unless given.
-class Story {
+class Story : public ActionLog<core::Action> {
  public:
   explicit Story(core::Settings settings = {}) : election_{named(std::move(settings))} { at(0s); }
 
@@ -103,38 +103,6 @@ class Story {
   Story& drains() { return record(election_.on_drained(now())); }
   Story& closes() { return record(election_.on_term_closed(now())); }
 
-  template <class Action>
-  [[nodiscard]] std::vector<Time> times() const {
-    std::vector<Time> found;
-    for (const auto& [time, action] : log_) {
-      if (std::holds_alternative<Action>(action)) {
-        found.push_back(time);
-      }
-    }
-    return found;
-  }
-
-  template <class Action>
-  [[nodiscard]] std::size_t count() const {
-    return times<Action>().size();
-  }
-
-  template <class Action>
-  [[nodiscard]] std::vector<Action> all() const {
-    std::vector<Action> found;
-    for (const auto& [time, action] : log_) {
-      if (const auto* wanted = std::get_if<Action>(&action)) {
-        found.push_back(*wanted);
-      }
-    }
-    return found;
-  }
-
-  template <class Action>
-  [[nodiscard]] Action last() const {
-    return all<Action>().at(count<Action>() - 1);
-  }
-
   [[nodiscard]] bool leading() const { return count<core::StartTerm>() > count<core::EndTerm>(); }
 
   /// When it next writes, if nothing more is heard.
@@ -161,18 +129,13 @@ class Story {
   }
 
   Story& record(const core::Actions& actions) {
-    for (const auto& action : actions) {
-      log_.emplace_back(now_, action);
-    }
+    append(now_, actions);
     return *this;
   }
 
   core::Election election_;
   Time now_{};
   Time wall_offset_ = 1000h;
-  std::vector<std::pair<Time, core::Action>> log_;
 };
-
-using Times = std::vector<Time>;
 
 }  // namespace test
