@@ -1,111 +1,186 @@
 #!/usr/bin/env bash
 # Shows that the simulator can fail: breaks one rule at a time, in a copy of the headers, and finds a seed that notices.
-# Usage: mutate.sh BUILD_FOLDER [PART_OF_A_NAME]
+# Usage: mutate.sh BUILD_FOLDER [PART_OF_A_NAME]   run the mutants; the simulator must have been built there
+#        mutate.sh --check                         only check that each mutant's text occurs exactly once
 set -euo pipefail
 
 here=$(dirname "$0")
-objects=$1/tests/simulator/CMakeFiles/simulator.dir
+include=$here/../../include
+build=${1:?give a build folder, or --check}
 only=${2:-}
 seeds=100000
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-survivors=0
+compile=("${CXX:-c++}" -std=c++20 -O1 -w -pthread)
+names=() sources=() headers=() texts=() replacements=()
 
-# Usage: mutant NAME HEADER TEXT REPLACEMENT
+# Usage: mutant NAME SOURCE HEADER TEXT REPLACEMENT
+# SOURCE is the simulator's file that includes the machine: one of machine_sources in CMakeLists.txt.
+# HEADER is relative to include/leasehold/core.
 mutant() {
-  local header=$scratch/include/leasehold/core/$2 driver=replica.cpp text verdict others
-  [[ $1 == *"$only"* ]] || return 0
-  cp -r "$here/../../include" "$scratch/"
-  text=$(<"$header")
-  if [[ $text != *"$3"* ]]; then
-    echo "$1: $2 no longer holds the text to replace. Bring $0 up to date." >&2
-    exit 2
+  if [[ $1 == *"$only"* ]]; then
+    names+=("$1") sources+=("$2") headers+=("leasehold/core/$3") texts+=("$4") replacements+=("$5")
   fi
-  printf '%s\n' "${text/"$3"/"$4"}" >"$header"
-  # Only these two include a state machine. The mutated one comes first, so that the linker keeps its inline functions.
-  [[ $1 == "rule 2"[0-9]* ]] && driver=group.cpp
-  mapfile -t others < <(find "$objects" -name '*.o' ! -name "$driver.o")
-  c++ -std=c++20 -O1 -w -I"$scratch/include" "$here/$driver" "${others[@]}" -pthread -o "$scratch/simulator"
-  verdict=$("$scratch/simulator" "$seeds" 2>/dev/null | grep '^seed ' || true)
-  [[ -n $verdict ]] || survivors=$((survivors + 1))
-  printf '%-60s %s\n' "$1" "${verdict:-SURVIVED $seeds seeds}"
 }
 
-mutant "rule 1: an older version is believed" detail/common/latest_record.hpp \
+# Each of these takes a mutant's index.
+
+check_mutant() {
+  local header=$include/${headers[$1]} text=${texts[$1]} contents problem
+  if [[ ! -f $here/${sources[$1]} ]]; then
+    problem="there is no ${sources[$1]}"
+  elif [[ ! -f $header ]]; then
+    problem="there is no ${headers[$1]}"
+  elif contents=$(<"$header") && [[ $contents != *"$text"* ]]; then
+    problem="${headers[$1]} no longer holds the text to replace"
+  elif [[ $contents == *"$text"*"$text"* ]]; then
+    problem="${headers[$1]} holds the text to replace more than once"
+  else
+    return 0
+  fi
+  echo "${names[$1]}: $problem. Bring $0 up to date." >&2
+  return 1
+}
+
+build_mutant() {
+  local folder=$scratch/$1 source=${sources[$1]} header=${headers[$1]} contents others
+  if ! grep -qF "/$source.o" "$objects"; then
+    echo "$source has no object file of its own. Add it to machine_sources in $here/CMakeLists.txt." >&2
+    return 1
+  fi
+  mapfile -t others < <(grep -vF "/$source.o" "$objects")
+  mkdir -p "$(dirname "$folder/$header")"
+  contents=$(<"$include/$header")
+  printf '%s\n' "${contents/"${texts[$1]}"/"${replacements[$1]}"}" >"$folder/$header"
+  # The mutated source comes first, so that the linker keeps its inline functions.
+  "${compile[@]}" -I"$folder" -I"$include" "$here/$source" "${others[@]}" -o "$folder/simulator"
+}
+
+# Succeeds only if the simulator names a seed that breaks a rule.
+run_mutant() {
+  local folder=$scratch/$1 status=0 verdict caught=false
+  if [[ -x $folder/simulator ]]; then
+    "$folder/simulator" "$seeds" >"$folder/output" 2>/dev/null || status=$?
+    if ((status > 1)); then
+      verdict="CRASHED with status $status"
+    elif ((status == 1)) && verdict=$(grep '^seed [0-9]*: ' "$folder/output" | grep -v ': holds$'); then
+      caught=true
+    else
+      verdict="SURVIVED: $(tail -n 1 "$folder/output")"
+    fi
+  else
+    verdict="DID NOT COMPILE"
+  fi
+  printf '%-60s %s\n' "${names[$1]}" "$verdict"
+  $caught
+}
+
+mutant "rule 1: an older version is believed" replica.cpp detail/common/latest_record.hpp \
   "version <= newest_ && !asked_since" "false"
-mutant "rule 1: versions are never believed to fall" detail/common/latest_record.hpp \
+mutant "rule 1: versions are never believed to fall" replica.cpp detail/common/latest_record.hpp \
   "version <= newest_ && !asked_since" "version <= newest_ && (version != 0 || !asked_since)"
-mutant "rule 2: the deadline is counted from the reply" detail/election/election_machine.hpp \
+mutant "rule 2: the deadline is counted from the reply" replica.cpp detail/election/election_machine.hpp \
   "deadline = attempt.sent +" "deadline = step.now() +"
-mutant "rule 2: a late acknowledgement revives the term" election.hpp \
+mutant "rule 2: a late acknowledgement revives the term" replica.cpp election.hpp \
   "machine_.lifecycle().lapse_if_due(step);" "input(step); machine_.lifecycle().lapse_if_due(step);"
-mutant "rule 2: a late claim starts a term" detail/election/election_machine.hpp \
-  "claimed_too_late_ = step.now() >= deadline;" "claimed_too_late_ = false;"
-mutant "rule 3: identity counts without the mark" detail/common/own_writes.hpp \
+mutant "rule 2: a late claim starts a term" replica.cpp detail/election/election_machine.hpp \
+  "claimed_too_late = step.now() >= deadline;" "claimed_too_late = false;"
+mutant "rule 3: identity counts without the mark" replica.cpp detail/common/own_writes.hpp \
   "owned_renew_time_ = ours ?" "owned_renew_time_ = after && after->spec.holder == identity_ ?"
-mutant "rule 3: the mark counts without the renewTime" detail/common/own_writes.hpp \
-  "result.our_words = attempt != attempts_.end() ||" "result.our_words = (after->mark && after->mark->instance == instance_) ||"
-mutant "rule 4: the token is the count of transitions" detail/election/election_machine.hpp \
+mutant "rule 3: the mark counts without the renewTime" replica.cpp detail/common/own_writes.hpp \
+  "shows_our_write = attempt != attempts_.end() ||" \
+  "shows_our_write = (after->mark && after->mark->instance == instance_) ||"
+mutant "rule 4: the token is the count of transitions" replica.cpp detail/election/election_machine.hpp \
   "start(step, record()->version," "start(step, 1U + record()->spec.transitions.value_or(0),"
-mutant "rule 5: a leader outlives the loss of its record" detail/election/election_machine.hpp \
-  "lifecycle_.lose(step, record() ? StopReason::lease_changed : StopReason::lease_deleted);" ""
-mutant "rule 6: no second to spare for client-go" detail/common/own_writes.hpp \
+mutant "rule 5: a leader outlives the loss of its record" replica.cpp detail/election/election_machine.hpp \
+  "state_.lifecycle.lose(step, record() ? StopReason::lease_changed : StopReason::lease_deleted);" ""
+mutant "rule 6: no second to spare for client-go" replica.cpp detail/common/own_writes.hpp \
   "renew_deadline + std::chrono::seconds{1}" "renew_deadline"
-mutant "rule 6: renewTime stands still after a step back" detail/common/own_writes.hpp \
+mutant "rule 6: renewTime stands still after a step back" replica.cpp detail/common/own_writes.hpp \
   "microseconds{1}, std::chrono::seconds{1})" "microseconds{1}, microseconds{1})"
-mutant "rule 8: our own duration stands for the holder's" detail/election/holder_expiry.hpp \
+mutant "rule 8: our own duration stands for the holder's" replica.cpp detail/election/holder_expiry.hpp \
   "return has_live_mark(record) ?" "return own_duration_; return has_live_mark(record) ?"
-mutant "rule 8: the mark's duration is ignored" detail/election/holder_expiry.hpp \
+mutant "rule 8: the mark's duration is ignored" replica.cpp detail/election/holder_expiry.hpp \
   "return has_live_mark(record) ?" "return false ?"
-mutant "rule 9: no wait after a deletion" detail/election/holder_expiry.hpp \
+mutant "rule 9: no wait after a deletion" replica.cpp detail/election/holder_expiry.hpp \
   "const bool vacated =" "const bool vacated = !after ? true :"
-mutant "rule 9: any empty holder is a release" detail/election/holder_expiry.hpp \
+mutant "rule 9: any empty holder is a release" replica.cpp detail/election/holder_expiry.hpp \
   "return after.spec.duration == std::chrono::seconds{1} &&" "return true ||"
-mutant "rule 9: a release counts with the mark left on" detail/election/holder_expiry.hpp \
+mutant "rule 9: a release counts with the mark left on" replica.cpp detail/election/holder_expiry.hpp \
   "(!after.mark || mark_was_dead)" "true"
-mutant "rule 9: the wait counts from the last renewal seen" detail/election/holder_expiry.hpp \
+mutant "rule 9: the wait counts from the last renewal seen" replica.cpp detail/election/holder_expiry.hpp \
   "std::max(expires_, now + longest_duration(before, after))" "expires_"
-mutant "rule 9: an overwritten holder is forgotten" detail/election/holder_expiry.hpp \
+mutant "rule 9: an overwritten holder is forgotten" replica.cpp detail/election/holder_expiry.hpp \
   "if (!before || !is_held(before)) {" "if (true) {"
-mutant "rule 9: an empty Lease with a live mark is free at first" detail/election/holder_expiry.hpp \
+mutant "rule 9: an empty Lease with a live mark is free at first" replica.cpp detail/election/holder_expiry.hpp \
   "&& !has_live_mark(*after));" ");"
-mutant "rule 10: a silent watch is never checked" detail/common/watcher.hpp \
+mutant "rule 10: a silent watch is never checked" replica.cpp detail/common/watcher.hpp \
   "(is_live() ? tolerated_silence :" "(is_live() ? 1000 * tolerated_silence :"
-mutant "rule 11: a resend uses the same connection" detail/common/object_sync.hpp \
+mutant "rule 11: a resend uses the same connection" replica.cpp detail/common/object_sync.hpp \
   "delivery{timeout_, writes_.wants_fresh_connection()," "delivery{timeout_, false,"
-mutant "rule 11: resends keep their pace near the deadline" detail/common/retry_schedule.hpp \
+mutant "rule 11: resends keep their pace near the deadline" replica.cpp detail/common/retry_schedule.hpp \
   "sent_ + period_ / 4, sent_ + period_" "sent_ + period_, sent_ + period_"
-mutant "rule 11: a leader backs off like a follower" detail/common/retry_schedule.hpp \
+mutant "rule 11: a leader backs off like a follower" replica.cpp detail/common/retry_schedule.hpp \
   "needed_by == never ? period_ : period_ / 4" "period_"
-mutant "rule 11: failures are retried with no pause" detail/common/retry_schedule.hpp \
+mutant "rule 11: failures are retried with no pause" replica.cpp detail/common/retry_schedule.hpp \
   "if (failures_ == 0) {" "if (true) {"
-mutant "rule 13: release before the drain" detail/election/term_lifecycle.hpp \
+mutant "rule 13: release before the drain" replica.cpp detail/election/term_lifecycle.hpp \
   "step.emit(Drain{});" "end(step, StopReason::released);"
-mutant "rule 13: release or claim before the term has closed" detail/election/term_lifecycle.hpp \
+mutant "rule 13: release or claim before the term has closed" replica.cpp detail/election/term_lifecycle.hpp \
   "phase_ = Phase::closing;" "phase_ = Phase::following;"
-mutant "rule 15: the holder yields to an equal" detail/election/priority_rules.hpp \
+mutant "rule 15: the holder yields to an equal" replica.cpp detail/election/priority_rules.hpp \
   "record.successor->priority > priority" "record.successor->priority >= priority"
-mutant "rule 16: nobody holds back for the successor" detail/election/priority_rules.hpp \
+mutant "rule 16: nobody holds back for the successor" replica.cpp detail/election/priority_rules.hpp \
   "= another_is_named ?" "= false ?"
-mutant "rule 17: the holder ignores preferredHolder" detail/election/coordination.hpp \
+mutant "rule 17: the holder ignores preferredHolder" replica.cpp detail/election/coordination.hpp \
   "return preferred &&" "return false &&"
-mutant "rule 17: equal candidates stay tied" detail/election/candidacy.hpp \
+mutant "rule 17: equal candidates stay tied" replica.cpp detail/election/candidacy.hpp \
   "record() && ranked_by_age_ ?" "false ?"
-mutant "rule 12: a bad server keeps its connection" detail/common/retry_schedule.hpp \
-  "return failure.code != Errc::conflict && failure.code != Errc::watch_ended;" "return failure.code == Errc::server_error;"
-mutant "rule 18: a grant is claimed at once" detail/election/election_machine.hpp \
-  "if (granted && !step.reached(expiry_.free_at())) {" "if (false) {"
-mutant "rule 18: a mark under a grant is ignored" detail/election/holder_expiry.hpp \
+mutant "rule 12: a bad server keeps its connection" replica.cpp detail/common/retry_schedule.hpp \
+  "return failure.code != Errc::conflict && failure.code != Errc::watch_ended;" \
+  "return failure.code == Errc::server_error;"
+mutant "rule 18: a grant is claimed at once" replica.cpp detail/election/role.hpp \
+  "if (granted && now < state.expiry.free_at()) {" "if (false) {"
+mutant "rule 18: a mark under a grant is ignored" replica.cpp detail/election/holder_expiry.hpp \
   "if (is_held(after) && !after->spec.acquire_time &&" "if (false &&"
-mutant "rule 20: a stop leaves the Lease behind" detail/heartbeat/heartbeat_machine.hpp \
+mutant "rule 20: a stop leaves the Lease behind" group.cpp detail/heartbeat/heartbeat_machine.hpp \
   "(!own_writes_.owns() && !own_writes_.unsettled_claim())" "true"
-mutant "rule 21: a failed check counts as an expiry" detail/membership/membership_machine.hpp \
+mutant "rule 21: a failed check counts as an expiry" group.cpp detail/membership/membership_machine.hpp \
   "if (snapshot != nullptr && snapshot->record &&" "if (snapshot == nullptr || snapshot->record &&"
-mutant "rule 21: a list forgets nobody" detail/membership/member_table.hpp \
+mutant "rule 21: a list forgets nobody" group.cpp detail/membership/member_table.hpp \
   "if (entry.round != round_) {" "if (false) {"
-mutant "rule 22: the group is never unknown" detail/membership/membership_machine.hpp \
-  "if (step.reached(heard_ + timings_.renew_deadline)) {" "if (false) {"
-mutant "rule 23: a Lease is collected with no precondition" detail/membership/membership_machine.hpp \
+mutant "rule 22: the group is never unknown" group.cpp detail/membership/membership_machine.hpp \
+  "if (step.wait_until(last_news_ + timings_.renew_deadline)) {" "if (false) {"
+mutant "rule 23: a Lease is collected with no precondition" group.cpp detail/membership/membership_machine.hpp \
   "{entry.uid, entry.version}" "{}"
 
-((survivors == 0))
+if ((${#names[@]} == 0)); then
+  echo "No mutant has \"$only\" in its name." >&2
+  exit 2
+fi
+
+failures=0
+for index in "${!names[@]}"; do
+  check_mutant "$index" || failures=$((failures + 1))
+done
+((failures == 0)) || exit 2
+if [[ $build == --check ]]; then
+  echo "All ${#names[@]} mutants apply."
+  exit 0
+fi
+
+objects=$build/tests/simulator/objects.txt
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+# Compiling takes most of the time, so each core compiles one mutant. The simulator uses all cores by itself.
+cores=$(nproc)
+for ((first = 0; first < ${#names[@]}; first += cores)); do
+  batch=()
+  for ((index = first; index < first + cores && index < ${#names[@]}; ++index)); do
+    batch+=("$index")
+    build_mutant "$index" &
+  done
+  wait
+  for index in "${batch[@]}"; do
+    run_mutant "$index" || failures=$((failures + 1))
+  done
+done
+((failures == 0))
