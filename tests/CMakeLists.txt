@@ -104,6 +104,9 @@ target_link_libraries(preload PRIVATE ${CMAKE_DL_LIBS})
 add_executable(host cluster/host.cpp)
 target_link_libraries(host PRIVATE leasehold::leasehold OpenSSL::SSL)
 
+add_executable(witness_host cluster/witness_host.cpp)
+target_link_libraries(witness_host PRIVATE leasehold::leasehold)
+
 add_executable(cluster_tests
   cluster/access.cpp
   cluster/admission.cpp
@@ -120,10 +123,12 @@ add_executable(cluster_tests
   cluster/nomad.cpp
   cluster/operating.cpp
   cluster/running.cpp
-  cluster/soak.cpp)
+  cluster/soak.cpp
+  cluster/witness.cpp)
 target_link_libraries(cluster_tests PRIVATE control_plane Catch2::Catch2WithMain)
-target_compile_definitions(cluster_tests PRIVATE LEASEHOLD_HOST="$<TARGET_FILE:host>")
-add_dependencies(cluster_tests host preload examples)
+target_compile_definitions(cluster_tests PRIVATE LEASEHOLD_HOST="$<TARGET_FILE:host>"
+  LEASEHOLD_WITNESS_HOST="$<TARGET_FILE:witness_host>")
+add_dependencies(cluster_tests host witness_host preload examples)
 
 add_subdirectory(bench)
 
@@ -133,7 +138,7 @@ function(add_cluster_test name)
   set_tests_properties(cluster-${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 endfunction()
 foreach(group coordinated credentials uncoordinated election faults run access choosing many members nomad nomad-faults
-    nomad-raft operating deploy examples restarts upgrade admission hosts-output hosts-life file)
+    nomad-raft operating deploy examples restarts upgrade admission hosts-output hosts-life file witness)
   add_cluster_test(${group} cluster_tests "[${group}]")
 endforeach()
 add_cluster_test(in-process in_process_tests "~[nomad]")

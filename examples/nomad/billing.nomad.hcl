@@ -29,6 +29,30 @@ job "billing" {
       }
     }
 
+    # Releases the Lease as soon as the leader's processes have died. Remove it, and --witness-dir below, if the
+    # leader's work can outlive its task.
+    task "witness" {
+      driver = "exec"
+
+      lifecycle {
+        hook    = "prestart"
+        sidecar = true
+      }
+
+      identity {
+        file = true
+      }
+
+      config {
+        command = "/usr/local/bin/leasehold"
+        args    = ["witness", "--backend=nomad", "--witness-dir=${NOMAD_ALLOC_DIR}/data/witness"]
+      }
+
+      resources {
+        memory = 32
+      }
+    }
+
     task "billing" {
       driver = "exec"
 
@@ -45,6 +69,7 @@ job "billing" {
         command = "/usr/local/bin/leasehold"
         args = [
           "run", "--backend=nomad", "--name=billing", "--id=${NOMAD_ALLOC_ID}", "--listen=:${NOMAD_PORT_leasehold}",
+          "--witness-dir=${NOMAD_ALLOC_DIR}/data/witness",
           "--", "sleep", "infinity", # Your program goes after the two dashes.
         ]
       }

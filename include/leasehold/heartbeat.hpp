@@ -2,8 +2,8 @@
 
 #include <leasehold/detail/export.hpp>
 #include <leasehold/detail/run.hpp>
-#include <leasehold/lock.hpp>
 #include <leasehold/kubernetes/metadata.hpp>
+#include <leasehold/lock.hpp>
 #include <leasehold/options.hpp>
 
 #include <functional>
@@ -45,7 +45,8 @@ class LEASEHOLD_API Heartbeat {
  public:
   /// On any store: Store::labelled_lock() makes it a member of a group. Sends nothing yet. Throws Error with
   /// Errc::invalid_options.
-  explicit Heartbeat(std::unique_ptr<Lock> lock, HeartbeatCallbacks callbacks = {}, const HeartbeatOptions& options = {});
+  explicit Heartbeat(std::unique_ptr<Lock> lock, HeartbeatCallbacks callbacks = {},
+                     const HeartbeatOptions& options = {});
 
   /// On Kubernetes. Throws Error with Errc::invalid_name or Errc::invalid_options.
   Heartbeat(const Client& client, std::string name, HeartbeatCallbacks callbacks = {},

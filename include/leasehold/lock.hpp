@@ -47,7 +47,8 @@ class LEASEHOLD_API CandidateStore {
 /// One Lease in some store: all that an elector needs of it.
 ///
 /// Call the operations on get_executor(). Their handlers run there too, and never inline. A store holds no opinion
-/// on who leads, and leaves it to the elector to try again after a failure. One that is crowded may fail a read or a write that a later one has overtaken.
+/// on who leads, and leaves it to the elector to try again after a failure. One that is crowded may fail a read or a
+/// write that a later one has overtaken.
 class LEASEHOLD_API Lock {
  public:
   using Handler = std::function<void(core::Reply)>;

@@ -5,6 +5,7 @@
 #include <leasehold/detail/export.hpp>
 #include <leasehold/log.hpp>
 #include <leasehold/term.hpp>
+#include <leasehold/witness_directory.hpp>
 
 #include <chrono>
 #include <cstdint>
@@ -42,6 +43,8 @@ struct Options {
   std::string value{};
   /// Only follow, until rejoin() is called.
   bool start_withdrawn = false;
+  /// Lets a crash of this process be followed by a release, not by a wait for the Lease to expire.
+  WitnessDirectory witness_directory{};
 };
 
 struct ObserverOptions {

@@ -44,6 +44,8 @@ struct Counters {
   /// Requests that failed.
   std::map<Errc, std::uint64_t> errors{};
   RenewalTimes renewals{};
+  /// Terms of other replicas that this one saw a witness release.
+  std::uint64_t witness_releases = 0;
 };
 
 /// An elector at one moment.

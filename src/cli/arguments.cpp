@@ -1,9 +1,9 @@
 #include <leasehold/core/text.hpp>
 #include <leasehold/version.hpp>
 
-#include "cli/usage.hpp"
 #include "cli/flags.hpp"
 #include "cli/output.hpp"
+#include "cli/usage.hpp"
 #include "support/strings.hpp"
 
 #include <CLI/CLI.hpp>
@@ -67,15 +67,18 @@ void add_choice(CLI::App& command, const std::string& flag, Enum& target,
 /// The heading in --help of the flags that are added next.
 void begin_group(CLI::App& command, const std::string& heading) { command.option_defaults()->group(heading); }
 
-CLI::Option* add_text(CLI::App& command, const std::string& flag, std::optional<std::string>& target, const std::string& help) {
+CLI::Option* add_text(CLI::App& command, const std::string& flag, std::optional<std::string>& target,
+                      const std::string& help) {
   return command.add_option_function<std::string>(flag, [&target](const std::string& text) { target = text; }, help);
 }
 
 void add_common(CLI::App& command, CommonFlags& flags) {
   begin_group(command, "Store");
-  add_choice(command, "--backend", flags.backend, {{"kubernetes", Backend::kubernetes}, {"nomad", Backend::nomad}, {"file", Backend::file}},
+  add_choice(command, "--backend", flags.backend,
+             {{"kubernetes", Backend::kubernetes}, {"nomad", Backend::nomad}, {"file", Backend::file}},
              "Where the Leases are kept. Nomad is found by its own environment variables");
-  add_text(command, "--directory", flags.directory, "With --backend file: a directory on this machine")->type_name("DIR");
+  add_text(command, "--directory", flags.directory, "With --backend file: a directory on this machine")
+      ->type_name("DIR");
   command
       .add_option_function<std::string>(
           "--kubeconfig", [&flags](const std::string& path) { flags.source.kubeconfig = path; },
@@ -120,7 +123,11 @@ void add_election(CLI::App& command, ElectFlags& flags, const std::string& name_
   add_identity(command, flags.options.identity);
   command.add_option("--value", flags.options.value, "Published while leading, such as an address")->type_name("TEXT");
   add_number(command, "--priority", flags.options.priority, "The leader makes way for a higher one")->default_str("0");
-  add_text(command, "--listen", flags.listen, "Serve /metrics, /healthz, /leader and /readyz here")->type_name("ADDR:PORT");
+  add_text(command, "--listen", flags.listen, "Serve /metrics, /healthz, /leader and /readyz here")
+      ->type_name("ADDR:PORT");
+  add_text(command, "--witness-dir", flags.witness_directory,
+           "Keep a locked file here, so that a crash is followed by a release")
+      ->type_name("DIR");
   add_timings(command, flags.options.timings);
   begin_group(command, "Only on Kubernetes");
   command.add_flag("--events", flags.record_events, "Record a Kubernetes Event when a term starts or ends");
@@ -186,6 +193,12 @@ void add_flags(CLI::App& command, StepDownFlags& flags) {
   add_duration(command, "--timeout", flags.timeout, "How long to wait for the next leader");
 }
 
+void add_flags(CLI::App& command, WitnessFlags& flags) {
+  command.add_option("--witness-dir", flags.directory, "The same as the electors', on this machine")
+      ->type_name("DIR")
+      ->required();
+}
+
 void add_flags(CLI::App& command, DiagnosisOptions& options) {
   command.add_option("--name", options.lease_name, "The Lease to check permissions for. Default: any")
       ->type_name("NAME");
@@ -244,6 +257,7 @@ std::variant<Invocation, Exit> parse_arguments(std::span<char*> all) {
   });
   add_command<ElectFlags>(app, invocation, "elect", "Campaign until SIGTERM or SIGINT, then release the Lease");
   add_command<RunFlags>(app, invocation, "run", "Run a command only while leading");
+  add_command<WitnessFlags>(app, invocation, "witness", "Release a Lease as soon as its holder's process dies");
   add_command<StatusFlags>(app, invocation, "status", "Show Leases, their holders and their candidates");
   add_command<WatchFlags>(app, invocation, "watch", "Print terms as they start and end");
   add_command<StepDownFlags>(app, invocation, "step-down", "Ask the leader to hand over, and report who leads next");

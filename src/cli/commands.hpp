@@ -12,6 +12,7 @@ Exit execute(const CommonFlags& common, const StatusFlags& flags);
 Exit execute(const CommonFlags& common, const WatchFlags& flags);
 Exit execute(const CommonFlags& common, const MembersFlags& flags);
 Exit execute(const CommonFlags& common, const StepDownFlags& flags);
+Exit execute(const CommonFlags& common, const WitnessFlags& flags);
 Exit execute(const CommonFlags& common, const DiagnosisOptions& options);
 
 }  // namespace leasehold::cli

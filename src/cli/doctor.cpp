@@ -1,8 +1,8 @@
 #include <leasehold/features.hpp>
 
-#include "cli/usage.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/usage.hpp"
 
 #include <sstream>
 
@@ -10,8 +10,9 @@
 #include <leasehold/nomad/doctor.hpp>
 #endif
 
-#include <iomanip>
 #include <leasehold/file/doctor.hpp>
+
+#include <iomanip>
 
 namespace leasehold::cli {
 namespace {

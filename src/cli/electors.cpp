@@ -2,10 +2,10 @@
 
 #include <leasehold/core/text.hpp>
 
-#include "cli/stores.hpp"
-#include "cli/usage.hpp"
 #include "cli/endpoints.hpp"
 #include "cli/output.hpp"
+#include "cli/stores.hpp"
+#include "cli/usage.hpp"
 
 #include <set>
 
@@ -57,6 +57,9 @@ Electors::Electors(boost::asio::io_context& io, const CommonFlags& common, const
   const auto store = chosen_store(common, lease_options).open({io.get_executor(), common.logger});
   Options options = flags.options;
   options.logger = common.logger;
+  if (flags.witness_directory) {
+    options.witness_directory = WitnessDirectory{*flags.witness_directory};
+  }
   for (const auto& name : flags.names) {
     electors_.emplace_back(store->lock(name), callbacks_for(name), options);
   }

@@ -39,6 +39,7 @@ struct ElectFlags {
   bool record_events = false;
   bool never_create = false;
   std::optional<std::string> listen{};
+  std::optional<std::string> witness_directory{};
 };
 
 struct RunFlags {
@@ -78,9 +79,15 @@ struct StepDownFlags {
   std::chrono::nanoseconds timeout = std::chrono::minutes{1};
 };
 
+struct WitnessFlags {
+  std::string directory{};
+};
+
 struct Invocation {
   CommonFlags common{};
-  std::variant<ElectFlags, RunFlags, StatusFlags, WatchFlags, MembersFlags, StepDownFlags, DiagnosisOptions> flags{};
+  std::variant<ElectFlags, RunFlags, StatusFlags, WatchFlags, MembersFlags, StepDownFlags, WitnessFlags,
+               DiagnosisOptions>
+      flags{};
 };
 
 /// Returns an exit code if it has printed the help, the version or what is wrong.

@@ -2,11 +2,11 @@
 #include <leasehold/heartbeat.hpp>
 #include <leasehold/membership.hpp>
 
-#include "cli/stores.hpp"
-#include "cli/usage.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/session.hpp"
+#include "cli/stores.hpp"
+#include "cli/usage.hpp"
 
 #include <set>
 #include <sstream>
@@ -102,9 +102,8 @@ Exit execute(const CommonFlags& common, const MembersFlags& flags) {
 
   std::optional<Heartbeat> heartbeat;
   if (flags.joins) {
-    heartbeat.emplace(
-store->labelled_lock(heartbeat_name(flags.identity, labels), labels), HeartbeatCallbacks{},
-HeartbeatOptions{.identity = flags.identity, .timings = flags.timings, .logger = common.logger});
+    heartbeat.emplace(store->labelled_lock(heartbeat_name(flags.identity, labels), labels), HeartbeatCallbacks{},
+                      HeartbeatOptions{.identity = flags.identity, .timings = flags.timings, .logger = common.logger});
     session.start(*heartbeat);
   }
   return session.run();

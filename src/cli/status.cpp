@@ -2,10 +2,10 @@
 #include <leasehold/features.hpp>
 #include <leasehold/kubernetes/lease_directory.hpp>
 
-#include "cli/stores.hpp"
-#include "cli/usage.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/stores.hpp"
+#include "cli/usage.hpp"
 #include "stores/common/replies.hpp"
 #include "support/await.hpp"
 

@@ -22,7 +22,8 @@ StoreSource chosen_store(const CommonFlags& common, const LeaseOptions& options)
 
 StoreSource existing_store(const CommonFlags& common) {
   if (common.directory && !std::filesystem::exists(*common.directory)) {
-    throw Error{Errc::invalid_config, "there is no directory " + quote(*common.directory) + ". Give the replicas' own."};
+    throw Error{Errc::invalid_config,
+                "there is no directory " + quote(*common.directory) + ". Give the replicas' own."};
   }
   return chosen_store(common);
 }

@@ -47,7 +47,8 @@ void check_common(const CommonFlags& common) {
     throw Error{Errc::invalid_options, "--directory is only for the file store. Leave it out, or add --backend file."};
   }
   if (common.backend == Backend::file && !common.source.namespace_name.empty()) {
-    throw Error{Errc::invalid_options, "the file store has no namespaces. Leave --namespace out, and use another --directory."};
+    throw Error{Errc::invalid_options,
+                "the file store has no namespaces. Leave --namespace out, and use another --directory."};
   }
   refuse_outside_kubernetes(common, !common.source.kubeconfig.empty(), "--kubeconfig");
   refuse_outside_kubernetes(common, !common.source.context.empty(), "--context");

@@ -1,10 +1,11 @@
 #include <leasehold/membership.hpp>
 
-#include "cli/stores.hpp"
-#include "cli/usage.hpp"
 #include "cli/commands.hpp"
+#include "cli/ending_recorder.hpp"
 #include "cli/output.hpp"
 #include "cli/session.hpp"
+#include "cli/stores.hpp"
+#include "cli/usage.hpp"
 
 #include <map>
 
@@ -14,7 +15,7 @@ namespace {
 /// Tells of terms as they start and end, and times them and the gaps on our own clock.
 class TermPrinter {
  public:
-  explicit TermPrinter(EventPrinter& events) : events_{events} {}
+  TermPrinter(EventPrinter& events, EndingRecorder& endings) : events_{events}, endings_{endings} {}
 
   void tell(const MembershipUpdate& news) {
     if (!news.known) {
@@ -60,6 +61,8 @@ class TermPrinter {
   void ended(const MemberChange& change, bool replaced) {
     const Member& member = change.member;
     const bool expired = change.kind == MemberChange::Kind::expired;
+    const bool witnessed = endings_.take_end(member).ending == core::Ending::witness;
+    replaced = replaced && !witnessed;
     const char* left = replaced ? "replaced" : "released";
     const std::string reason = expired ? "expired" : left;
     // A holder that did not let go was last known to work when it last renewed.
@@ -67,6 +70,10 @@ class TermPrinter {
     Json event{{"event", "term_ended"}, {"lease", member.lease}, {"leader", member.identity}, {"reason", reason}};
     auto sentence = shown(member.lease) + ": " + shown(member.identity) + (replaced && !expired ? " was " : " ") +
                     painted(Colour::yellow, reason);
+    if (witnessed) {
+      event["by"] = "witness";
+      sentence += " by a witness, since its process had died";
+    }
     if (const auto start = started_.extract(member.lease); start && in_touch_) {
       const std::chrono::nanoseconds length = std::max(end - start.mapped(), Time::duration{});
       event["term_ns"] = length.count();
@@ -82,6 +89,7 @@ class TermPrinter {
   }
 
   EventPrinter& events_;
+  EndingRecorder& endings_;
   std::map<std::string, Time::time_point> started_;
   std::map<std::string, Time::time_point> ended_;
   bool in_touch_ = false;
@@ -92,11 +100,11 @@ class TermPrinter {
 Exit execute(const CommonFlags& common, const WatchFlags& flags) {
   check_choice(common, flags.choice);
   Session session{common.output};
-  TermPrinter printer{session.events()};
   const auto store = chosen_store(common).open({session.io().get_executor(), common.logger});
-  Membership holders{chosen_leases(*store, flags.choice),
-                     [&](const MembershipUpdate& news) { printer.tell(news); },
-                     {.logger = common.logger}};
+  auto leases = std::make_unique<EndingRecorder>(chosen_leases(*store, flags.choice));
+  TermPrinter printer{session.events(), *leases};
+  Membership holders{
+      std::move(leases), [&](const MembershipUpdate& news) { printer.tell(news); }, {.logger = common.logger}};
   session.start(holders);
   return session.run();
 }

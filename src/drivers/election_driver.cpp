@@ -1,5 +1,8 @@
 #include "drivers/election_driver.hpp"
 
+#include <leasehold/core/detail/witness/proof_of_death.hpp>
+#include <leasehold/core/history.hpp>
+
 #include "drivers/settings_from.hpp"
 
 #include <boost/asio/post.hpp>
@@ -15,8 +18,10 @@ ElectionDriver::ElectionDriver(std::unique_ptr<Lock> lock, Callbacks callbacks, 
       callbacks_{std::move(callbacks)},
       candidate_{lock_->make_candidate_store(options.identity)},
       settings_{std::make_unique<core::Settings>(settings_from(options, candidate_ != nullptr, lock_->spreads_load()))},
-      shared_status_{options} {
+      shared_status_{options},
+      instance_files_{InstanceFiles::of(options.witness_directory)} {
   core::validate(*settings_);
+  settings_->advice_when_idle = candidate_ ? candidate_->advice_when_idle() : "";
   if (options.start_withdrawn) {
     early_inputs_.push_back(withdrawal(true));
   }
@@ -32,6 +37,11 @@ ElectionDriver::ElectionDriver(std::unique_ptr<Lock> lock, LeaderCallback on_cha
   core::validate(*settings_);
 }
 
+ElectionDriver::~ElectionDriver() {
+  requests().clear();
+  let_go_of_instance_lock();
+}
+
 Status ElectionDriver::status() const {
   Status status = inherited() ? Status{.state = Status::State::finished} : shared_status_.status(clock()->elapsed());
   status.lease = names().lease;
@@ -41,7 +51,7 @@ Status ElectionDriver::status() const {
 
 void ElectionDriver::tell(Input input) {
   post([this, input = std::move(input)] {
-    if (has_run()) {
+    if (campaigning_) {
       feed(input);
     } else {
       early_inputs_.push_back(input);
@@ -92,11 +102,48 @@ void ElectionDriver::answer_waiters(const std::optional<Term>& term) {
 
 void ElectionDriver::begin() {
   settings_->seed = random_seed();
-  election_.emplace(std::move(*std::exchange(settings_, nullptr)));
+  const auto settings = std::exchange(settings_, nullptr);
+  election_.emplace(*settings);
   readiness_ = lock_->keep_ready();
+  if (!instance_files_ || stop_due()) {
+    start_campaign();
+    return;
+  }
+  instance_start_ = instance_files_->enter(
+      *lock_, {names().lease, names().identity, election_->instance(), settings->timings},
+      [this](LogLevel level, const std::string& message) { turn([&] { log(level, message); }); },
+      [this](std::shared_ptr<InstanceLock> held) {
+        instance_lock_ = std::move(held);
+        start_campaign();
+      });
+}
+
+void ElectionDriver::start_campaign() {
+  campaigning_ = true;
   turn([&] { carry_out(stop_due() ? core::Actions{} : election_->tick(now())); });
   for (const auto& input : std::exchange(early_inputs_, {})) {
     feed(input);
+  }
+}
+
+void ElectionDriver::tell_of_witness() {
+  const auto& record = election_->record();
+  const auto before = std::exchange(term_seen_, record ? record->spec.acquire_time : std::nullopt);
+  if (!record || before == term_seen_) {
+    return;
+  }
+  for (const core::PastTerm& term : history_of(*record)) {
+    if (term.start == before && term.ending == core::Ending::witness) {
+      shared_status_.witness_released();
+      log(LogLevel::warning,
+          "the process of the leader " + quote(term.identity) + " has died, and a witness has released its Lease");
+    }
+  }
+}
+
+void ElectionDriver::let_go_of_instance_lock() {
+  if (const auto held = std::exchange(instance_lock_, nullptr)) {
+    held->outlast_by(core::detail::lock_outlasts_elector_by(election_->record(), election_->instance()));
   }
 }
 
@@ -130,7 +177,7 @@ bool ElectionDriver::follow_up() {
 }
 
 core::Instant ElectionDriver::wake_at() const {
-  return std::min(election_->wake_at(), in_term_ ? term_->watchdog() : core::never);
+  return std::min(campaigning_ ? election_->wake_at() : core::never, in_term_ ? term_->watchdog() : core::never);
 }
 
 void ElectionDriver::on_finished() {
@@ -140,6 +187,8 @@ void ElectionDriver::on_finished() {
   answer_waiters(std::nullopt);
   // Not at once, since this may be inside one of their handlers.
   post([this] {
+    instance_start_ = {};
+    let_go_of_instance_lock();
     candidate_.reset();
     lock_.reset();
   });
@@ -168,6 +217,7 @@ std::function<void(core::BasicReply<Object>)> ElectionDriver::reply_handler(core
     turn([&] {
       if constexpr (std::is_same_v<Object, core::Record>) {
         carry_out(election_->on_reply(now(), id, std::move(reply)));
+        tell_of_witness();
       } else {
         carry_out(election_->on_candidate_reply(now(), id, std::move(reply)));
       }
@@ -222,6 +272,7 @@ void ElectionDriver::perform(const core::StartTerm& start) {
                                           }
                                         });
                                       });
+  term_->keep_alive(instance_lock_);
   in_term_ = true;
   shared_status_.term_started(term_);
   lock_->note_term(names().identity, true, election_->record());

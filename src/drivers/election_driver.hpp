@@ -7,6 +7,7 @@
 #include "drivers/driver.hpp"
 #include "elector/shared_status.hpp"
 #include "elector/term_state.hpp"
+#include "witness/instance_files.hpp"
 
 #include <cstdint>
 #include <exception>
@@ -33,7 +34,7 @@ class ElectionDriver final : public Driver {
   /// An observer: a replica that has withdrawn from the start.
   ElectionDriver(std::unique_ptr<Lock> lock, LeaderCallback on_change, const ObserverOptions& options);
   /// A Lock must outlive its operations.
-  ~ElectionDriver() override { requests().clear(); }
+  ~ElectionDriver() override;
 
   // Safe from any thread.
   [[nodiscard]] Term term() const { return inherited() ? Term{} : shared_status_.term(); }
@@ -75,6 +76,9 @@ class ElectionDriver final : public Driver {
   void on_finished() override;
   void on_abandoned() override;
 
+  void start_campaign();
+  void let_go_of_instance_lock();
+  void tell_of_witness();
   Input withdrawal(bool withdrawn);
   void feed(const Input& input);
   void carry_out(const core::Actions& actions);
@@ -111,11 +115,18 @@ class ElectionDriver final : public Driver {
 
   std::shared_ptr<TermState> term_;
   Operation readiness_;
+  const std::shared_ptr<const InstanceFiles> instance_files_;
+  std::shared_ptr<InstanceLock> instance_lock_;
+  Operation instance_start_;
+  /// The acquireTime that the Lease last showed.
+  std::optional<core::WallTime> term_seen_;
   /// What tell() was given before the run.
   std::vector<Input> early_inputs_;
   std::list<std::shared_ptr<Waiter>> waiters_;
   Owed owed_ = Owed::nothing;
   std::optional<StopReason> forfeit_;
+  /// The run has begun, and any file for a witness is made.
+  bool campaigning_ = false;
   bool in_term_ = false;
   bool told_started_ = false;
   bool over_ = false;

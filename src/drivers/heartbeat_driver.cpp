@@ -16,7 +16,8 @@ class HeartbeatDriver final : public Driver {
       : Driver{required(lock).get_executor(), lock->clock(), options.logger, {lock->name(), options.identity}},
         lock_{std::move(lock)},
         callbacks_{std::move(callbacks)},
-        machine_{settings_from({.identity = options.identity, .timings = options.timings}, false, lock_->spreads_load())} {}
+        machine_{
+            settings_from({.identity = options.identity, .timings = options.timings}, false, lock_->spreads_load())} {}
 
   /// A Lock must outlive its operations.
   ~HeartbeatDriver() override { requests().clear(); }

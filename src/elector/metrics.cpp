@@ -101,6 +101,9 @@ std::string to_prometheus(std::span<const Status> electors) {
              [&](const Status& status) { out.sample(std::to_string(status.counters.terms_started)); });
   out.family("leasehold_terms_ended_total", "counter", "Terms of this replica that have ended, by reason.",
              [&](const Status& status) { write_ends(out, status.counters.terms_ended); });
+  out.family("leasehold_witness_releases_total", "counter",
+             "Terms of dead replicas that this one saw a witness release.",
+             [&](const Status& status) { out.sample(std::to_string(status.counters.witness_releases)); });
   out.family("leasehold_renewal_duration_seconds", "histogram", "How long successful renewals took.",
              [&](const Status& status) { write_histogram(out, status.counters.renewals); });
   out.family("leasehold_errors_total", "counter", "Requests that failed, by kind.", [&](const Status& status) {

@@ -125,6 +125,11 @@ void SharedStatus::request_failed(Errc code, bool was_renewal) {
   counters_.slow_paths += was_renewal ? 1U : 0U;
 }
 
+void SharedStatus::witness_released() {
+  const std::scoped_lock lock{mutex_};
+  ++counters_.witness_releases;
+}
+
 void SharedStatus::finished(std::string error) {
   const std::scoped_lock lock{mutex_};
   finished_ = true;

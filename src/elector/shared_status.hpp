@@ -36,6 +36,7 @@ class SharedStatus {
   void noticed(const core::Notice& notice);
   void renewal_took(core::Duration time);
   void request_failed(Errc code, bool was_renewal);
+  void witness_released();
   void finished(std::string error);
 
  private:

@@ -72,10 +72,10 @@ class StepDown {
         return *snapshot->record;
       }
     }
-    throw Error{Errc::timed_out, quote(asked.spec.holder) + " was asked to step down, but no new term began within " +
-                             format_duration(options_.timeout) +
-                             ". The request stands. Check that the replicas are running, or raise the timeout." +
-                             trouble};
+    throw Error{Errc::timed_out,
+                quote(asked.spec.holder) + " was asked to step down, but no new term began within " +
+                    format_duration(options_.timeout) +
+                    ". The request stands. Check that the replicas are running, or raise the timeout." + trouble};
   }
 
  private:
@@ -89,8 +89,8 @@ class StepDown {
     return detail::await<core::Reply>(io_, [&](const Lock::Handler& done) {
       boost::asio::post(lock_->get_executor(), [this, &start, done] {
         if (!ready_) {
-ready_ = lock_->keep_ready();
-}
+          ready_ = lock_->keep_ready();
+        }
         request_ = start([this, done](const core::Reply& reply) {
           const Operation answered = std::move(request_);
           boost::asio::post(io_, [done, reply] { done(reply); });
@@ -110,13 +110,14 @@ ready_ = lock_->keep_ready();
       throw Error{Errc::rejected, "nobody holds the Lease " + lock_->name() + ", so there is nobody to ask."};
     }
     if (!has_live_mark(*lease)) {
-      throw Error{Errc::rejected, "the holder, " + quote(lease->spec.holder) +
-                               ", is not a leasehold elector. It may be client-go, which cannot be asked to step down: "
-                               "stop that process instead."};
+      throw Error{Errc::rejected,
+                  "the holder, " + quote(lease->spec.holder) +
+                      ", is not a leasehold elector. It may be client-go, which cannot be asked to step down: "
+                      "stop that process instead."};
     }
     if (lease->mark->coordinated) {
       throw Error{Errc::rejected, "the API server chooses the holder of this Lease, and would choose " +
-                               quote(lease->spec.holder) + " again. Stop that replica instead."};
+                                      quote(lease->spec.holder) + " again. Stop that replica instead."};
     }
     return *lease;
   }
@@ -138,9 +139,9 @@ std::string warning_of_higher_priority(const core::Record& asked, const core::Re
     best = *asked.successor;
   }
   if (has_live_mark(now) && best.priority > priority_of(now) && best.identity != now.spec.holder) {
-    return quote(best.identity) + " has a higher priority (" + std::to_string(best.priority) +
-             " against " + std::to_string(priority_of(now)) +
-             "), and will take over after a lease duration, unless it is stopped or its priority lowered.";
+    return quote(best.identity) + " has a higher priority (" + std::to_string(best.priority) + " against " +
+           std::to_string(priority_of(now)) +
+           "), and will take over after a lease duration, unless it is stopped or its priority lowered.";
   }
   return {};
 }

@@ -46,6 +46,9 @@ class TermState : public std::enable_shared_from_this<TermState> {
   void end();
   void signal_stop() { stop_.request_stop(); }
 
+  /// Before it is shared: keeps `object` for as long as a copy of the Term, or a guard, exists.
+  void keep_alive(std::shared_ptr<void> object) { kept_ = std::move(object); }
+
   /// `wake` is not running when this returns, and will not be called again.
   void detach();
 
@@ -60,6 +63,7 @@ class TermState : public std::enable_shared_from_this<TermState> {
   std::atomic<core::Instant> deadline_;
   std::atomic<core::Instant> watchdog_ = core::never;
   std::stop_source stop_;
+  std::shared_ptr<void> kept_;
 
   mutable std::mutex mutex_;
   std::size_t guards_ = 0;

@@ -51,7 +51,8 @@ struct Mailbox {
 
 class BackgroundJob {
  public:
-  BackgroundJob(const Executor& executor, std::shared_ptr<JobThread> thread, std::function<void()> work, std::function<void()> done)
+  BackgroundJob(const Executor& executor, std::shared_ptr<JobThread> thread, std::function<void()> work,
+                std::function<void()> done)
       : executor_{executor}, thread_{std::move(thread)}, work_{std::move(work)} {
     mailbox_->executor = executor;
     auto closer = std::make_shared<Operation>([mailbox = mailbox_] {

@@ -15,9 +15,20 @@ namespace {
 
 /// By their numbers in statfs(2). FUSE may be anything, such as sshfs.
 constexpr std::array<std::pair<std::uint32_t, std::string_view>, 15> network_file_systems{{{0x6969, "NFS"},
-    {0x517b, "SMB"}, {0xff534d42, "SMB"}, {0xfe534d42, "SMB"}, {0x00c36400, "Ceph"}, {0x5346414f, "AFS"},
-    {0x6b414653, "AFS"}, {0x73757245, "Coda"}, {0x01021997, "9P"}, {0x65735546, "FUSE"}, {0x01161970, "GFS2"},
-    {0x7461636f, "OCFS2"}, {0x0bd00bd0, "Lustre"}, {0x47504653, "GPFS"}, {0x786f4256, "vboxsf"}}};
+                                                                                           {0x517b, "SMB"},
+                                                                                           {0xff534d42, "SMB"},
+                                                                                           {0xfe534d42, "SMB"},
+                                                                                           {0x00c36400, "Ceph"},
+                                                                                           {0x5346414f, "AFS"},
+                                                                                           {0x6b414653, "AFS"},
+                                                                                           {0x73757245, "Coda"},
+                                                                                           {0x01021997, "9P"},
+                                                                                           {0x65735546, "FUSE"},
+                                                                                           {0x01161970, "GFS2"},
+                                                                                           {0x7461636f, "OCFS2"},
+                                                                                           {0x0bd00bd0, "Lustre"},
+                                                                                           {0x47504653, "GPFS"},
+                                                                                           {0x786f4256, "vboxsf"}}};
 
 }  // namespace
 
@@ -25,7 +36,7 @@ void Folder::require_local(const std::filesystem::path& path, const std::string&
   const auto refuse = [&](const std::string& cause) {
     throw Error{Errc::invalid_config, role + " " + quote(path.string()) + " " + cause};
   };
-  struct statfs found {};
+  struct statfs found{};
   auto nearest = path;
   for (; ::statfs((nearest / ".").c_str(), &found) != 0; nearest = nearest.parent_path()) {
     if (const int error = errno; error != ENOENT || !nearest.has_relative_path()) {
@@ -74,7 +85,8 @@ std::vector<std::string> Folder::list() const {
 
 Descriptor Folder::open(const std::string& name, int flags) const {
   // Not blocking, in case somebody has put a pipe there.
-  Descriptor file{above_standard_streams(::openat(descriptor(), name.c_str(), flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0666))};
+  Descriptor file{
+      above_standard_streams(::openat(descriptor(), name.c_str(), flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0666))};
   if (!file) {
     fail(errno, name);
   }
@@ -109,7 +121,9 @@ void Folder::sync(const Descriptor& file) const {
   }
 }
 
-bool Folder::remove(const std::string& name) const { return ::unlinkat(descriptor(), name.c_str(), 0) == 0 || errno == ENOENT; }
+bool Folder::remove(const std::string& name) const {
+  return ::unlinkat(descriptor(), name.c_str(), 0) == 0 || errno == ENOENT;
+}
 
 void Folder::fail(int error, const std::string& name) const {
   throw std::filesystem::filesystem_error{"", name.empty() ? path_ : path_ / name, {error, std::generic_category()}};

@@ -51,7 +51,8 @@ class Sandbox::State {
 
   void add_rival(const std::string& name, const Options& options) {
     const std::scoped_lock one_at_a_time{mutex_};
-    rivals_.emplace_back(store_.lock(executor(), name, options.identity), Callbacks{}, options).async_run([](const auto&) {});
+    rivals_.emplace_back(store_.lock(executor(), name, options.identity), Callbacks{}, options)
+        .async_run([](const auto&) {});
   }
 
  private:
@@ -94,7 +95,9 @@ Sandbox::Sandbox() : state_{std::make_unique<State>()} {}
 
 Sandbox::~Sandbox() = default;
 
-LockSource Sandbox::lease(std::string name, std::string replica) { return source(std::move(replica)).lease(std::move(name)); }
+LockSource Sandbox::lease(std::string name, std::string replica) {
+  return source(std::move(replica)).lease(std::move(name));
+}
 
 std::unique_ptr<Lock> Sandbox::lock(std::string name, std::string replica) {
   return store().lock(state_->executor(), std::move(name), std::move(replica));
@@ -102,10 +105,14 @@ std::unique_ptr<Lock> Sandbox::lock(std::string name, std::string replica) {
 
 StoreSource Sandbox::source(std::string replica) {
   // An elector that was destroyed by its own work winds up on detached threads, which can outlast this.
-  return StoreSource{[this, replica = std::move(replica), context = state_->keep_context()](const LockContext&) { return open(replica); }};
+  return StoreSource{[this, replica = std::move(replica), context = state_->keep_context()](const LockContext&) {
+    return open(replica);
+  }};
 }
 
-std::shared_ptr<Store> Sandbox::open(std::string replica) { return store().open(state_->executor(), std::move(replica)); }
+std::shared_ptr<Store> Sandbox::open(std::string replica) {
+  return store().open(state_->executor(), std::move(replica));
+}
 
 void Sandbox::advance(std::chrono::nanoseconds duration) { state_->advance(duration); }
 

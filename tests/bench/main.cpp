@@ -25,6 +25,13 @@ TEST_CASE("footprint") {
 
 TEST_CASE("nomad") { race_on_nomad(); }
 
+TEST_CASE("files") { race_on_files(); }
+
+TEST_CASE("witness") {
+  start_server();
+  race_with_witness();
+}
+
 TEST_CASE("thousand", "[.]") {
   start_server();
   hold_a_thousand(10min);

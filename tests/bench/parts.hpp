@@ -9,6 +9,8 @@ namespace bench {
 
 void race_on_kubernetes(const std::filesystem::path& chart);
 void race_on_nomad();
+void race_on_files();
+void race_with_witness();
 void measure_footprint();
 void hold_a_thousand(std::chrono::seconds time);
 void measure_growth();

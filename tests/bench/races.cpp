@@ -163,7 +163,68 @@ void compare(const std::string& measure, const Samples& ours, const std::string&
 
 Words brief_lease() { return {"--lease-duration=6s", "--renew-deadline=4s", "--retry-period=2s"}; }
 
+/// From the start of a process until it leads, when the last one was ended by `signal`.
+Samples restarts(const Racer& racer, int signal, int rounds) {
+  Samples samples;
+  while (std::ssize(samples) <= rounds) {
+    const auto began = Clock::now();
+    Process replica{racer.command, racer.environment};
+    std::this_thread::sleep_for(200ms);
+    await([&] { return racer.led(replica).has_value(); }, "a restarted replica does not lead");
+    samples.push_back(milliseconds(*racer.led(replica) - began));
+    replica.stop(signal);
+  }
+  samples.erase(samples.begin());
+  return samples;
+}
+
 }  // namespace
+
+void race_with_witness() {
+  const Tenant tenant;
+  const Words directory{"--witness-dir", tenant.contest.files() / "witness"};
+  const auto ours = [&](const std::string& name, const Words& flags) {
+    return leasehold_racer(tenant.command("elect") + flags + Words{"--name=" + name});
+  };
+  const auto starts = restarts(ours("a", {}), SIGTERM, 30);
+  const auto recoveries = restarts(ours("b", directory), SIGKILL, 30);
+
+  const Process witness{tenant.command("witness") + directory};
+  const auto stops = race(ours("c", {}), 1, SIGTERM, 30);
+  const auto crashes = race(ours("d", directory), 1, SIGKILL, 30);
+
+  const Process leader{ours("e", directory).command};
+  std::this_thread::sleep_for(1s);
+  const Process follower{ours("e", {}).command};
+  std::this_thread::sleep_for(1s);
+  const double cpu_before = cpu_milliseconds_of(witness);
+  Lanes crashing;
+  for (const std::string lane : {"1", "2", "3"}) {
+    crashing.add(scheduler_racer(tenant, "f" + lane, {}), SIGKILL, 3);
+  }
+  const auto their_crashes = crashing.samples();
+
+  heading("A crash, with a witness directory", {"measure", "leasehold", "beside", "ratio", "aim"});
+  compare("SIGKILL to next leader", crashes, "kube-scheduler", their_crashes, 500);
+  compare("SIGKILL to next leader", crashes, "a stop", stops, 2);
+  compare("a restart leads again, with no witness", recoveries, "a start on a free Lease", starts, 2);
+  const double ours_kb = status_of(witness, "VmRSS");
+  const double theirs_kb = status_of(follower, "VmRSS");
+  row({"the witness, idle", figure(ours_kb / 1024) + " MiB", "a follower: " + figure(theirs_kb / 1024) + " MiB",
+       figure(ours_kb / theirs_kb) + " times", "1 times: " + verdict(ours_kb <= theirs_kb)});
+  row({"its CPU while kube-scheduler raced", figure(cpu_milliseconds_of(witness) - cpu_before) + " ms", "", "", ""});
+}
+
+void race_on_files() {
+  const test::Scratch files;
+  const Words store{"--backend=file", "--directory", files / "store", "--output=json"};
+  const Words directory{"--witness-dir", files / "witness"};
+  const auto ours = leasehold_racer(Words{LEASEHOLD_COMMAND, "elect", "--name=a"} + store + directory);
+  const Process witness{Words{LEASEHOLD_COMMAND, "witness"} + store + directory};
+  heading("Hand-over on files", {"measure", "leasehold"});
+  row({"stop to next leader", summary(race(ours, 1, SIGTERM, 30))});
+  row({"SIGKILL to next leader, with a witness", summary(race(ours, 1, SIGKILL, 30))});
+}
 
 void race_on_kubernetes(const std::filesystem::path& chart) {
   const Tenant tenant;

@@ -19,7 +19,8 @@ TEST_CASE("the command has help and a version") {
   const auto help = leasehold({"elect", "--help"});
   CHECK(help.code == 0);
   CHECK_THAT(help.out, contains("--lease-duration") && contains("15s") && contains("Timings:"));
-  CHECK_THAT(leasehold({"run", "--help"}).out, contains("The command:") && !contains("elect takes") && !contains("Repeat it"));
+  CHECK_THAT(leasehold({"run", "--help"}).out,
+             contains("The command:") && !contains("elect takes") && !contains("Repeat it"));
 }
 
 TEST_CASE("bad usage exits 2, with the cause and the cure, before any cluster is looked for") {

@@ -25,7 +25,8 @@ TEST_CASE("every command works on files", "[file]") {
   CHECK_THAT(contest.command({"step-down", "--name=x"}).out, contains("\"replica-1\" leads now"));
   second.await_leading();
   CHECK(eventually([&] { return occurrences(watch.out(), second.identity()) == 1; }));
-  CHECK(run(Words{LEASEHOLD_COMMAND, "run", "--name=y"} + contest.store_flags() + Words{"--", "sh", "-c", "exit 7"}).code == 7);
+  CHECK(run(Words{LEASEHOLD_COMMAND, "run", "--name=y"} + contest.store_flags() + Words{"--", "sh", "-c", "exit 7"})
+            .code == 7);
 
   const auto members = Words{LEASEHOLD_COMMAND, "members", "-lapp=x", "--join", "-ojson"} + contest.store_flags();
   const Process one{members + Words{"--id=a"}};
@@ -45,13 +46,15 @@ TEST_CASE("a replica that is frozen or killed at any step of a write holds nobod
   std::list<FileContest> contests(steps);
   std::vector<std::pair<Contender*, Contender*>> pairs;
   for (FileContest& contest : contests) {
-    const Words environment{"TEST_SIGNAL=" + std::to_string(signal), "TEST_SIGNAL_AT=" + std::to_string(pairs.size() + 1)};
+    const Words environment{"TEST_SIGNAL=" + std::to_string(signal),
+                            "TEST_SIGNAL_AT=" + std::to_string(pairs.size() + 1)};
     pairs.emplace_back(&contest.join({}, preloading(contest.files()) + environment), nullptr);
   }
   auto contest = contests.begin();
   for (auto& [victim, rival] : pairs) {
     const auto state = "/proc/" + std::to_string(victim->process().id()) + "/stat";
-    REQUIRE(eventually([&, &each = victim] { return !each->process().running() || occurrences(read_file(state), ") T ") == 1; }));
+    REQUIRE(eventually(
+        [&, &each = victim] { return !each->process().running() || occurrences(read_file(state), ") T ") == 1; }));
     victim->freeze(signal);
     rival = &(contest++)->join();
   }

@@ -6,26 +6,27 @@
 #include <leasehold/kubernetes/heartbeat.hpp>
 #include <leasehold/kubernetes/lease_directory.hpp>
 #include <leasehold/kubernetes/lease_lock.hpp>
+#include <leasehold/kubernetes/store.hpp>
 #include <leasehold/membership.hpp>
+#include <leasehold/nomad/store.hpp>
 #include <leasehold/nomad/variable_lock.hpp>
 
 #include "catch.hpp"
-#include "store_contract.hpp"
 #include "control_plane.hpp"
 #include "lock_driver.hpp"
 #include "nomad_cluster.hpp"
 #include "sockets.hpp"
+#include "store_contract.hpp"
 
 #include <deque>
-#include <leasehold/kubernetes/store.hpp>
-#include <leasehold/nomad/store.hpp>
 
 namespace test {
 namespace {
 
 StoreUnderTest real_store() {
   const Namespace space;
-  return {leasehold::kubernetes_store(ControlPlane::shared().admin_config(), {space.name()}), [space] { space.delete_lease(); }};
+  return {leasehold::kubernetes_store(ControlPlane::shared().admin_config(), {space.name()}),
+          [space] { space.delete_lease(); }};
 }
 
 TEST_CASE("Kubernetes keeps the contract of a store") { check_store_contract(real_store()); }

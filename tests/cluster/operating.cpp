@@ -196,6 +196,7 @@ class Deployed {
     const std::map<std::string, std::string> local{
         {"leasehold", LEASEHOLD_COMMAND},
         {"--id=$(POD_NAME)", "--id=pod-a"},
+        {"--witness-dir=/run/witness", "--witness-dir=" + contest.files() / "witness"},
         {"--listen=:9090", listening_on(port)[0]},
         {"/scripts/route-here.sh", LEASEHOLD_SOURCE "/examples/deploy/leader-service/route-here.sh"}};
     Words words = container["command"].get<Words>() + container["args"].get<Words>();
@@ -230,7 +231,7 @@ TEST_CASE("each overlay applies, and its pod leads and records Events with only 
   if (!have_program("kubectl") || !have_program("curl")) {
     return;
   }
-  const std::string overlay = GENERATE("base", "coordinated", "leader-service", "declared-lease");
+  const std::string overlay = GENERATE("base", "coordinated", "leader-service", "declared-lease", "witness");
   CAPTURE(overlay);
   const Deployed deployed{overlay};
   const auto pod = deployed.start_pod();

@@ -2,16 +2,16 @@
 
 #include <dlfcn.h>
 #include <netdb.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <csignal>
 #include <cstdlib>
 #include <ctime>
 #include <fstream>
 #include <string>
 #include <string_view>
-#include <sys/vfs.h>
-#include <atomic>
-#include <csignal>
 
 namespace {
 
@@ -56,6 +56,11 @@ extern "C" int unlinkat(int folder, const char* name, int flags) noexcept {
 extern "C" int rename(const char* old_name, const char* new_name) noexcept {
   count_file_step();
   return original<int(const char*, const char*)>("rename")(old_name, new_name);
+}
+
+/// Every lock is granted if TEST_IDLE_LOCKS is set.
+extern "C" int flock(int file, int operation) noexcept {
+  return std::getenv("TEST_IDLE_LOCKS") == nullptr ? original<int(int, int)>("flock")(file, operation) : 0;
 }
 
 /// Every file system is NFS if TEST_NFS is set.

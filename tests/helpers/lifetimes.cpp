@@ -6,13 +6,13 @@
 
 #include <boost/asio/error.hpp>
 #include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
 
 #include <atomic>
 #include <mutex>
 #include <random>
 #include <thread>
 #include <vector>
-#include <boost/asio/io_context.hpp>
 
 namespace test {
 namespace {
@@ -141,7 +141,8 @@ void check_elector_lifetimes(const std::function<StoreUnderTest()>& new_store) {
     {
       const auto store = new_store();
       boost::asio::io_context io;
-      auto elector = std::make_shared<Elector>(store.source.lease("x")({io.get_executor(), {}}), leasehold::Callbacks{}, brisk_options());
+      auto elector = std::make_shared<Elector>(store.source.lease("x")({io.get_executor(), {}}), leasehold::Callbacks{},
+                                               brisk_options());
       // In odd rounds the handler owns the elector, as a coroutine's frame would.
       elector->async_run([witness = std::move(witness), owned = round % 2 == 1 ? elector : nullptr](auto) {});
       io.run_for(some_pause());

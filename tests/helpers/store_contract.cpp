@@ -1,14 +1,15 @@
 #include "store_contract.hpp"
 
-#include "catch.hpp"
-#include "lock_driver.hpp"
-
-#include <limits>
 #include <leasehold/background_elector.hpp>
 #include <leasehold/heartbeat.hpp>
 #include <leasehold/membership.hpp>
 #include <leasehold/step_down.hpp>
+
 #include "basics.hpp"
+#include "catch.hpp"
+#include "lock_driver.hpp"
+
+#include <limits>
 #include <set>
 
 namespace test {
@@ -143,7 +144,8 @@ void check_directories(boost::asio::io_context& io, const leasehold::Store& stor
     const auto listed = std::make_shared<bool>();
     watch = group->watch({30s}, [&shown, listed](const core::DirectoryEvent& event) {
       if (const auto* sighting = std::get_if<core::Sighting>(&event)) {
-        sighting->snapshot.record ? static_cast<void>(shown.insert(sighting->name)) : static_cast<void>(shown.erase(sighting->name));
+        sighting->snapshot.record ? static_cast<void>(shown.insert(sighting->name))
+                                  : static_cast<void>(shown.erase(sighting->name));
       }
       *listed = *listed || std::holds_alternative<core::Listed>(event);
     });

@@ -41,6 +41,7 @@ struct Cluster {
   /// By identity. Empty unless the election is coordinated.
   std::map<std::string, CandidateStore> candidate_stores;
   Checker checker;
+  std::vector<std::unique_ptr<Process>> witnesses;
   /// When the faults end.
   Time calm_at;
   /// The longest duration that any replica writes. No clock is slower than true time, so no term outlasts it.
@@ -53,6 +54,8 @@ struct Cluster {
   std::size_t slow_drains = 0;
   /// The chance in a thousand that any one step of a replica is followed by a stop.
   std::size_t sudden_stops = 0;
+  /// The store has gone back to an earlier version, on which old writes can land again.
+  bool restored = false;
 };
 
 }  // namespace simulator

@@ -6,95 +6,100 @@
 #include <string_view>
 
 // Each fault that can be injected, and each path through the rules that can be seen from outside.
-#define LEASEHOLD_SIMULATED_CASES(X)                                        \
-  X(request_lost, "fault: request lost")                                    \
-  X(reply_lost, "fault: reply lost")                                        \
-  X(message_delayed, "fault: request or reply delayed")                     \
-  X(applied_after_timeout, "fault: write applied after its time-out")       \
-  X(error_reply, "fault: 401, 403 or 5xx")                                  \
-  X(error_after_apply, "fault: 5xx for a request that was applied")         \
-  X(throttled, "fault: 429 with Retry-After")                               \
-  X(link_refusing, "fault: connections refused")                            \
-  X(link_cut, "fault: partition")                                           \
-  X(link_deaf, "fault: one-way partition")                                  \
-  X(link_slow, "fault: slow server")                                        \
-  X(link_forgotten, "fault: open connections go silent")                    \
-  X(bad_server, "fault: open connections lead to a bad server")             \
-  X(watch_stalled, "fault: watch stalls")                                   \
-  X(watch_lagged, "fault: watch lags")                                      \
-  X(watch_replayed, "fault: watch replays")                                 \
-  X(watch_expired, "fault: watch expires")                                  \
-  X(paused, "fault: pause")                                                 \
-  X(crashed, "fault: crash")                                                \
-  X(stopped, "fault: stop")                                                 \
-  X(restarted, "fault: restart")                                            \
-  X(twin, "fault: twins")                                                   \
-  X(clock_rates, "fault: clock rates differ")                               \
-  X(wall_jump, "fault: wall clock jumps")                                   \
-  X(slow_drain, "fault: slow drain")                                        \
-  X(annotated, "fault: operator annotates")                                 \
-  X(edited, "fault: operator edits the spec or the mark")                   \
-  X(emptied, "fault: operator empties")                                     \
-  X(overwritten, "fault: operator names another holder")                    \
-  X(old_copy, "fault: operator puts back an old copy")                      \
-  X(deleted, "fault: operator deletes")                                     \
-  X(recreated, "fault: operator re-creates")                                \
-  X(restored, "fault: store restored from a backup")                        \
-  X(client_go_led, "fault: client-go leads")                                \
-  X(deposed_release, "fault: deposed client-go releases")                   \
-  X(priority_changed, "fault: priority changes")                            \
-  X(step_down_called, "fault: application steps down")                      \
-  X(withdrew, "fault: application withdraws")                               \
-  X(step_down_asked, "fault: operator asks for a step-down")                \
-  X(candidate_deleted, "fault: operator deletes a candidate")               \
-  X(server_clock_jump, "fault: the server's clock jumps ahead")             \
-  X(granted_under_leader, "fault: the server grants under a valid term")    \
-  X(stale_answer, "rule 1: answer out of order")                            \
-  X(create_race_lost, "rule 1: race to create lost")                        \
-  X(acknowledged_by_watch, "rule 2: write acknowledged by a watch or read") \
-  X(deadline_passed, "rule 2: term ended by its deadline")                  \
-  X(late_claim_released, "rule 2: late claim given back")                   \
-  X(twin_noticed, "rule 3: twin noticed")                                   \
-  X(own_record_retaken, "rule 3: own record taken afresh")                  \
-  X(term_started, "rule 4: token issued")                                   \
-  X(renewed_after_conflict, "rule 5: term survives a conflict")             \
-  X(term_taken_away, "rule 5: term ended by a change or deletion")          \
-  X(stamp_ahead_of_wall, "rule 6: renewTime rises against the wall clock")  \
-  X(polling, "rule 7: polling")                                             \
-  X(taken_at_expiry, "rule 8: taken at expiry")                             \
-  X(taken_after_release, "rule 9: taken after a release")                   \
-  X(tampering_waited_out, "rule 9: deletion or emptying waited out")        \
-  X(retaken_by_leader, "rule 9: taken back by its leader")                  \
-  X(fresh_read, "rule 10: read on a fresh connection")                      \
-  X(watch_replaced, "rule 10: watch replaced")                              \
-  X(write_resent, "rule 11: write resent on a fresh connection")            \
-  X(request_dropped, "rule 11: request dropped")                            \
-  X(outage_survived, "rule 11: longest allowed outage survived")            \
-  X(trouble_cleared, "rule 12: trouble reported and cleared")               \
-  X(released, "rule 13: released")                                          \
-  X(renewed_while_draining, "rule 13: renewed while draining")              \
-  X(renewed_while_closing, "rule 13: renewed until the term has closed")    \
-  X(drain_timed_out, "rule 13: drain timed out")                            \
-  X(claim_released_on_stop, "rule 13: claim in flight released")            \
-  X(release_given_up, "rule 13: release given up")                          \
-  X(successor_named, "rule 15: follower names itself")                      \
-  X(successor_withdrawn, "rule 15: follower withdraws")                     \
-  X(yielded, "rules 15 and 17: holder yields")                              \
-  X(successor_led, "rule 16: named successor takes its turn")               \
-  X(successor_passed_over, "rule 16: named successor is passed over")       \
-  X(settled_by_priority, "rule 16: settles on the highest priority")        \
-  X(ping_answered, "rule 17: ping answered")                                \
-  X(expired_name_released, "rule 17: Lease in our name given back")         \
-  X(fell_back, "rule 17: fall-back, or no election")                        \
-  X(settled_by_version, "rule 17: settles on the oldest version")           \
-  X(grant_claimed, "rule 18: grant claimed")                                \
-  X(grant_kept, "rule 18: grant kept waiting")                              \
-  X(candidate_withdrawn, "rule 19: candidate withdrawn")                    \
-  X(heartbeat_lapsed, "rule 20: heartbeat lapses")                          \
-  X(heartbeat_recreated, "rule 20: heartbeat creates its Lease again")      \
-  X(member_left, "rule 21: member leaves")                                  \
-  X(member_expired, "rule 21: member expires")                              \
-  X(group_unknown, "rule 22: group is unknown")                             \
+#define LEASEHOLD_SIMULATED_CASES(X)                                          \
+  X(request_lost, "fault: request lost")                                      \
+  X(reply_lost, "fault: reply lost")                                          \
+  X(message_delayed, "fault: request or reply delayed")                       \
+  X(applied_after_timeout, "fault: write applied after its time-out")         \
+  X(error_reply, "fault: 401, 403 or 5xx")                                    \
+  X(error_after_apply, "fault: 5xx for a request that was applied")           \
+  X(throttled, "fault: 429 with Retry-After")                                 \
+  X(link_refusing, "fault: connections refused")                              \
+  X(link_cut, "fault: partition")                                             \
+  X(link_deaf, "fault: one-way partition")                                    \
+  X(link_slow, "fault: slow server")                                          \
+  X(link_forgotten, "fault: open connections go silent")                      \
+  X(bad_server, "fault: open connections lead to a bad server")               \
+  X(watch_stalled, "fault: watch stalls")                                     \
+  X(watch_lagged, "fault: watch lags")                                        \
+  X(watch_replayed, "fault: watch replays")                                   \
+  X(watch_expired, "fault: watch expires")                                    \
+  X(paused, "fault: pause")                                                   \
+  X(crashed, "fault: crash")                                                  \
+  X(stopped, "fault: stop")                                                   \
+  X(restarted, "fault: restart")                                              \
+  X(twin, "fault: twins")                                                     \
+  X(clock_rates, "fault: clock rates differ")                                 \
+  X(wall_jump, "fault: wall clock jumps")                                     \
+  X(slow_drain, "fault: slow drain")                                          \
+  X(annotated, "fault: operator annotates")                                   \
+  X(edited, "fault: operator edits the spec or the mark")                     \
+  X(emptied, "fault: operator empties")                                       \
+  X(overwritten, "fault: operator names another holder")                      \
+  X(old_copy, "fault: operator puts back an old copy")                        \
+  X(deleted, "fault: operator deletes")                                       \
+  X(recreated, "fault: operator re-creates")                                  \
+  X(restored, "fault: store restored from a backup")                          \
+  X(client_go_led, "fault: client-go leads")                                  \
+  X(deposed_release, "fault: deposed client-go releases")                     \
+  X(priority_changed, "fault: priority changes")                              \
+  X(step_down_called, "fault: application steps down")                        \
+  X(withdrew, "fault: application withdraws")                                 \
+  X(step_down_asked, "fault: operator asks for a step-down")                  \
+  X(candidate_deleted, "fault: operator deletes a candidate")                 \
+  X(server_clock_jump, "fault: the server's clock jumps ahead")               \
+  X(granted_under_leader, "fault: the server grants under a valid term")      \
+  X(stale_answer, "rule 1: answer out of order")                              \
+  X(create_race_lost, "rule 1: race to create lost")                          \
+  X(acknowledged_by_watch, "rule 2: write acknowledged by a watch or read")   \
+  X(deadline_passed, "rule 2: term ended by its deadline")                    \
+  X(late_claim_released, "rule 2: late claim given back")                     \
+  X(twin_noticed, "rule 3: twin noticed")                                     \
+  X(own_record_retaken, "rule 3: own record taken afresh")                    \
+  X(term_started, "rule 4: token issued")                                     \
+  X(renewed_after_conflict, "rule 5: term survives a conflict")               \
+  X(term_taken_away, "rule 5: term ended by a change or deletion")            \
+  X(stamp_ahead_of_wall, "rule 6: renewTime rises against the wall clock")    \
+  X(polling, "rule 7: polling")                                               \
+  X(taken_at_expiry, "rule 8: taken at expiry")                               \
+  X(taken_after_release, "rule 9: taken after a release")                     \
+  X(tampering_waited_out, "rule 9: deletion or emptying waited out")          \
+  X(retaken_by_leader, "rule 9: taken back by its leader")                    \
+  X(fresh_read, "rule 10: read on a fresh connection")                        \
+  X(watch_replaced, "rule 10: watch replaced")                                \
+  X(write_resent, "rule 11: write resent on a fresh connection")              \
+  X(request_dropped, "rule 11: request dropped")                              \
+  X(outage_survived, "rule 11: longest allowed outage survived")              \
+  X(trouble_cleared, "rule 12: trouble reported and cleared")                 \
+  X(released, "rule 13: released")                                            \
+  X(renewed_while_draining, "rule 13: renewed while draining")                \
+  X(renewed_while_closing, "rule 13: renewed until the term has closed")      \
+  X(drain_timed_out, "rule 13: drain timed out")                              \
+  X(claim_released_on_stop, "rule 13: claim in flight released")              \
+  X(release_given_up, "rule 13: release given up")                            \
+  X(successor_named, "rule 15: follower names itself")                        \
+  X(successor_withdrawn, "rule 15: follower withdraws")                       \
+  X(yielded, "rules 15 and 17: holder yields")                                \
+  X(successor_led, "rule 16: named successor takes its turn")                 \
+  X(successor_passed_over, "rule 16: named successor is passed over")         \
+  X(settled_by_priority, "rule 16: settles on the highest priority")          \
+  X(ping_answered, "rule 17: ping answered")                                  \
+  X(expired_name_released, "rule 17: Lease in our name given back")           \
+  X(fell_back, "rule 17: fall-back, or no election")                          \
+  X(settled_by_version, "rule 17: settles on the oldest version")             \
+  X(grant_claimed, "rule 18: grant claimed")                                  \
+  X(grant_kept, "rule 18: grant kept waiting")                                \
+  X(candidate_withdrawn, "rule 19: candidate withdrawn")                      \
+  X(heartbeat_lapsed, "rule 20: heartbeat lapses")                            \
+  X(heartbeat_recreated, "rule 20: heartbeat creates its Lease again")        \
+  X(member_left, "rule 21: member leaves")                                    \
+  X(member_expired, "rule 21: member expires")                                \
+  X(group_unknown, "rule 22: group is unknown")                               \
+  X(elector_destroyed, "fault: elector destroyed under its work")             \
+  X(file_misleads, "fault: a live instance's file looks free")                \
+  X(witness_released, "rule 25: released by a witness")                       \
+  X(witness_saw_late_write, "rule 25: the dead instance's write landed late") \
+  X(witness_was_prompt, "rule 25: released within a few round trips")         \
   X(collected, "rule 23: Lease collected")
 
 namespace simulator {

@@ -1,6 +1,7 @@
 #include "faults.hpp"
 
 #include "operator.hpp"
+#include "witness.hpp"
 
 #include <algorithm>
 #include <array>
@@ -69,10 +70,15 @@ void pause(Cluster& cluster, Fleet& fleet) {
   }
 }
 
-void crash(Cluster& cluster, Fleet& fleet) {
+void crash_one(Cluster& cluster, Fleet& fleet) {
   if (Process* process = fleet.on(victim(cluster, fleet))) {
-    cluster.world.inject(Case::crashed, process->name());
-    process->exit();
+    crash(cluster, *process);
+  }
+}
+
+void trouble_witness(Cluster& cluster, Fleet& fleet) {
+  if (Process* process = fleet.on(victim(cluster, fleet)); process != nullptr && process->machine().has_witness) {
+    cluster.world.percent(50) ? destroy_elector(cluster, *process) : mislead_witness(cluster, *process);
   }
 }
 
@@ -142,6 +148,7 @@ void restore(Cluster& cluster, Fleet& fleet) {
       cluster.world.inject(Case::restored, "operator");
       cluster.server.restore(cluster.world.below(cluster.server.history().size()));
       cluster.checker.forget_tokens();
+      cluster.restored = true;
     }
   });
 }
@@ -167,7 +174,8 @@ void schedule_faults(Cluster& cluster, Fleet& fleet) {
     repeat(fault, world.percent(45) ? 1 + world.below(most_times) : 0);
   };
 
-  for (const Fault fault : {trouble_link, trouble_link, trouble_watch, forget_connections, pause, crash, stop}) {
+  for (const Fault fault :
+       {trouble_link, trouble_link, trouble_watch, forget_connections, pause, crash_one, stop, trouble_witness}) {
     perhaps(fault, 6);
   }
   if (cluster.candidate_stores.empty()) {

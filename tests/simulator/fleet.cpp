@@ -58,6 +58,7 @@ std::vector<Machine> draw_machines(World& world) {
   const bool alike = world.percent(30);
   std::vector<Machine> machines(2 + world.below(1 + world.below(6)));
   const bool coordinated = world.percent(15);
+  const bool witnessed = world.percent(30);
   const bool ranked = world.percent(20);
   machines.back().runs_client_go = !coordinated && world.percent(25);
   for (std::size_t index = 0; index < machines.size(); ++index) {
@@ -72,6 +73,7 @@ std::vector<Machine> draw_machines(World& world) {
     machine.timings = copies ? machines[0].timings : draw_timings(world, typical_period, machine.runs_client_go);
     machine.boot_offset = world.between(0s, 1000s);
     machine.wall_offset = world.between(4h, 6h);
+    machine.has_witness = witnessed && !machine.runs_client_go;
     machine.priority = ranked ? static_cast<std::int32_t>(world.below(4)) : 0;
   }
   if (coordinated) {

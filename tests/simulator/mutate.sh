@@ -151,6 +151,20 @@ mutant "rule 22: the group is never unknown" group.cpp detail/membership/members
   "if (step.wait_until(last_news_ + timings_.renew_deadline)) {" "if (false) {"
 mutant "rule 23: a Lease is collected with no precondition" group.cpp detail/membership/membership_machine.hpp \
   "{entry.uid, entry.version}" "{}"
+mutant "rule 24: the lock goes with the elector" witness.cpp detail/witness/proof_of_death.hpp \
+  "Duration{record->mark->duration}" "Duration::zero()"
+mutant "rule 25: a lock that is held is proof" witness.cpp detail/witness/proof_of_death.hpp \
+  "file.lock_was_free &&" ""
+mutant "rule 25: a copy of the file is proof" witness.cpp detail/witness/proof_of_death.hpp \
+  "file.recorded == file.actual" "true"
+mutant "rule 25: the identity counts without the mark" witness.cpp detail/witness/witness_machine.hpp \
+  "is_term_of(record(), dead_.instance())" "record()"
+mutant "rule 25: the witness looks only once" witness.cpp detail/witness/witness_machine.hpp \
+  "change->move != VersionMove::first_look &&" ""
+mutant "rule 25: an old copy vouches for the holder before" replica.cpp detail/election/holder_expiry.hpp \
+  "&& follows;" ";"
+mutant "rule 26: locks are trusted untried" witness.cpp detail/witness/proof_of_death.hpp \
+  "file.locks_exclude &&" ""
 
 if ((${#names[@]} == 0)); then
   echo "No mutant has \"$only\" in its name." >&2

@@ -43,6 +43,7 @@ struct Machine {
   /// In a coordinated election: its binary version, and whether its API server holds no elections.
   std::optional<int> candidate_version{};
   bool falls_back = false;
+  bool has_witness = false;
   /// How fast its clocks run, in thousandths of true time.
   std::int64_t rate = 1000;
   Time boot_offset{};
@@ -64,6 +65,11 @@ class Process {
   virtual void withdraw_until(Time /*time*/) {}
   /// Its machine's priority has changed.
   virtual void update_priority() {}
+
+  /// That of its mark, if it is a leasehold elector.
+  [[nodiscard]] virtual std::optional<std::uint64_t> instance() const { return std::nullopt; }
+  /// The Lease as it last saw it.
+  [[nodiscard]] virtual std::optional<core::Record> record() const { return std::nullopt; }
 
   /// Whether its application may be acting as the leader at this instant.
   [[nodiscard]] virtual bool leads() const = 0;

@@ -2,6 +2,8 @@
 
 #include <leasehold/core/election.hpp>
 
+#include "witness.hpp"
+
 #include <map>
 
 namespace simulator {
@@ -57,6 +59,8 @@ class Replica final : public Process {
     at(world().now(), [this] { carry_out(election_.set_priority(clocks(), machine().priority)); });
   }
 
+  [[nodiscard]] std::optional<std::uint64_t> instance() const override { return election_.instance(); }
+  [[nodiscard]] std::optional<core::Record> record() const override { return election_.record(); }
   [[nodiscard]] bool leads() const override { return in_term_ && clocks().elapsed < deadline_; }
 
  private:
@@ -95,7 +99,7 @@ class Replica final : public Process {
     set_alarm();
     if (world().now() < cluster_.calm_at && world().below(1000) < cluster_.sudden_stops) {
       world().inject(Case::stopped, name());
-      stop();
+      machine().has_witness&& world().percent(50) ? crash(cluster_, *this) : stop();
     }
   }
 

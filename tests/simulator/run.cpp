@@ -5,6 +5,7 @@
 #include "faults.hpp"
 #include "fleet.hpp"
 #include "group.hpp"
+#include "witness.hpp"
 
 #include <algorithm>
 
@@ -162,6 +163,9 @@ void play(World& world) {
       check_short_fault(cluster, leader, 2 * message_faults.longest_latency,
                         ranked ? std::ssize(fleet.machines()) - 1 : 0);
     }
+  }
+  if (const Process* leader = cluster.checker.leader(); leader != nullptr && leader->machine().has_witness) {
+    check_prompt_release(cluster, *fleet.on(leader->machine()), 2 * message_faults.longest_latency);
   }
   shut_down(cluster, fleet);
 }

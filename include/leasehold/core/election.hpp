@@ -30,6 +30,9 @@ class Election {
   /// The Lease as last seen. Empty if it is missing, or has not been seen yet.
   [[nodiscard]] const std::optional<Record>& record() const { return machine_.record(); }
 
+  /// What tells this elector's mark from every other's.
+  [[nodiscard]] std::uint64_t instance() const { return machine_.instance(); }
+
   /// Time has passed. Calling it early or late is safe.
   [[nodiscard]] Actions tick(Now now) {
     return run(now, [](Step&) {});

@@ -5,10 +5,10 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
-#include <map>
 
 namespace leasehold::core {
 

@@ -59,6 +59,8 @@ struct Settings {
   /// For the sake of a server that many share: renew at a random point of each period, and after losing races for
   /// the Lease, hesitate for some milliseconds before the next.
   bool spreads_load = false;
+  /// What the log advises when the server leaves a Lease free and holds no election.
+  std::string advice_when_idle{};
 };
 
 inline constexpr std::chrono::hours longest_wait{24};

@@ -29,7 +29,8 @@ class LEASEHOLD_API MemoryStore {
                                            std::string replica = {}) const;
 
   /// A Store for one replica, whose Locks and Directories share a strand and are cut off together.
-  [[nodiscard]] std::shared_ptr<Store> open(const boost::asio::any_io_executor& executor, std::string replica = {}) const;
+  [[nodiscard]] std::shared_ptr<Store> open(const boost::asio::any_io_executor& executor,
+                                            std::string replica = {}) const;
 
   /// Cuts off the Locks of `replica` until the result is destroyed, on any thread. What has not timed out by then
   /// is delivered late. Throws Error with Errc::invalid_name if it has none.

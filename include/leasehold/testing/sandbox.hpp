@@ -3,12 +3,12 @@
 #include <leasehold/detail/export.hpp>
 #include <leasehold/lock_source.hpp>
 #include <leasehold/operation.hpp>
+#include <leasehold/store_source.hpp>
 
 #include <chrono>
 #include <cstdint>
 #include <memory>
 #include <string>
-#include <leasehold/store_source.hpp>
 
 namespace leasehold::testing {
 

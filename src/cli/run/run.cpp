@@ -1,12 +1,12 @@
 #include <leasehold/core/text.hpp>
 
-#include "cli/usage.hpp"
 #include "cli/commands.hpp"
 #include "cli/electors.hpp"
 #include "cli/event_printer.hpp"
 #include "cli/inheritance.hpp"
 #include "cli/output.hpp"
 #include "cli/run/job.hpp"
+#include "cli/usage.hpp"
 
 #include <boost/asio/signal_set.hpp>
 

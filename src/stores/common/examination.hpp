@@ -30,7 +30,8 @@ class Examination {
   bool note_configuration(const std::function<std::string(const Logger&)>& load) {
     std::string found;
     try {
-      found = load({.hook = [this](const LogEntry& entry) { note(Verdict::warning, "configuration", to_string(entry)); }});
+      found =
+          load({.hook = [this](const LogEntry& entry) { note(Verdict::warning, "configuration", to_string(entry)); }});
     } catch (const Error& error) {
       return note(Verdict::failed, "configuration", error.what());
     }

@@ -39,7 +39,8 @@ void check_lease_name(std::string_view name) {
 
 void check_label_key(std::string_view key, const std::string& role) {
   if (!is_label_key(key)) {
-    throw Error{Errc::invalid_options, role + " is not a valid key. Use " + label_form + ", perhaps after a prefix like \"example.com/\"."};
+    throw Error{Errc::invalid_options,
+                role + " is not a valid key. Use " + label_form + ", perhaps after a prefix like \"example.com/\"."};
   }
 }
 

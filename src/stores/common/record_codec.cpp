@@ -152,7 +152,7 @@ core::Record decode_record(const Json& spec, const Json& annotations) {
                       .successor = successor_in(annotations),
                       .step_down = step_down_in(annotations),
                       .lacks_holder_field = !holder,
-.notes = notes_in(annotations)};
+                      .notes = notes_in(annotations)};
   if (const auto seconds = count_field(spec, "leaseDurationSeconds").value_or(0); seconds > 0) {
     record.spec.duration = std::chrono::seconds{seconds};
   }

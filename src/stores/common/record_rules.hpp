@@ -2,11 +2,12 @@
 
 #include <leasehold/core/record.hpp>
 
+#include "stores/common/names.hpp"
+
 #include <cstdint>
 #include <limits>
 #include <optional>
 #include <string>
-#include "stores/common/names.hpp"
 
 namespace leasehold::detail {
 

@@ -16,7 +16,9 @@ class FileDoctor : detail::Examination {
 
   bool examine(const std::filesystem::path& directory) {
     const auto open = [&](const Logger& logger) {
-      lock_ = file_store(directory).open({io_.get_executor(), logger})->lock("leasehold-doctor-" + detail::to_hex(detail::random_seed()));
+      lock_ = file_store(directory)
+                  .open({io_.get_executor(), logger})
+                  ->lock("leasehold-doctor-" + detail::to_hex(detail::random_seed()));
       return quote(directory.string()) + ", on a local file system";
     };
     return note_configuration(open) &&

@@ -1,10 +1,11 @@
 #include "stores/file/file_watches.hpp"
 
+#include "stores/common/names.hpp"
+
 #include <sys/inotify.h>
 
 #include <set>
 #include <vector>
-#include "stores/common/names.hpp"
 
 namespace leasehold::detail {
 namespace {
@@ -28,7 +29,8 @@ bool follow(FolderEvents::Folders& folders, const std::filesystem::path& path, c
 }
 
 /// Each folder is followed before it is read, so that no change can fall between the two. No names: all.
-Events look_at(LeaseFiles& files, FolderEvents::Folders& folders, std::set<std::string> names, bool first, bool all) try {
+Events look_at(LeaseFiles& files, FolderEvents::Folders& folders, std::set<std::string> names, bool first,
+               bool all) try {
   if (first) {
     const Folder root{files.root(), Folder::IfMissing::create};
     if (!follow(folders, root.path(), "")) {
@@ -90,8 +92,9 @@ class FileWatches::Watch : public std::enable_shared_from_this<Watch> {
  private:
   void look() {
     const auto events = std::make_shared<Events>();
-    const auto work = [events, files = owner_.files_, folders = owner_.events_->folders(), names = std::exchange(unread_, {}),
-                       first = !listed_, all = place_->first.empty()] { *events = look_at(*files, *folders, names, first, all); };
+    const auto work = [events, files = owner_.files_, folders = owner_.events_->folders(),
+                       names = std::exchange(unread_, {}), first = !listed_,
+                       all = place_->first.empty()] { *events = look_at(*files, *folders, names, first, all); };
     step_ = in_background(owner_.executor_, owner_.thread_, work, [this, events] { deliver(*events); });
   }
 

@@ -69,9 +69,11 @@ core::Failure failure_of(const fs::filesystem_error& error) {
   const int number = error.code().value();
   const bool denied = number == EACCES || number == EPERM || number == EROFS;
   const char* cure = number == ENOSPC || number == EDQUOT ? "Free some space there." : "";
-  return {denied ? Errc::forbidden : Errc::server_error,
-          "cannot use " + quote((error.path2().empty() ? error.path1() : error.path2()).string()) + ": " +
-              explain_errno(number, denied ? "Every replica's user needs to write there, on a file system with hard links." : cure)};
+  return {
+      denied ? Errc::forbidden : Errc::server_error,
+      "cannot use " + quote((error.path2().empty() ? error.path1() : error.path2()).string()) + ": " +
+          explain_errno(
+              number, denied ? "Every replica's user needs to write there, on a file system with hard links." : cure)};
 }
 
 core::Reply LeaseFiles::retrying(const std::function<core::Reply()>& attempt) const {

@@ -2,6 +2,7 @@
 #include <leasehold/testing/memory_store.hpp>
 
 #include "stores/common/names.hpp"
+#include "stores/common/plain_store.hpp"
 #include "stores/memory/links.hpp"
 #include "stores/memory/memory_leases.hpp"
 
@@ -9,7 +10,6 @@
 #include <boost/asio/strand.hpp>
 
 #include <utility>
-#include "stores/common/plain_store.hpp"
 
 namespace leasehold::testing {
 namespace {
@@ -18,7 +18,8 @@ namespace {
 class MemoryOperations final : public leasehold::detail::LeaseOperations {
  public:
   MemoryOperations(const boost::asio::any_io_executor& executor, std::shared_ptr<Clock> clock,
-                   std::shared_ptr<detail::MemoryLeases> leases, std::shared_ptr<detail::Links> links, std::string replica)
+                   std::shared_ptr<detail::MemoryLeases> leases, std::shared_ptr<detail::Links> links,
+                   std::string replica)
       : LeaseOperations{boost::asio::make_strand(executor), std::move(clock), ""},
         leases_{std::move(leases)},
         links_{std::move(links)},
@@ -30,8 +31,9 @@ class MemoryOperations final : public leasehold::detail::LeaseOperations {
 
   Operation write(const std::string& name, const core::Record& record, const core::Delivery& delivery,
                   Lock::Handler handler) override {
-    return request(delivery, handler,
-                   [leases = leases_, name, record, link = link_] { return leases->compare_and_swap(name, record, link); });
+    return request(delivery, handler, [leases = leases_, name, record, link = link_] {
+      return leases->compare_and_swap(name, record, link);
+    });
   }
 
   Operation erase(const std::string& name, const core::Record& record, const core::Delivery& delivery,
@@ -79,10 +81,11 @@ class MemoryOperations final : public leasehold::detail::LeaseOperations {
     const auto call = std::make_shared<Call>();
     const Carrier carry = carrier_for(call);
     if (links_->is_cut(link_)) {
-      call->timeout = clock()->alarm(executor(), clock()->elapsed() + delivery.timeout, [&late = *call, fail = std::move(fail)] {
-        late.timed_out = true;
-        fail({Errc::timed_out, "the store does not answer, since this replica is partitioned."});
-      });
+      call->timeout =
+          clock()->alarm(executor(), clock()->elapsed() + delivery.timeout, [&late = *call, fail = std::move(fail)] {
+            late.timed_out = true;
+            fail({Errc::timed_out, "the store does not answer, since this replica is partitioned."});
+          });
       carry([carry, serve = std::move(serve)](Call& arrived) { serve(arrived, carry); });
     } else {
       serve(*call, carry);

@@ -1,13 +1,13 @@
 #include <leasehold/core/text.hpp>
 #include <leasehold/nomad/doctor.hpp>
 
+#include "stores/common/examination.hpp"
 #include "stores/nomad/refusal.hpp"
 #include "stores/nomad/variable_client.hpp"
 #include "stores/nomad/variable_codec.hpp"
 #include "support/await.hpp"
 
 #include <limits>
-#include "stores/common/examination.hpp"
 
 namespace leasehold::nomad {
 namespace {
@@ -16,7 +16,7 @@ class NomadDoctor : detail::Examination {
  public:
   NomadDoctor(const DiagnosisOptions& options, const std::function<void(const Finding&)>& report)
       : Examination{report},
- options_{options},
+        options_{options},
         path_{detail::variable_path(options.variable.prefix,
                                     options.lease_name.empty() ? "leasehold-doctor" : options.lease_name)} {}
 
@@ -40,7 +40,8 @@ class NomadDoctor : detail::Examination {
       api_ = std::make_shared<detail::NomadApi>(io_.get_executor(), load_config(source), logger);
       ready_ = api_->keep_ready();
       const char* token = api_->config().token.empty() ? "no token" : "a token";
-      return std::string{"the environment, with "} + (api_->config().token_file.empty() ? token : "the workload's token");
+      return std::string{"the environment, with "} +
+             (api_->config().token_file.empty() ? token : "the workload's token");
     });
   }
 

@@ -153,7 +153,7 @@ core::Record granted(core::Version version, core::Record before = {.uid = "uid"}
 
 /// It has seen `lease`, and has registered.
 Story candidate(const core::Record& lease, leasehold::WithoutCoordination without = {}) {
-  Story me{{.coordinated = true, .without_coordination = without}};
+  Story me{{.coordinated = true, .without_coordination = without, .advice_when_idle = "Check the gate."}};
   me.sees(lease).sees_candidate(std::nullopt).accepts_candidate(2);
   return me;
 }
@@ -186,7 +186,7 @@ TEST_CASE("a candidate never acquires by itself, unless it may fall back", "[rul
     Story me = candidate(released(1));
     CHECK(me.at(120s).count<Write>() == 0);
     CHECK(me.times<core::Notice>() == Times{20s});
-    CHECK_THAT(me.last<core::Notice>().message, contains("--feature-gates=CoordinatedLeaderElection=true"));
+    CHECK_THAT(me.last<core::Notice>().message, contains("no election has run. Check the gate."));
   }
   SECTION("it falls back when no election runs, until one does") {
     auto stale = released(1);

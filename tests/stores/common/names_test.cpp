@@ -1,9 +1,9 @@
 #include "stores/common/names.hpp"
 
 #include "catch.hpp"
+#include "stores/kubernetes/rest/object_names.hpp"
 
 #include <vector>
-#include "stores/kubernetes/rest/object_names.hpp"
 
 namespace test {
 namespace {

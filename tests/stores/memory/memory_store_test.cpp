@@ -11,8 +11,9 @@ namespace {
 
 StoreUnderTest memory_store() {
   leasehold::testing::MemoryStore store;
-  return {leasehold::StoreSource{[store](const leasehold::LockContext& context) { return store.open(context.executor); }},
-          [store]() mutable { store.erase("x"); }};
+  return {
+      leasehold::StoreSource{[store](const leasehold::LockContext& context) { return store.open(context.executor); }},
+      [store]() mutable { store.erase("x"); }};
 }
 
 TEST_CASE("the memory store keeps the contract of a store") { check_store_contract(memory_store()); }

@@ -80,6 +80,12 @@ class KubernetesCandidateStore final : public CandidateStore {
  public:
   KubernetesCandidateStore(ObjectClient lease, LeaseCandidate own) : lease_{std::move(lease)}, own_{std::move(own)} {}
 
+  [[nodiscard]] std::string advice_when_idle() const override {
+    return "Check that every API server has --feature-gates=CoordinatedLeaderElection=true and a --runtime-config that "
+           "enables LeaseCandidates, and that the candidates are registered and agree on a strategy that some "
+           "controller implements.";
+  }
+
   Operation read(const core::Delivery& delivery, Handler handler) override {
     return send(delivery, std::move(handler), [delivery](const ObjectClient& object, JsonHandler answer) {
       return object.read(delivery, std::move(answer));

@@ -1,10 +1,11 @@
 #include <leasehold/core/text.hpp>
 #include <leasehold/kubernetes/doctor.hpp>
 
-#include "stores/kubernetes/rest/object_names.hpp"
+#include "stores/common/examination.hpp"
 #include "stores/kubernetes/lease/lease_codec.hpp"
 #include "stores/kubernetes/rest/api.hpp"
 #include "stores/kubernetes/rest/discovery.hpp"
+#include "stores/kubernetes/rest/object_names.hpp"
 #include "stores/kubernetes/rest/status.hpp"
 #include "support/await.hpp"
 #include "support/json.hpp"
@@ -14,7 +15,6 @@
 
 #include <algorithm>
 #include <optional>
-#include "stores/common/examination.hpp"
 
 namespace leasehold {
 namespace {

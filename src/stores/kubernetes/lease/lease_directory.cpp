@@ -1,11 +1,11 @@
 #include <leasehold/core/text.hpp>
 #include <leasehold/kubernetes/lease_directory.hpp>
 
+#include "stores/common/label_selector.hpp"
 #include "stores/kubernetes/lease/candidate_store.hpp"
 #include "stores/kubernetes/lease/leases.hpp"
 #include "stores/kubernetes/rest/collection.hpp"
 #include "support/answers.hpp"
-#include "stores/common/label_selector.hpp"
 
 #include <algorithm>
 

@@ -1,12 +1,12 @@
 #include <leasehold/core/text.hpp>
 #include <leasehold/kubernetes/lease_lock.hpp>
 
-#include "stores/kubernetes/rest/object_names.hpp"
 #include "stores/kubernetes/lease/candidate_store.hpp"
 #include "stores/kubernetes/lease/events.hpp"
 #include "stores/kubernetes/lease/lease_codec.hpp"
 #include "stores/kubernetes/lease/leases.hpp"
 #include "stores/kubernetes/rest/object_client.hpp"
+#include "stores/kubernetes/rest/object_names.hpp"
 #include "support/answers.hpp"
 #include "support/logging.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <leasehold/lock.hpp>
 
-#include "stores/kubernetes/rest/object_names.hpp"
 #include "stores/kubernetes/lease/lease_codec.hpp"
 #include "stores/kubernetes/rest/object_client.hpp"
+#include "stores/kubernetes/rest/object_names.hpp"
 
 #include <string>
 #include <utility>

@@ -24,6 +24,7 @@ class Coordination {
   Coordination(const Settings& settings, Random& random)
       : candidacy_{settings.timings, random},
         identity_{settings.identity},
+        advice_{settings.advice_when_idle},
         retry_period_{settings.timings.retry_period},
         may_fall_back_{settings.without_coordination == WithoutCoordination::fall_back} {}
 
@@ -83,7 +84,7 @@ class Coordination {
   void await_grant(Step& step, ElectionNotices& notices, Instant vacant_at, bool held) {
     const bool overdue = step.wait_until(vacant_at + longest_election);
     if (!step.reached(release_for_holder_at(vacant_at, held))) {
-      notices.report_missing_election(step, overdue && !candidacy_.unavailable(), longest_election);
+      notices.report_missing_election(step, overdue && !candidacy_.unavailable(), longest_election, advice_);
       server_is_idle_ = overdue && may_fall_back_;
     }
   }
@@ -116,6 +117,7 @@ class Coordination {
 
   Candidacy candidacy_;
   std::string identity_;
+  std::string advice_;
   /// When the others will have registered again. `long_ago` once no preference from before then is left.
   Instant ties_broken_at_ = long_ago;
   Duration retry_period_;

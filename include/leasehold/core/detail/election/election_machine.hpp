@@ -42,6 +42,8 @@ class ElectionMachine {
 
   [[nodiscard]] const std::optional<Record>& record() const { return state_.record(); }
 
+  [[nodiscard]] std::uint64_t instance() const { return state_.own_writes.instance(); }
+
   void receive(Step& step, RequestId id, Reply reply) {
     if (const auto* failure = std::get_if<Failure>(&reply)) {
       on_failure(step, id, *failure);

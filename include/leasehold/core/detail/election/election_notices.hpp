@@ -31,14 +31,11 @@ class ElectionNotices {
     twin_reported_ = holds && (renewed || twin_reported_);
   }
 
-  void report_missing_election(Step& step, bool ignores, Duration patience) {
+  void report_missing_election(Step& step, bool ignores, Duration patience, const std::string& advice) {
     if (!std::exchange(missing_election_reported_, ignores) && ignores) {
-      step.emit(Notice{Notice::Kind::uncoordinated,
-                       "the Lease has been free for " + format_duration(patience) +
-                           ", and no election has run. Check that every API server has "
-                           "--feature-gates=CoordinatedLeaderElection=true and a --runtime-config that enables "
-                           "LeaseCandidates, and that the candidates are registered and agree on a strategy that some "
-                           "controller implements."});
+      step.emit(Notice{Notice::Kind::uncoordinated, "the Lease has been free for " + format_duration(patience) +
+                                                        ", and no election has run." +
+                                                        (advice.empty() ? "" : " " + advice)});
     }
   }
 

@@ -117,7 +117,10 @@ class HolderExpiry {
     // We may have missed the previous holder's last renewals, so its duration counts from now too.
     expires_ = std::max({expires_, expires, now + duration_of(*before)});
     // Only a leasehold successor shows, by its new mark, that its predecessor has stopped.
-    const bool previous_has_stopped = same_lease && has_live_mark(after) && before->mark != after.mark;
+    // An old copy that is put back has a mark too, and a witness may release it, but it has fewer transitions.
+    const bool follows = after.spec.transitions > before->spec.transitions ||
+                         (before->mark && after.mark && before->mark->instance == after.mark->instance);
+    const bool previous_has_stopped = same_lease && has_live_mark(after) && before->mark != after.mark && follows;
     if (!same_holder && !previous_has_stopped) {
       displace(now, now + duration_of(*before), before);
     }

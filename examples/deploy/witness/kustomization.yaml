@@ -1,0 +1,30 @@
+# A crashed leader is replaced at once: a witness beside it sees its process die, and releases the Lease.
+# Use it only if the leader's work dies with its container. A native sidecar needs Kubernetes 1.29.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../base
+patches:
+  - target: {kind: Deployment}
+    patch: |
+      - {op: add, path: /spec/template/spec/containers/0/command/-, value: --witness-dir=/run/witness}
+      - {op: add, path: /spec/template/spec/containers/0/volumeMounts, value: [{name: witness, mountPath: /run/witness}]}
+      - {op: add, path: /spec/template/spec/volumes, value: [{name: witness, emptyDir: {}}]}
+      - op: add
+        path: /spec/template/spec/initContainers
+        value:
+          - name: witness
+            image: billing
+            restartPolicy: Always
+            command: [leasehold, witness, --witness-dir=/run/witness]
+            volumeMounts: [{name: witness, mountPath: /run/witness}]
+            resources:
+              requests: {cpu: 10m, memory: 16Mi}
+              limits: {memory: 64Mi}
+            securityContext:
+              allowPrivilegeEscalation: false
+              readOnlyRootFilesystem: true
+              capabilities: {drop: [ALL]}
+images:
+  - name: billing
+    newTag: 1.0.0

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <leasehold/detail/export.hpp>
+
+#include <memory>
+#include <string>
+
+namespace leasehold {
+
+namespace detail {
+class InstanceFiles;
+}
+
+/// A local directory in which each elector keeps a locked file. When the elector's process dies the kernel frees the
+/// lock, and a Witness, or the restarted process, releases its Lease at once.
+///
+/// Give an elector one only if the leader's work dies with its process. Child processes inherit the lock, and hold the
+/// release back for as long as they live, unless they close the descriptors that they were started with.
+class LEASEHOLD_API WitnessDirectory {
+ public:
+  /// None.
+  WitnessDirectory() = default;
+
+  /// Creates the directory if it is missing, and tries a lock in it. Throws Error with Errc::invalid_config if it
+  /// cannot be written, is on a network file system, or has locks that do not exclude.
+  explicit WitnessDirectory(const std::string& path);
+
+ private:
+  friend class detail::InstanceFiles;
+
+  std::shared_ptr<const detail::InstanceFiles> files_;
+};
+
+}  // namespace leasehold

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <leasehold/core/history.hpp>
+#include <leasehold/core/members.hpp>
+#include <leasehold/directory.hpp>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace leasehold::cli {
+
+/// Passes a Directory through, and notes how each term ended, which a Membership does not say.
+class EndingRecorder final : public Directory {
+ public:
+  struct End {
+    std::optional<core::WallTime> start{};
+    core::Ending ending = core::Ending::unknown;
+  };
+
+  explicit EndingRecorder(std::unique_ptr<Directory> leases) : leases_{std::move(leases)} {}
+
+  /// Of a term that has just ended.
+  End take_end(const Member& member) {
+    const auto end = ends_.extract(member.lease);
+    return end && end.mapped().start == member.since ? end.mapped() : End{};
+  }
+
+  [[nodiscard]] boost::asio::any_io_executor get_executor() const override { return leases_->get_executor(); }
+  [[nodiscard]] std::string name() const override { return leases_->name(); }
+  Operation keep_ready() override { return leases_->keep_ready(); }
+
+  Operation watch(const core::Delivery& delivery, Handler handler) override {
+    return leases_->watch(delivery, [this, handler = std::move(handler)](core::DirectoryEvent event) {
+      if (const auto* sighting = std::get_if<core::Sighting>(&event)) {
+        see(sighting->name, sighting->snapshot.record);
+      }
+      handler(std::move(event));
+    });
+  }
+
+  Operation read(const std::string& lease, const core::Delivery& delivery, Lock::Handler handler) override {
+    return leases_->read(lease, delivery, std::move(handler));
+  }
+
+  Operation erase(const std::string& lease, const core::Record& record, const core::Delivery& delivery,
+                  Lock::Handler handler) override {
+    return leases_->erase(lease, record, delivery, std::move(handler));
+  }
+
+ private:
+  void see(const std::string& name, const std::optional<core::Record>& record) {
+    const auto before = held_.extract(name);
+    if (!record) {
+      return;
+    }
+    for (const core::PastTerm& term : history_of(*record)) {
+      if (before && term.start == before.mapped().acquire_time) {
+        ends_[name] = {term.start, term.ending};
+      }
+    }
+    if (!record->spec.holder.empty()) {
+      held_[name] = record->spec;
+    }
+  }
+
+  std::unique_ptr<Directory> leases_;
+  std::map<std::string, core::Spec> held_;
+  std::map<std::string, End> ends_;
+};
+
+}  // namespace leasehold::cli

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <leasehold/core/detail/witness/proof_of_death.hpp>
+
+#include "support/folder.hpp"
+#include "support/job_thread.hpp"
+#include "witness/instance_files.hpp"
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace leasehold::detail {
+
+/// The files in a witness directory (rules 24 to 26). Safe from any thread. All but enter() may block.
+class InstanceFolder final : public InstanceFiles, public std::enable_shared_from_this<InstanceFolder> {
+ public:
+  struct Inspection {
+    enum class Verdict : std::uint8_t { no_proof, alive, dead };
+
+    Verdict verdict = Verdict::no_proof;
+    Instance instance{};
+  };
+
+  /// Throws as WitnessDirectory() does.
+  explicit InstanceFolder(const std::string& path);
+
+  Operation enter(Lock& lease, Instance instance, Log log,
+                  std::function<void(std::shared_ptr<InstanceLock>)> ready) const override;
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  /// Where to do what may block.
+  [[nodiscard]] static const std::shared_ptr<JobThread>& thread();
+
+  /// The name of an instance's file. For instances of one Lease, they begin alike up to the last '_'.
+  static std::string name_of(const Instance& instance);
+
+  // These two throw std::filesystem::filesystem_error.
+  [[nodiscard]] std::shared_ptr<InstanceLock> create(const Instance& instance) const;
+  [[nodiscard]] std::vector<std::string> list() const;
+
+  /// Removes the file if it is from before a reboot.
+  [[nodiscard]] Inspection inspect(const std::string& name) const;
+
+  /// Does not block.
+  void remove_soon(const std::string& name) const;
+
+ private:
+  [[nodiscard]] core::detail::FileIdentity identity_of(const Descriptor& file) const;
+
+  std::filesystem::path path_;
+  std::string boot_id_;
+  bool locks_exclude_ = false;
+};
+
+}  // namespace leasehold::detail

@@ -1,0 +1,111 @@
+// An elector's start in a witness directory: its own file, and the files of its predecessors.
+
+#include "support/async.hpp"
+#include "witness/instance_folder.hpp"
+#include "witness/release.hpp"
+
+#include <map>
+
+namespace leasehold::detail {
+namespace {
+
+class InstanceStart {
+ public:
+  using Ready = std::function<void(std::shared_ptr<InstanceLock>)>;
+
+  InstanceStart(std::shared_ptr<const InstanceFolder> folder, Lock& lease, Instance instance, InstanceFiles::Log log,
+                Ready ready)
+      : folder_{std::move(folder)},
+        lease_{lease},
+        instance_{std::move(instance)},
+        log_{std::move(log)},
+        ready_{std::move(ready)} {}
+
+  void start() {
+    patience_ = after(lease_.get_executor(), instance_.timings.renew_deadline, [this] {
+      log_(LogLevel::warning, "the file system of the witness directory " + quote(folder_->path().string()) +
+                                  " does not answer, and this replica cannot campaign until it does.");
+    });
+    look();
+  }
+
+ private:
+  struct Found {
+    std::shared_ptr<InstanceLock> own;
+    std::string failure;
+    std::vector<InstanceFolder::Inspection> others;
+  };
+
+  static void search(const InstanceFolder& folder, const Instance& self, bool first, Found& found) try {
+    found.own = first ? folder.create(self) : nullptr;
+    const auto own_name = InstanceFolder::name_of(self);
+    for (const auto& name : folder.list()) {
+      if (name != own_name && name.starts_with(own_name.substr(0, own_name.rfind('_') + 1))) {
+        found.others.push_back(folder.inspect(name));
+      }
+    }
+  } catch (const std::filesystem::filesystem_error& error) {
+    found.failure = explain_errno(error.code().value());
+  }
+
+  void look() {
+    const auto found = std::make_shared<Found>();
+    step_ = in_background(
+        lease_.get_executor(), InstanceFolder::thread(),
+        [found, folder = folder_, self = instance_, first = ready_ != nullptr] {
+          search(*folder, self, first, *found);
+        },
+        [this, found] { on_found(*found); });
+  }
+
+  void on_found(Found& found) {
+    patience_ = {};
+    bool any_alive = false;
+    for (const auto& [verdict, other] : found.others) {
+      any_alive = any_alive || verdict == InstanceFolder::Inspection::Verdict::alive;
+      if (verdict == InstanceFolder::Inspection::Verdict::dead && other.lease == instance_.lease &&
+          !releases_.contains(other.id)) {
+        release(other);
+      }
+    }
+    // What a predecessor had started, such as the command under `run`, may take a moment longer to die.
+    if (any_alive && (looked_for_ += instance_.timings.retry_period) < instance_.timings.lease_duration) {
+      step_ = after(lease_.get_executor(), instance_.timings.retry_period, [this] { look(); });
+    }
+    if (const auto ready = std::exchange(ready_, nullptr)) {
+      if (!found.own) {
+        log_(LogLevel::warning, "a crash of this replica will be waited out, since it cannot make its file in " +
+                                    quote(folder_->path().string()) + ": " + found.failure);
+      }
+      ready(std::move(found.own));
+    }
+  }
+
+  void release(const Instance& dead) {
+    const auto on_released = [this, identity = dead.identity] {
+      log_(LogLevel::info, "released the Lease for " + quote(identity) + ", whose process has died");
+    };
+    releases_[dead.id] = release_for(dead, lease_, {log_, on_released, [folder = folder_, dead] {
+                                                      folder->remove_soon(InstanceFolder::name_of(dead));
+                                                    }});
+  }
+
+  std::shared_ptr<const InstanceFolder> folder_;
+  Lock& lease_;
+  Instance instance_;
+  InstanceFiles::Log log_;
+  Ready ready_;
+  core::Duration looked_for_{};
+  std::map<std::uint64_t, Operation> releases_;
+  Operation patience_;
+  Operation step_;
+};
+
+}  // namespace
+
+Operation InstanceFolder::enter(Lock& lease, Instance instance, Log log,
+                                std::function<void(std::shared_ptr<InstanceLock>)> ready) const {
+  return start_job<InstanceStart>(shared_from_this(), lease, std::move(instance), std::move(log), std::move(ready));
+}
+
+}  // namespace leasehold::detail
