@@ -10,6 +10,7 @@
 #include <ctime>
 #include <filesystem>
 #include <vector>
+#include <boost/asio/ip/tcp.hpp>
 
 namespace test::listening {
 namespace {
@@ -94,12 +95,14 @@ TEST_CASE("no child inherits a descriptor of the listener's") {
 
 TEST_CASE("a listener that is out of descriptors does not spin, and recovers") {
   const EchoServer server;
-  const int last_free = leasehold::detail::Descriptor{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)}.get();
+  const int socket = ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  const auto peer = std::make_unique<Peer>(socket);
+  const boost::asio::ip::tcp::endpoint address{boost::asio::ip::address_v4::loopback(), server.port};
   rlimit usual{};
   REQUIRE(::getrlimit(RLIMIT_NOFILE, &usual) == 0);
-  const rlimit tight{static_cast<rlim_t>(last_free) + 1, usual.rlim_max};
+  const rlimit tight{0, usual.rlim_max};
   REQUIRE(::setrlimit(RLIMIT_NOFILE, &tight) == 0);
-  const auto peer = Peer::dial(server.port);
+  CHECK(::connect(socket, address.data(), static_cast<socklen_t>(address.size())) == 0);
   const auto before = std::clock();
   std::this_thread::sleep_for(500ms);
   const auto spent = std::clock() - before;

@@ -38,7 +38,11 @@ TEST_CASE("an elector on the real server can be stopped or destroyed at any mome
 StoreUnderTest nomad_store() {
   static int count = 0;
   const auto prefix = "leasehold/store-" + std::to_string(++count) + "/";
-  return {.source = leasehold::nomad_store(NomadCluster::shared().config(), {prefix}),
+  static const auto token = NomadCluster::shared().new_token(
+      R"(namespace "default" { variables { path "leasehold/*" { capabilities = ["read", "write", "destroy"] } } })");
+  auto config = NomadCluster::shared().config();
+  config.token = token;
+  return {.source = leasehold::nomad_store(config, {prefix}),
           .erase = [prefix] { NomadCluster::shared().call("DELETE", "/v1/var/" + prefix + "x"); },
           .skips_states = true,
           .compares_uids = false};
