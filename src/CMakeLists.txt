@@ -14,14 +14,14 @@ function(leasehold_add_sources part folder)
   set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${part})
 endfunction()
 
-leasehold_add_sources(elector elector coroutine elector elector_control metrics observer options shared_status step_down term)
-leasehold_add_sources(elector drivers driver election_driver heartbeat_driver membership_driver)
+leasehold_add_sources(elector elector coroutine elector elector_control metrics observer options shared_status step_down term term_evidence)
+leasehold_add_sources(elector drivers driver election_driver heartbeat_driver membership_driver term_reporter)
 leasehold_add_sources(elector background background background_elector background_observer election_thread)
 leasehold_add_sources(witness witness instance_folder instance_start release)
 leasehold_add_sources(witness drivers witness_driver)
 leasehold_add_sources(http http
   dialer pool proxy_choice reply_parser request_limiter resolver stream tls transport tunnel url)
-leasehold_add_sources(support support async child clock json log rfc3339 strings text_file this_process)
+leasehold_add_sources(support support async child clock cpu_throttling json log rfc3339 strings text_file this_process)
 leasehold_add_sources(stores stores/common
   label_selector lock names plain_store record_codec signed_transport store stored_credentials)
 leasehold_add_sources(file stores/file doctor file_store file_watches lease_files versions)

@@ -60,6 +60,7 @@ add_executable(unit_tests
   elector/metrics_test.cpp
   elector/observer_test.cpp
   elector/shared_status_test.cpp
+  elector/term_evidence_test.cpp
   fuzz/targets_test.cpp
   http/proxy_choice_test.cpp
   http/request_limiter_test.cpp
@@ -80,6 +81,7 @@ add_executable(unit_tests
   stores/kubernetes/rest/status_test.cpp
   stores/memory/memory_store_test.cpp
   stores/nomad/api_test.cpp
+  support/repeated_warnings_test.cpp
   support/rfc3339_test.cpp
   support/strings_test.cpp
   support/text_file_test.cpp
@@ -118,6 +120,7 @@ add_executable(cluster_tests
   cluster/faults.cpp
   cluster/file_store.cpp
   cluster/hostile_hosts.cpp
+  cluster/incidents.cpp
   cluster/kubectl_agreement.cpp
   cluster/many.cpp
   cluster/nomad.cpp
@@ -138,7 +141,7 @@ function(add_cluster_test name)
   set_tests_properties(cluster-${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 endfunction()
 foreach(group coordinated credentials uncoordinated election faults run access choosing many members nomad nomad-faults
-    nomad-raft operating deploy examples restarts upgrade admission hosts-output hosts-life file witness)
+    nomad-raft operating deploy examples restarts upgrade admission hosts-output hosts-life file witness incidents)
   add_cluster_test(${group} cluster_tests "[${group}]")
 endforeach()
 add_cluster_test(in-process in_process_tests "~[nomad]")

@@ -57,4 +57,19 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: "n", name: billing}
             exp_annotations:
-              summary: "billing keeps changing leader. See leasehold_terms_ended_total for the reasons."
+              summary: "billing keeps changing leader. See leasehold_term_end_causes_total for the causes."
+  - name: renewals run late once between two scrapes, and later for good
+    interval: 1m
+    input_series:
+      - {series: 'leasehold_renewal_margin_warnings_total{namespace="n",name="billing",pod="a"}', values: 0 0 0 1x20}
+      - {series: 'leasehold_renewal_margin_ratio{namespace="n",name="billing",pod="a"}', values: 1x18 0.3x4}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: RenewalMarginLow}
+      - eval_time: 4m
+        alertname: RenewalMarginLow
+        exp_alerts: &low_margin
+          - exp_labels: {severity: warning, namespace: "n", name: billing}
+            exp_annotations:
+              summary: "The leader of billing has come close to losing its term. Its log says why."
+      - {eval_time: 16m, alertname: RenewalMarginLow}
+      - {eval_time: 21m, alertname: RenewalMarginLow, exp_alerts: *low_margin}

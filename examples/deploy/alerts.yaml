@@ -23,4 +23,12 @@ groups:
         expr: sum by (namespace, name) (changes(leader_election_master_status[15m])) > 10
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.name }} keeps changing leader. See leasehold_terms_ended_total for the reasons."
+          summary: "{{ $labels.name }} keeps changing leader. See leasehold_term_end_causes_total for the causes."
+      # The counter catches a spell that falls between two scrapes.
+      - alert: RenewalMarginLow
+        expr: >-
+          sum by (namespace, name) (increase(leasehold_renewal_margin_warnings_total[10m])) > 0
+          or min by (namespace, name) (leasehold_renewal_margin_ratio) < 0.5
+        labels: {severity: warning}
+        annotations:
+          summary: "The leader of {{ $labels.name }} has come close to losing its term. Its log says why."

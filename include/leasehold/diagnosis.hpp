@@ -1,5 +1,7 @@
 #pragma once
 
+#include <leasehold/core/settings.hpp>
+
 #include <cstdint>
 #include <string>
 
@@ -14,6 +16,9 @@ struct Finding {
   /// What was found, and what to do about it if it is not ok.
   std::string detail{};
 };
+
+/// What a diagnosis must find the permissions for. It warns of any that only the other recipes would lack.
+enum class Recipe : std::uint8_t { election, heartbeat, membership, shards };
 
 struct Diagnosis {
   /// Whether an election can run. Warnings do not count against it.

@@ -3,6 +3,7 @@
 #include <leasehold/clock.hpp>
 #include <leasehold/core/actions.hpp>
 #include <leasehold/core/record.hpp>
+#include <leasehold/core/term_end.hpp>
 #include <leasehold/detail/asio.hpp>
 #include <leasehold/detail/export.hpp>
 #include <leasehold/lock_source.hpp>
@@ -90,6 +91,12 @@ class LEASEHOLD_API Lock {
   /// read, if it delays no other operation.
   virtual void note_term(const std::string& /*identity*/, bool /*started*/,
                          const std::optional<core::Record>& /*lease*/) {}
+
+  /// What an elector calls at the end of a term. Override it to record why.
+  virtual void note_term_end(const std::string& identity, const TermEnd& /*end*/,
+                             const std::optional<core::Record>& lease) {
+    note_term(identity, false, lease);
+  }
 
   /// Null unless the store is to choose the leader among candidates. Sends nothing, and is safe from any thread.
   /// Throws Error if `identity` cannot stand.

@@ -30,7 +30,8 @@ struct LogEntry {
 LEASEHOLD_API std::string to_string(const LogEntry& entry);
 
 /// The hook that is used unless another is given. A thread of its own does the writing, so a reader that stalls holds
-/// nobody up. Past 1000 waiting lines it drops them, and says how many once it can.
+/// nobody up. Past 1000 waiting lines it drops them, and says how many once it can. A warning that keeps coming, for
+/// one Lease or for many, is written once and then counted.
 LEASEHOLD_API void log_to_stderr(const LogEntry& entry);
 
 /// Where an object logs. Changes are logged, not attempts: a healthy leader is silent.

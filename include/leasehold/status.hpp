@@ -1,12 +1,13 @@
 #pragma once
 
 #include <leasehold/core/error.hpp>
-#include <leasehold/core/stop_reason.hpp>
+#include <leasehold/core/term_end.hpp>
 
 #include <array>
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 namespace leasehold {
@@ -46,6 +47,9 @@ struct Counters {
   RenewalTimes renewals{};
   /// Terms of other replicas that this one saw a witness release.
   std::uint64_t witness_releases = 0;
+  std::map<Cause, std::uint64_t> end_causes{};
+  /// How often renewals have used half of their margin.
+  std::uint64_t margin_warnings = 0;
 };
 
 /// An elector at one moment.
@@ -73,6 +77,11 @@ struct Status {
   /// Why only a restart would help, or empty. Neither following nor an outage of the server counts.
   std::string stuck{};
   Counters counters{};
+  /// Why the last term ended. It is set before on_stopped_leading is called.
+  std::optional<TermEnd> last_end{};
+  /// A renewal may land up to renew_deadline - retry_period late. This is the part of that time, from 0 to 1, which the
+  /// last one left unused, or which is left now if that is less. Outside a term it is 1.
+  double margin = 1;
 
   /// Term::valid(), when this was taken.
   [[nodiscard]] bool leading() const { return state == State::leading || state == State::draining; }

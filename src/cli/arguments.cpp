@@ -92,6 +92,8 @@ void add_common(CLI::App& command, CommonFlags& flags) {
   begin_group(command, "Output");
   add_choice(command, "-o,--output", flags.output, {{"text", Output::text}, {"json", Output::json}},
              "What to print on standard output");
+  add_choice(command, "--log-format", flags.log_format, {{"text", Output::text}, {"json", Output::json}},
+             "How to log on standard error");
   add_choice(command, "--log-level", flags.logger.level,
              {{"debug", LogLevel::debug},
               {"info", LogLevel::info},
@@ -203,7 +205,14 @@ void add_flags(CLI::App& command, DiagnosisOptions& options) {
   command.add_option("--name", options.lease_name, "The Lease to check permissions for. Default: any")
       ->type_name("NAME");
   command.add_flag("--coordinated", options.coordinated, "Also check what a coordinated election needs");
+  add_choice(command, "--for", options.recipe,
+             {{"election", Recipe::election},
+              {"heartbeat", Recipe::heartbeat},
+              {"membership", Recipe::membership},
+              {"shards", Recipe::shards}},
+             "The recipe to check permissions for");
   add_duration(command, "--request-timeout", options.timeout, "How long to wait for each answer");
+  add_timings(command, options.timings);
 }
 
 template <class Flags>
@@ -293,6 +302,7 @@ std::variant<Invocation, Exit> parse_arguments(std::span<char*> all) {
   if (own_end != all.end()) {
     std::get<RunFlags>(invocation.flags).command.assign(own_end + 1, all.end());
   }
+  set_log_format(invocation.common.log_format);
   check_common(invocation.common);
   return invocation;
 }

@@ -30,10 +30,12 @@ Diagnosis examine(const CommonFlags& common, const DiagnosisOptions& options,
                   const std::function<void(const Finding&)>& report) {
 #if LEASEHOLD_HAS_NOMAD
   if (common.backend == Backend::nomad) {
-    return nomad::diagnose({common.source.namespace_name}, {options.lease_name, {}, options.timeout}, report);
+    return nomad::diagnose({common.source.namespace_name},
+                           {options.lease_name, {}, options.timeout, options.timings, options.recipe}, report);
   }
 #endif
-  return common.directory ? file::diagnose(*common.directory, report) : diagnose(common.source, options, report);
+  return common.directory ? file::diagnose(*common.directory, options.timings, report)
+                          : diagnose(common.source, options, report);
 }
 
 Diagnosis print_as_text(const CommonFlags& common, const DiagnosisOptions& options) {
@@ -65,6 +67,7 @@ Diagnosis print_as_json(const CommonFlags& common, const DiagnosisOptions& optio
 Exit execute(const CommonFlags& common, const DiagnosisOptions& options) {
   refuse_outside_kubernetes(common, options.coordinated, "--coordinated");
   check_choice(common, {options.lease_name});
+  check_timings(options.timings);
   check_above_zero("--request-timeout", options.timeout);
   const auto report = common.output == Output::json ? print_as_json : print_as_text;
   return report(common, options).healthy ? Exit::done : Exit::failed;

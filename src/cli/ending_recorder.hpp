@@ -18,6 +18,7 @@ class EndingRecorder final : public Directory {
   struct End {
     std::optional<core::WallTime> start{};
     core::Ending ending = core::Ending::unknown;
+    std::string writer{};
   };
 
   explicit EndingRecorder(std::unique_ptr<Directory> leases) : leases_{std::move(leases)} {}
@@ -53,21 +54,22 @@ class EndingRecorder final : public Directory {
  private:
   void see(const std::string& name, const std::optional<core::Record>& record) {
     const auto before = held_.extract(name);
-    if (!record) {
-      return;
-    }
-    for (const core::PastTerm& term : history_of(*record)) {
-      if (before && term.start == before.mapped().acquire_time) {
-        ends_[name] = {term.start, term.ending};
+    if (const auto ending = before ? ending_between(before.mapped(), record) : std::nullopt) {
+      if (ends_.size() == most_untaken) {
+        ends_.clear();
       }
+      ends_[name] = {before.mapped().spec.acquire_time, *ending, record ? record->writer : ""};
     }
-    if (!record->spec.holder.empty()) {
-      held_[name] = record->spec;
+    if (record && !record->spec.holder.empty()) {
+      held_[name] = {.uid = record->uid, .spec = record->spec, .mark = record->mark};
     }
   }
 
+  /// Nobody asks for the end of a term that had expired before.
+  static constexpr std::size_t most_untaken = 100'000;
+
   std::unique_ptr<Directory> leases_;
-  std::map<std::string, core::Spec> held_;
+  std::map<std::string, core::Record> held_;
   std::map<std::string, End> ends_;
 };
 

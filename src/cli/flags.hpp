@@ -28,6 +28,7 @@ struct CommonFlags {
   ConfigSource source{};
   std::optional<std::string> directory{};
   Output output = Output::text;
+  Output log_format = Output::text;
   Logger logger{};
 };
 

@@ -1,13 +1,16 @@
 #include "cli/output.hpp"
 
+#include <leasehold/clock.hpp>
 #include <leasehold/core/text.hpp>
 
 #include "support/descriptor.hpp"
 #include "support/log_queue.hpp"
+#include "support/repeated_warnings.hpp"
 
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cstdlib>
 #include <ctime>
 
@@ -32,15 +35,32 @@ bool wants_colour() {
          (terminal == nullptr || std::string_view{terminal} != "dumb");
 }
 
+std::atomic<Output> log_format = Output::text;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+
 std::string log_line(const LogEntry& entry) {
-  return "leasehold: " + std::string{to_string(entry.level)} + ": " + to_string(entry) + "\n";
+  const auto time = calendar_text(Clock::system()->wall(), ::gmtime_r, "%FT%T", 3) + "Z";
+  if (log_format == Output::text) {
+    return time + " leasehold: " + std::string{to_string(entry.level)} + ": " + to_string(entry) + "\n";
+  }
+  Json line{{"time", time}, {"level", to_string(entry.level)}, {"message", entry.message}};
+  for (const auto& [key, value] : entry.fields) {
+    line[std::string{key}] = value;
+  }
+  return to_line(line);
 }
 
+// Neither is ever destroyed, since their threads may run on during exit().
 detail::LogQueue& stderr_queue() {
-  static detail::LogQueue queue{[](const std::string& message) {
+  static auto& queue = *new detail::LogQueue{[](const std::string& message) {
     return detail::write_all(STDERR_FILENO, log_line({LogLevel::warning, message, {}})) == 0;
   }};
   return queue;
+}
+
+detail::RepeatedWarnings& repeated_warnings() {
+  static auto& warnings =
+      *new detail::RepeatedWarnings{[](const LogEntry& entry) { print_on_stderr(log_line(entry)); }};
+  return warnings;
 }
 
 }  // namespace
@@ -57,11 +77,27 @@ void print_on_stderr(std::string text) {
   stderr_queue().submit([text = std::move(text)] { return detail::write_all(STDERR_FILENO, text) == 0; });
 }
 
-void complain(std::string_view message) { print_on_stderr("leasehold: " + std::string{message} + "\n"); }
+void set_log_format(Output format) {
+  ::tzset();  // gmtime_r() would read a file, which the first line must not wait for.
+  log_format = format;
+}
 
-void log_entry(const LogEntry& entry) { print_on_stderr(log_line(entry)); }
+void complain(std::string_view message) {
+  print_on_stderr(log_format == Output::json ? log_line({LogLevel::error, message, {}})
+                                             : "leasehold: " + std::string{message} + "\n");
+}
 
-void flush_stderr() { stderr_queue().flush(std::chrono::steady_clock::now() + detail::longest_log_flush); }
+void tell_on_stderr(const std::string& sentence) {
+  print_on_stderr(log_format == Output::json ? log_line({LogLevel::info, sentence, {}})
+                                             : time_of_day() + "  " + sentence + "\n");
+}
+
+void log_entry(const LogEntry& entry) { repeated_warnings().submit(entry); }
+
+void flush_stderr() {
+  repeated_warnings().report();
+  stderr_queue().flush(std::chrono::steady_clock::now() + detail::longest_log_flush);
+}
 
 std::string time_of_day() {
   return calendar_text(std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now()), ::localtime_r,
@@ -86,6 +122,26 @@ std::string utc_time(core::WallTime time) { return calendar_text(time, ::gmtime_
 std::string painted(Colour colour, const std::string& text) {
   static const bool wanted = wants_colour();
   return wanted ? "\x1b[" + std::to_string(static_cast<int>(colour)) + "m" + text + "\x1b[0m" : text;
+}
+
+std::string aligned(std::vector<Row> rows) {
+  std::vector<std::size_t> widths;
+  for (Row& row : rows) {
+    widths.resize(row.cells.size());
+    std::ranges::replace(row.cells, "", "-");
+    std::ranges::transform(row.cells, widths, widths.begin(),
+                           [](const auto& cell, auto width) { return std::max(cell.size(), width); });
+  }
+  std::string table;
+  for (const Row& row : rows) {
+    std::string line;
+    for (std::size_t column = 0; column < widths.size(); ++column) {
+      const auto& cell = row.cells.at(column);
+      line += cell + std::string(column + 1 < widths.size() ? widths.at(column) - cell.size() + 2 : 0, ' ');
+    }
+    table += (row.colour ? painted(*row.colour, line) : line) + "\n";
+  }
+  return table;
 }
 
 }  // namespace leasehold::cli

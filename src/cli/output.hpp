@@ -28,6 +28,9 @@ void print_on_stderr(std::string text);
 /// One line, under the program's name.
 void complain(std::string_view message);
 
+/// An event, for a command whose standard output is not its own.
+void tell_on_stderr(const std::string& sentence);
+void set_log_format(Output format);
 void log_entry(const LogEntry& entry);
 
 /// Waits a little for what is left.
@@ -49,5 +52,13 @@ enum class Colour : std::uint8_t { bold = 1, green = 32, yellow = 33 };
 
 /// Colours it only if standard output is a terminal, and NO_COLOR is not set.
 std::string painted(Colour colour, const std::string& text);
+
+struct Row {
+  std::vector<std::string> cells;
+  std::optional<Colour> colour{};
+};
+
+/// A table, with a dash for each empty cell.
+std::string aligned(std::vector<Row> rows);
 
 }  // namespace leasehold::cli

@@ -13,6 +13,8 @@
 
 #if LEASEHOLD_HAS_NOMAD
 #include <leasehold/nomad/variable_directory.hpp>
+
+#include "cli/history_output.hpp"
 #endif
 
 namespace leasehold::cli {
@@ -111,13 +113,9 @@ Json to_json(const std::string& name, const Standing& standing) {
           {"priority", mark.priority},
           {"value", mark.value},
           {"successor", successor_of(lease)},
-          {"candidates", candidates}};
+          {"candidates", candidates},
+          {"history", history_json(lease)}};
 }
-
-struct Row {
-  std::vector<std::string> cells;
-  std::optional<Colour> colour{};
-};
 
 /// Ages compare the holder's clock with ours, which is good enough for people.
 Row row_of(const std::string& name, const Standing& standing) {
@@ -135,7 +133,8 @@ Row row_of(const std::string& name, const Standing& standing) {
   const bool stale =
       !spec.holder.empty() && spec.renew_time && spec.duration && *spec.renew_time + *spec.duration < now;
   Row row{{shown(name), shown(spec.holder), age(spec.acquire_time), age(spec.renew_time) + (stale ? " (expired)" : ""),
-           std::to_string(spec.transitions.value_or(0)), shown(successor_of(standing.lease)), candidates}};
+           std::to_string(spec.transitions.value_or(0)), shown(successor_of(standing.lease)), candidates,
+           has_live_mark(standing.lease) ? shown(standing.lease.mark->value) : ""}};
   if (!spec.holder.empty()) {
     row.colour = stale ? Colour::yellow : Colour::green;
   }
@@ -143,30 +142,17 @@ Row row_of(const std::string& name, const Standing& standing) {
 }
 
 std::string table_of(const Standings& standings, const std::optional<std::string>& region) {
-  std::vector<Row> rows{{{"NAME", "HOLDER", "AGE", "RENEWED", "TRANSITIONS", "SUCCESSOR", "CANDIDATES"}, Colour::bold}};
+  std::vector<Row> rows{
+      {{"NAME", "HOLDER", "AGE", "RENEWED", "TRANSITIONS", "SUCCESSOR", "CANDIDATES", "VALUE"}, Colour::bold}};
   for (const auto& [name, standing] : standings) {
     rows.push_back(row_of(name, standing));
   }
-  std::vector<std::size_t> widths;
   for (Row& row : rows) {
     if (region) {
       row.cells.push_back(&row == &rows.front() ? "REGION" : shown(*region));
     }
-    widths.resize(row.cells.size());
-    std::ranges::replace(row.cells, "", "-");
-    std::ranges::transform(row.cells, widths, widths.begin(),
-                           [](const auto& cell, auto width) { return std::max(cell.size(), width); });
   }
-  std::string table;
-  for (const Row& row : rows) {
-    std::string line;
-    for (std::size_t column = 0; column < widths.size(); ++column) {
-      const auto& cell = row.cells.at(column);
-      line += cell + std::string(column + 1 < widths.size() ? widths.at(column) - cell.size() + 2 : 0, ' ');
-    }
-    table += (row.colour ? painted(*row.colour, line) : line) + "\n";
-  }
-  return table;
+  return aligned(std::move(rows));
 }
 
 }  // namespace
@@ -200,7 +186,8 @@ Exit execute(const CommonFlags& common, const StatusFlags& flags) {
     complain("there are no Leases in " + directory->name() +
              (region.value_or("").empty() ? "" : ", in the region " + shown(*region)));
   } else {
-    print(table_of(standings, region));
+    print(table_of(standings, region) +
+          (flags.choice.name.empty() ? "" : history_table(standings.begin()->second.lease)));
   }
   return Exit::done;
 }

@@ -61,18 +61,27 @@ class TermPrinter {
   void ended(const MemberChange& change, bool replaced) {
     const Member& member = change.member;
     const bool expired = change.kind == MemberChange::Kind::expired;
-    const bool witnessed = endings_.take_end(member).ending == core::Ending::witness;
-    replaced = replaced && !witnessed;
-    const char* left = replaced ? "replaced" : "released";
-    const std::string reason = expired ? "expired" : left;
+    const auto [start_time, ending, writer] = endings_.take_end(member);
+    const bool tampered = ending == core::Ending::overwritten || ending == core::Ending::deleted;
+    // The Lease may record a release that the watch has skipped.
+    replaced = replaced && (ending == core::Ending::unknown || ending == core::Ending::expired);
+    const std::string_view left = replaced ? "replaced" : "released";
+    const std::string_view unless_expired = tampered ? to_string(ending) : left;
+    const std::string reason{expired ? "expired" : unless_expired};
     // A holder that did not let go was last known to work when it last renewed.
     const auto end = Time::now() - (expired || replaced ? change.silence : std::chrono::nanoseconds{0});
     Json event{{"event", "term_ended"}, {"lease", member.lease}, {"leader", member.identity}, {"reason", reason}};
-    auto sentence = shown(member.lease) + ": " + shown(member.identity) + (replaced && !expired ? " was " : " ") +
-                    painted(Colour::yellow, reason);
-    if (witnessed) {
+    auto sentence = shown(member.lease) + ": " + shown(member.identity) +
+                    ((replaced || tampered) && !expired ? " was " : " ") + painted(Colour::yellow, reason);
+    if (ending == core::Ending::witness) {
       event["by"] = "witness";
       sentence += " by a witness, since its process had died";
+    } else if (ending == core::Ending::overwritten && !writer.empty()) {
+      event["by"] = writer;
+      sentence += " by " + shown(writer);
+    } else if (ending == core::Ending::stepped_down || ending == core::Ending::outranked) {
+      event["ending"] = to_string(ending);
+      sentence += " (" + std::string{to_string(ending)} + ")";
     }
     if (const auto start = started_.extract(member.lease); start && in_touch_) {
       const std::chrono::nanoseconds length = std::max(end - start.mapped(), Time::duration{});

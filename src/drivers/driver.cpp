@@ -156,12 +156,14 @@ void Driver::callback_threw(const std::exception_ptr& exception) {
   }
 }
 
-void Driver::log(LogLevel level, const std::string& message) {
+void Driver::log(LogLevel level, const std::string& message, std::string_view cause) {
   call([&] {
     if (names_.identity.empty()) {
       detail::log(logger_, level, message, {{"lease", names_.lease}});
-    } else {
+    } else if (cause.empty()) {
       detail::log(logger_, level, message, {{"lease", names_.lease}, {"identity", names_.identity}});
+    } else {
+      detail::log(logger_, level, message, {{"lease", names_.lease}, {"identity", names_.identity}, {"cause", cause}});
     }
   });
 }

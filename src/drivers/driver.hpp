@@ -88,7 +88,8 @@ class Driver : public std::enable_shared_from_this<Driver> {
   /// Runs the application's code. If that throws it begins a stop, and returns false.
   bool call(const std::function<void()>& code);
   void callback_threw(const std::exception_ptr& exception);
-  void log(LogLevel level, const std::string& message);
+  /// A `cause` is for the entry that ends a term.
+  void log(LogLevel level, const std::string& message, std::string_view cause = {});
   void log(const core::Notice& notice);
 
   [[nodiscard]] const std::shared_ptr<Clock>& clock() const { return clock_; }

@@ -1,7 +1,6 @@
 #include "drivers/election_driver.hpp"
 
 #include <leasehold/core/detail/witness/proof_of_death.hpp>
-#include <leasehold/core/history.hpp>
 
 #include "drivers/settings_from.hpp"
 
@@ -19,6 +18,7 @@ ElectionDriver::ElectionDriver(std::unique_ptr<Lock> lock, Callbacks callbacks, 
       candidate_{lock_->make_candidate_store(options.identity)},
       settings_{std::make_unique<core::Settings>(settings_from(options, candidate_ != nullptr, lock_->spreads_load()))},
       shared_status_{options},
+      reporter_{options.timings, options.priority, shared_status_, log_function()},
       instance_files_{InstanceFiles::of(options.witness_directory)} {
   core::validate(*settings_);
   settings_->advice_when_idle = candidate_ ? candidate_->advice_when_idle() : "";
@@ -33,6 +33,7 @@ ElectionDriver::ElectionDriver(std::unique_ptr<Lock> lock, LeaderCallback on_cha
       on_change_{std::move(on_change)},
       settings_{std::make_unique<core::Settings>(settings_from({.timings = options.timings}))},
       shared_status_{{.timings = options.timings}},
+      reporter_{options.timings, 0, shared_status_, log_function()},
       early_inputs_{withdrawal(true)} {
   core::validate(*settings_);
 }
@@ -59,11 +60,26 @@ void ElectionDriver::tell(Input input) {
   });
 }
 
+void ElectionDriver::step_down(std::string heir) {
+  tell([this, heir = std::move(heir)](core::Election& election, core::Now now) {
+    reporter_.set_wish("the application stepped down, for " + (heir.empty() ? "any other replica" : quote(heir)) + ".");
+    return election.step_down(now, heir);
+  });
+}
+
+void ElectionDriver::set_priority(std::int32_t priority) {
+  tell([this, priority](core::Election& election, core::Now now) {
+    reporter_.set_priority(priority);
+    return election.set_priority(now, priority);
+  });
+}
+
 ElectionDriver::Input ElectionDriver::withdrawal(bool withdrawn) {
   return [this, withdrawn](core::Election& election, core::Now now) {
     if (shared_status_.set_withdrawn(withdrawn) != withdrawn && !names().identity.empty()) {
       log(LogLevel::info, withdrawn ? "withdrew from the campaign" : "rejoined the campaign");
     }
+    reporter_.set_wish(withdrawn ? "the application withdrew this replica as unfit to lead." : "");
     return withdrawn ? election.withdraw(now) : election.rejoin(now);
   };
 }
@@ -126,19 +142,13 @@ void ElectionDriver::start_campaign() {
   }
 }
 
-void ElectionDriver::tell_of_witness() {
-  const auto& record = election_->record();
-  const auto before = std::exchange(term_seen_, record ? record->spec.acquire_time : std::nullopt);
-  if (!record || before == term_seen_) {
-    return;
-  }
-  for (const core::PastTerm& term : history_of(*record)) {
-    if (term.start == before && term.ending == core::Ending::witness) {
-      shared_status_.witness_released();
-      log(LogLevel::warning,
-          "the process of the leader " + quote(term.identity) + " has died, and a witness has released its Lease");
-    }
-  }
+TermReporter::Log ElectionDriver::log_function() {
+  return [this](LogLevel level, const std::string& message) { log(level, message); };
+}
+
+void ElectionDriver::after_turn() {
+  shared_status_.expects_turn(wake_at());
+  reporter_.sleeps_until(wake_at());
 }
 
 void ElectionDriver::let_go_of_instance_lock() {
@@ -148,10 +158,14 @@ void ElectionDriver::let_go_of_instance_lock() {
 }
 
 void ElectionDriver::feed(const Input& input) {
-  turn([&] { carry_out(input(*election_, now())); });
+  turn([&] {
+    carry_out(input(*election_, now()));
+    reporter_.set_wish({});
+  });
 }
 
 void ElectionDriver::carry_out(const core::Actions& actions) {
+  reporter_.runs(clock()->elapsed());
   for (const auto& action : actions) {
     if (running()) {
       std::visit([this](const auto& each) { perform(each); }, action);
@@ -170,6 +184,8 @@ bool ElectionDriver::follow_up() {
   } else if (owed_ != Owed::nothing && term_->idle()) {
     const bool drained = std::exchange(owed_, Owed::nothing) == Owed::drained;
     carry_out(drained ? election_->on_drained(now()) : election_->on_term_closed(now()));
+  } else if (clock()->elapsed() >= reporter_.warning_due()) {
+    reporter_.warn_if_due(clock()->elapsed());
   } else {
     return false;
   }
@@ -177,7 +193,8 @@ bool ElectionDriver::follow_up() {
 }
 
 core::Instant ElectionDriver::wake_at() const {
-  return std::min(campaigning_ ? election_->wake_at() : core::never, in_term_ ? term_->watchdog() : core::never);
+  return std::min({campaigning_ ? election_->wake_at() : core::never, in_term_ ? term_->watchdog() : core::never,
+                   reporter_.warning_due()});
 }
 
 void ElectionDriver::on_finished() {
@@ -211,13 +228,16 @@ std::function<void(core::BasicReply<Object>)> ElectionDriver::reply_handler(core
     } else if (sent == Sent::renewal) {
       shared_status_.renewal_took(clock()->elapsed() - at);
     }
+    if (sent != Sent::watch && std::is_same_v<Object, core::Record>) {
+      reporter_.answered(clock()->elapsed(), at, sent == Sent::renewal, failure);
+    }
     if (sent != Sent::watch || failure != nullptr) {
       requests().erase(id);
     }
     turn([&] {
       if constexpr (std::is_same_v<Object, core::Record>) {
         carry_out(election_->on_reply(now(), id, std::move(reply)));
-        tell_of_witness();
+        reporter_.sees(election_->record());
       } else {
         carry_out(election_->on_candidate_reply(now(), id, std::move(reply)));
       }
@@ -275,6 +295,7 @@ void ElectionDriver::perform(const core::StartTerm& start) {
   term_->keep_alive(instance_lock_);
   in_term_ = true;
   shared_status_.term_started(term_);
+  reporter_.started(clock()->elapsed(), start.deadline, *election_->record());
   lock_->note_term(names().identity, true, election_->record());
   log(LogLevel::info, "started leading, with token " + std::to_string(start.token));
   told_started_ = !has_failed();
@@ -289,11 +310,14 @@ void ElectionDriver::perform(const core::StartTerm& start) {
 void ElectionDriver::perform(const core::ExtendTerm& extend) {
   if (!term_->extend(extend.deadline)) {
     forfeit_ = StopReason::deadline_passed;
+  } else {
+    reporter_.renewed(clock()->elapsed(), extend.deadline);
   }
 }
 
 void ElectionDriver::perform(const core::Drain& /*drain*/) {
   owed_ = Owed::drained;
+  reporter_.drains(election_->record());
   term_->begin_stop();
   signal_stop_(term_);
 }
@@ -302,13 +326,13 @@ void ElectionDriver::perform(const core::EndTerm& end) {
   owed_ = Owed::closed;
   in_term_ = false;
   term_->end();
+  const TermEnd account = reporter_.ended(clock()->elapsed(), end.reason, election_->record());
   signal_stop_(term_);
-  shared_status_.term_ended(clock()->elapsed(), end.reason);
-  lock_->note_term(names().identity, false, election_->record());
+  lock_->note_term_end(names().identity, account, election_->record());
   const bool stopped = !std::exchange(told_started_, false) || !callbacks_.on_stopped_leading ||
                        call([&] { callbacks_.on_stopped_leading(end.reason); });
   log(end.reason == StopReason::released || end.reason == StopReason::yielded ? LogLevel::info : LogLevel::warning,
-      "stopped leading: " + std::string{to_string(end.reason)});
+      "stopped leading: " + to_string(account), to_string(account.cause));
   if (!stopped) {
     finish();  // The work may still be running, so the Lease is left to expire.
   }

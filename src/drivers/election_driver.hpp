@@ -5,6 +5,7 @@
 #include <leasehold/options.hpp>
 
 #include "drivers/driver.hpp"
+#include "drivers/term_reporter.hpp"
 #include "elector/shared_status.hpp"
 #include "elector/term_state.hpp"
 #include "witness/instance_files.hpp"
@@ -43,6 +44,8 @@ class ElectionDriver final : public Driver {
   [[nodiscard]] Status status() const;
   /// Gives the election an input, as soon as it runs.
   void tell(Input input);
+  void step_down(std::string heir);
+  void set_priority(std::int32_t priority);
   void set_withdrawn(bool withdrawn) { tell(withdrawal(withdrawn)); }
   /// on_started_leading waits, or has ceased to wait, behind another callback.
   void note_start_waiting(bool waiting) {
@@ -71,14 +74,14 @@ class ElectionDriver final : public Driver {
   void tick() override { carry_out(election_->tick(now())); }
   bool follow_up() override;
   [[nodiscard]] core::Instant wake_at() const override;
-  void after_turn() override { shared_status_.expects_turn(wake_at()); }
+  void after_turn() override;
   void on_callback_failed() override { forfeit_ = StopReason::callback_failed; }
   void on_finished() override;
   void on_abandoned() override;
 
+  TermReporter::Log log_function();
   void start_campaign();
   void let_go_of_instance_lock();
-  void tell_of_witness();
   Input withdrawal(bool withdrawn);
   void feed(const Input& input);
   void carry_out(const core::Actions& actions);
@@ -112,14 +115,13 @@ class ElectionDriver final : public Driver {
   std::optional<core::Election> election_;
   StopSignal signal_stop_ = &TermState::signal_stop;
   SharedStatus shared_status_;
+  TermReporter reporter_;
 
   std::shared_ptr<TermState> term_;
   Operation readiness_;
   const std::shared_ptr<const InstanceFiles> instance_files_;
   std::shared_ptr<InstanceLock> instance_lock_;
   Operation instance_start_;
-  /// The acquireTime that the Lease last showed.
-  std::optional<core::WallTime> term_seen_;
   /// What tell() was given before the run.
   std::vector<Input> early_inputs_;
   std::list<std::shared_ptr<Waiter>> waiters_;

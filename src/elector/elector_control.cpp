@@ -10,8 +10,7 @@ void ElectorControl::step_down(std::string heir) {
   if (!heir.empty()) {
     core::validate_identity(heir);
   }
-  driver_->tell(
-      [heir = std::move(heir)](core::Election& election, core::Now now) { return election.step_down(now, heir); });
+  driver_->step_down(std::move(heir));
 }
 
 void ElectorControl::withdraw() { driver_->set_withdrawn(true); }
@@ -20,7 +19,7 @@ void ElectorControl::rejoin() { driver_->set_withdrawn(false); }
 
 void ElectorControl::set_priority(std::int32_t priority) {
   core::validate_priority(priority);
-  driver_->tell([priority](core::Election& election, core::Now now) { return election.set_priority(now, priority); });
+  driver_->set_priority(priority);
 }
 
 void ElectorControl::publish(std::string value) {

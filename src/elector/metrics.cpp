@@ -79,9 +79,10 @@ void write_histogram(Exposition& out, const RenewalTimes& times) {
 }
 
 /// Every reason is there from the start, or a rate would miss the first of each.
-void write_ends(Exposition& out, std::map<StopReason, std::uint64_t> ends) {
-  for (auto number = std::uint8_t{0}; to_string(StopReason{number}) != "unknown"; ++number) {
-    out.sample(std::to_string(ends[StopReason{number}]), label("reason", to_string(StopReason{number})));
+template <class Enum>
+void write_ends(Exposition& out, std::string_view key, std::map<Enum, std::uint64_t> ends) {
+  for (auto number = std::uint8_t{0}; to_string(Enum{number}) != "unknown"; ++number) {
+    out.sample(std::to_string(ends[Enum{number}]), label(key, to_string(Enum{number})));
   }
 }
 
@@ -100,7 +101,16 @@ std::string to_prometheus(std::span<const Status> electors) {
   out.family("leasehold_terms_started_total", "counter", "Terms that this replica has started.",
              [&](const Status& status) { out.sample(std::to_string(status.counters.terms_started)); });
   out.family("leasehold_terms_ended_total", "counter", "Terms of this replica that have ended, by reason.",
-             [&](const Status& status) { write_ends(out, status.counters.terms_ended); });
+             [&](const Status& status) { write_ends(out, "reason", status.counters.terms_ended); });
+  out.family("leasehold_term_end_causes_total", "counter", "Terms of this replica that have ended, by cause.",
+             [&](const Status& status) { write_ends(out, "cause", status.counters.end_causes); });
+  out.family("leasehold_renewal_margin_ratio", "gauge",
+             "The part of the time that a renewal may be late which is unused.", [&](const Status& status) {
+               out.sample(detail::decimal(static_cast<std::uint64_t>(status.margin * 1000), 1000));
+             });
+  out.family("leasehold_renewal_margin_warnings_total", "counter",
+             "Times that renewals have used half of their margin.",
+             [&](const Status& status) { out.sample(std::to_string(status.counters.margin_warnings)); });
   out.family("leasehold_witness_releases_total", "counter",
              "Terms of dead replicas that this one saw a witness release.",
              [&](const Status& status) { out.sample(std::to_string(status.counters.witness_releases)); });

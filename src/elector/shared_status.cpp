@@ -32,7 +32,9 @@ Status SharedStatus::status(core::Instant now) const {
           .remaining = remaining,
           .trouble = trouble_,
           .stuck = why_stuck(now),
-          .counters = counters_};
+          .counters = counters_,
+          .last_end = last_end_ ? std::optional{*last_end_} : std::nullopt,
+          .margin = leading ? std::min(margin_, std::chrono::duration<double>{remaining} / whole_margin_) : 1};
 }
 
 Status::State SharedStatus::state(bool leading) const {
@@ -88,10 +90,19 @@ void SharedStatus::term_started(std::shared_ptr<TermState> term) {
   ++counters_.terms_started;
 }
 
-void SharedStatus::term_ended(core::Instant now, StopReason reason) {
+void SharedStatus::term_ended(core::Instant now, const TermEnd& end) {
   const std::scoped_lock lock{mutex_};
   term_ended_ = now;
-  ++counters_.terms_ended[reason];
+  last_end_ = std::make_shared<const TermEnd>(end);
+  margin_ = 1;
+  ++counters_.terms_ended[end.reason];
+  ++counters_.end_causes[end.cause];
+}
+
+void SharedStatus::margin_is(double part, bool warned) {
+  const std::scoped_lock lock{mutex_};
+  margin_ = part;
+  counters_.margin_warnings += warned ? 1U : 0U;
 }
 
 Leader SharedStatus::leader_is(Leader leader) {

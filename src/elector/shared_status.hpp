@@ -16,7 +16,9 @@ namespace leasehold::detail {
 class SharedStatus {
  public:
   explicit SharedStatus(const Options& options)
-      : longest_silence_{options.timings.lease_duration}, drain_timeout_{options.drain_timeout} {}
+      : longest_silence_{options.timings.lease_duration},
+        drain_timeout_{options.drain_timeout},
+        whole_margin_{options.timings.renew_deadline - options.timings.retry_period} {}
 
   [[nodiscard]] Term term() const;
   /// Returns a term that is over unless work may start in the present one, and it is not `previous`.
@@ -30,7 +32,8 @@ class SharedStatus {
   void expects_turn(core::Instant moment);
   void start_waits_since(core::Instant moment);
   void term_started(std::shared_ptr<TermState> term);
-  void term_ended(core::Instant now, StopReason reason);
+  void term_ended(core::Instant now, const TermEnd& end);
+  void margin_is(double part, bool warned);
   /// Returns the one before.
   Leader leader_is(Leader leader);
   void noticed(const core::Notice& notice);
@@ -45,11 +48,14 @@ class SharedStatus {
 
   const core::Duration longest_silence_;
   const core::Duration drain_timeout_;
+  const core::Duration whole_margin_;
 
   mutable std::mutex mutex_;
   std::shared_ptr<TermState> term_;
   Leader leader_;
   Counters counters_;
+  std::shared_ptr<const TermEnd> last_end_;
+  double margin_ = 1;
   std::string trouble_;
   std::string error_;
   core::Instant turn_due_ = core::never;

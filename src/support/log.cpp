@@ -4,6 +4,7 @@
 #include "support/descriptor.hpp"
 #include "support/log_queue.hpp"
 #include "support/logging.hpp"
+#include "support/repeated_warnings.hpp"
 #include "support/this_process.hpp"
 
 #include <cstdlib>
@@ -42,11 +43,12 @@ struct StandardError {
   detail::LogQueue queue{[](const std::string& message) {
     return detail::write_all(STDERR_FILENO, line_of({LogLevel::warning, message, {}})) == 0;
   }};
+  detail::RepeatedWarnings repeats{[](const LogEntry& entry) { detail::write_to_stderr(line_of(entry)); }};
 };
 
 }  // namespace
 
-void log_to_stderr(const LogEntry& entry) { detail::write_to_stderr(line_of(entry)); }
+void log_to_stderr(const LogEntry& entry) { detail::one_for_this_process<StandardError>().repeats.submit(entry); }
 
 void detail::write_to_stderr(std::string text) {
   one_for_this_process<StandardError>().queue.submit(
@@ -54,6 +56,7 @@ void detail::write_to_stderr(std::string text) {
 }
 
 void detail::flush_stderr() {
+  one_for_this_process<StandardError>().repeats.report();
   one_for_this_process<StandardError>().queue.flush(JobThread::Time::now() + longest_log_flush);
 }
 

@@ -3,6 +3,8 @@
 #include "catch.hpp"
 #include "sockets.hpp"
 
+#include <boost/asio/ip/tcp.hpp>
+
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -10,7 +12,6 @@
 #include <ctime>
 #include <filesystem>
 #include <vector>
-#include <boost/asio/ip/tcp.hpp>
 
 namespace test::listening {
 namespace {

@@ -47,6 +47,9 @@ class Relay {
     }
   }
 
+  /// Holds back what the server sends by so long.
+  void delay_replies(std::chrono::milliseconds delay) { delay_ = delay; }
+
   /// As a NAT does when it forgets its flows: no reset, and new connections work.
   void silence_open_connections() { ++generation_; }
 
@@ -63,6 +66,7 @@ class Relay {
     }
     const auto pump = [&](Peer& from, Peer& to) {
       for (auto bytes = from.read_some(); !bytes.empty(); bytes = from.read_some()) {
+        std::this_thread::sleep_for(&to == &client ? delay_.load() : std::chrono::milliseconds{});
         while (mode_ == Mode::partitioned) {
           std::this_thread::sleep_for(std::chrono::milliseconds{2});
         }
@@ -96,6 +100,7 @@ class Relay {
   Gateway gateway_;
   std::atomic<Mode> mode_ = Mode::passing;
   std::atomic<int> generation_ = 0;
+  std::atomic<std::chrono::milliseconds> delay_{};
   std::atomic<int> open_ = 0;
   Listener listener_;
 };

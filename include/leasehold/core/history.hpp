@@ -19,13 +19,24 @@ namespace leasehold::core {
 enum class Ending : std::uint8_t {
   /// A later release has written a word that this one does not know.
   unknown,
+  /// Its holder stopped.
+  released,
+  stepped_down,
+  /// Its holder made way for a higher priority, or for the server's choice.
+  outranked,
   /// Its holder died, and a witness released the Lease.
   witness,
+  /// Its holder stopped renewing in time.
+  expired,
+  /// Somebody changed or emptied the holder, other than by a claim or a release.
+  overwritten,
+  deleted,
 };
 
 namespace detail {
 
-inline constexpr std::array<std::string_view, 2> ending_words{"unknown", "witness"};
+inline constexpr std::array<std::string_view, 8> ending_words{"unknown", "released", "stepped_down", "outranked",
+                                                              "witness", "expired",  "overwritten",  "deleted"};
 
 /// The note has a line for each term, the newest first: START END ENDING IDENTITY, with the times in microseconds.
 inline constexpr const char* history_note = "history";
@@ -80,28 +91,52 @@ inline std::vector<PastTerm> history_of(const Record& record) {
   return terms;
 }
 
-namespace detail {
-
-/// How `record` says that the term which began at `start` ended.
-inline std::optional<Ending> ending_of(const Record& record, std::optional<WallTime> start) {
-  const auto terms = history_of(record);
-  const auto found = std::ranges::find_if(terms, [&](const PastTerm& term) { return term.start == start; });
-  return found == terms.end() ? std::nullopt : std::optional{found->ending};
+/// How the term that `before` shows has ended, given a later state of the Lease. Empty if that does not tell.
+inline std::optional<Ending> ending_between(const Record& before, const std::optional<Record>& after) {
+  if (!after || after->uid != before.uid) {
+    return Ending::deleted;
+  }
+  const Spec& spec = after->spec;
+  if (spec.holder == before.spec.holder && spec.acquire_time == before.spec.acquire_time) {
+    return std::nullopt;
+  }
+  for (const PastTerm& term : history_of(*after)) {
+    if (term.start == before.spec.acquire_time) {
+      return term.ending;
+    }
+  }
+  if (spec.holder.empty()) {
+    const bool mark_stays = has_live_mark(before) && after->mark == before.mark;
+    return spec.duration == std::chrono::seconds{1} && !mark_stays ? Ending::released : Ending::overwritten;
+  }
+  // A claim counts a transition or brings a mark, and the server's grant has no acquireTime.
+  const bool claimed = spec.transitions != before.spec.transitions ||
+                       (has_live_mark(*after) && after->mark != before.mark) || !spec.acquire_time;
+  return claimed ? std::nullopt : std::optional{Ending::overwritten};
 }
 
-/// Adds the term that the spec of `record` shows to its history, unless it is there.
-inline void add_to_history(Record& record, WallTime end, Ending ending) {
-  const Spec& spec = record.spec;
-  if (spec.holder.empty() || !spec.acquire_time || ending_of(record, spec.acquire_time)) {
+namespace detail {
+
+/// The term that `spec` shows, if it shows one.
+inline std::optional<PastTerm> term_in(const Spec& spec, std::optional<WallTime> end, Ending ending) {
+  if (spec.holder.empty() || !spec.acquire_time) {
+    return std::nullopt;
+  }
+  return PastTerm{spec.holder, *spec.acquire_time, end.value_or(*spec.acquire_time), ending};
+}
+
+/// Does nothing if the term is there already.
+inline void add_to_history(Record& record, const std::optional<PastTerm>& term) {
+  if (!term || std::ranges::count(history_of(record), term->start, &PastTerm::start) > 0) {
     return;
   }
   constexpr std::size_t longest_identity = 63;
   constexpr std::size_t longest_line = 200;
-  std::string identity = spec.holder.substr(0, longest_identity);
+  std::string identity = term->identity.substr(0, longest_identity);
   std::ranges::replace_if(identity, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
-  std::string lines = std::to_string(spec.acquire_time->time_since_epoch().count()) + " " +
-                      std::to_string(end.time_since_epoch().count()) + " " + std::string{to_string(ending)} + " " +
-                      identity;
+  std::string lines = std::to_string(term->start.time_since_epoch().count()) + " " +
+                      std::to_string(term->end.time_since_epoch().count()) + " " +
+                      std::string{to_string(term->ending)} + " " + identity;
   std::string_view earlier = record.notes[history_note];
   for (std::size_t count = 1; count < most_past_terms && !earlier.empty(); ++count) {
     const auto line = take_until(earlier, '\n');

@@ -73,6 +73,8 @@ struct Record {
   std::string rest{};
   /// What recipes keep beside the spec, by key. An election carries over those that it does not know.
   std::map<std::string, std::string> notes{};
+  /// The program that set the holder or its times, if the store tells and that is not leasehold. It is never written.
+  std::string writer{};
 
   bool operator==(const Record&) const = default;
 };

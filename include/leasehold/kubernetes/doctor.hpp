@@ -17,6 +17,9 @@ struct DiagnosisOptions {
   bool coordinated = false;
   /// For each request.
   std::chrono::nanoseconds timeout = std::chrono::seconds{10};
+  /// What the round trips are judged by.
+  Timings timings{};
+  Recipe recipe = Recipe::election;
 };
 
 /// Checks the configuration, the connection, TLS, who we are, the API versions, each permission and the namespace,

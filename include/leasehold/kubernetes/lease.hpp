@@ -23,7 +23,7 @@ struct LeaseOptions {
   /// If false, a missing Lease is waited for, as a Role without `create` needs.
   bool create = true;
   /// Record an Event when a term starts or ends, as client-go does. It needs `create` on `events`. Events never
-  /// delay a renewal or a release; one that is not through in 2 s is dropped.
+  /// delay a renewal or a release. One that does not get through is sent again while the elector runs.
   bool record_events = false;
 
   bool operator==(const LeaseOptions&) const = default;

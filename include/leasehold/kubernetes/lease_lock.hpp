@@ -14,8 +14,9 @@
 namespace leasehold {
 
 namespace detail {
+class EventRecorder;
 struct ObjectClient;
-}
+}  // namespace detail
 
 /// A coordination.k8s.io/v1 Lease, created if it is missing. What others put in the object is kept through a write.
 ///
@@ -42,11 +43,15 @@ class LEASEHOLD_API LeaseLock final : public Lock {
   Operation keep_ready() override;
   [[nodiscard]] bool spreads_load() const override { return true; }
   void note_term(const std::string& identity, bool started, const std::optional<core::Record>& lease) override;
+  void note_term_end(const std::string& identity, const TermEnd& end,
+                     const std::optional<core::Record>& lease) override;
   [[nodiscard]] std::unique_ptr<CandidateStore> make_candidate_store(const std::string& identity) const override;
 
  private:
   std::shared_ptr<const detail::ObjectClient> lease_;
   std::shared_ptr<const LeaseOptions> options_;
+  /// Null unless Events are recorded.
+  std::shared_ptr<detail::EventRecorder> events_;
 };
 
 }  // namespace leasehold

@@ -17,6 +17,9 @@ struct DiagnosisOptions {
   VariableOptions variable{};
   /// For each request.
   std::chrono::nanoseconds timeout = std::chrono::seconds{10};
+  /// What the round trips are judged by.
+  Timings timings{};
+  Recipe recipe = Recipe::election;
 };
 
 /// Checks the configuration, the connection, the servers' leader, both permissions and the namespace, up to the first

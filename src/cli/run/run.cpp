@@ -68,7 +68,7 @@ class Supervisor {
     if (output_ == Output::json) {
       events_.print(std::move(event), sentence);
     } else {
-      print_on_stderr(time_of_day() + "  " + sentence + "\n");
+      tell_on_stderr(sentence);
     }
   }
 

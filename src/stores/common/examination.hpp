@@ -8,6 +8,9 @@
 
 #include "http/route.hpp"
 
+#include <algorithm>
+#include <array>
+#include <chrono>
 #include <functional>
 #include <string>
 
@@ -53,6 +56,29 @@ class Examination {
       return note(Verdict::ok, "TLS", "the certificate is trusted for " + quote(route.tls_name));
     }
     return !route.socket_path.empty() || note(Verdict::warning, "TLS", unverified);
+  }
+
+  /// Times `request`, which returns whether it was answered, and judges whether a term would survive such replies.
+  bool note_round_trips(const Timings& timings, const std::function<bool()>& request) {
+    std::array<core::Duration, 7> times{};
+    for (core::Duration& time : times) {
+      const auto began = std::chrono::steady_clock::now();
+      if (!request()) {
+        return note(Verdict::failed, "round trips", "a request that had worked has failed. Try again.");
+      }
+      time = std::chrono::ceil<std::chrono::duration<std::int64_t, std::ratio<1, 10'000>>>(
+          std::chrono::steady_clock::now() - began);
+    }
+    std::ranges::sort(times);
+    const core::Duration typical = times.at(times.size() / 2);
+    const core::Duration allowed = std::min(timings.renew_deadline / 2, timings.renew_deadline - timings.retry_period);
+    const auto seen = "writes take " + format_duration(typical) + ", and at worst " + format_duration(times.back()) +
+                      ". The timings allow " + format_duration(allowed);
+    if (times.back() < allowed / 2) {
+      return note(Verdict::ok, "round trips", seen + ", which leaves enough margin");
+    }
+    return note(typical < allowed ? Verdict::warning : Verdict::failed, "round trips",
+                seen + ", which leaves too little margin. Raise the renew deadline and the lease duration.");
   }
 
  private:

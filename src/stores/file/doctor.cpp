@@ -14,30 +14,42 @@ class FileDoctor : detail::Examination {
  public:
   using Examination::Examination;
 
-  bool examine(const std::filesystem::path& directory) {
+  bool examine(const std::filesystem::path& directory, const Timings& timings) {
     const auto open = [&](const Logger& logger) {
       lock_ = file_store(directory)
                   .open({io_.get_executor(), logger})
                   ->lock("leasehold-doctor-" + detail::to_hex(detail::random_seed()));
       return quote(directory.string()) + ", on a local file system";
     };
-    return note_configuration(open) &&
-           check("write", Verdict::failed, [&](auto handler) { return lock_->write({}, delivery, handler); }) &&
-           check("watch", Verdict::warning, [&](auto handler) { return lock_->watch(delivery, handler); }) &&
-           check("replace", Verdict::failed, [&](auto handler) { return lock_->write(lease_, delivery, handler); }) &&
-           check("delete", Verdict::failed, [&](auto handler) { return lock_->erase(lease_, delivery, handler); });
+    const auto write = [&](auto handler) { return lock_->write(lease_, delivery, handler); };
+    if (!note_configuration(open) || !check("write", Verdict::failed, write)) {
+      return false;
+    }
+    const bool works =
+        check("watch", Verdict::warning, [&](auto handler) { return lock_->watch(delivery, handler); }) &&
+        check("replace", Verdict::failed, write) && note_round_trips(timings, [&] { return !attempt(write); });
+    return check("delete", Verdict::failed, [&](auto handler) { return lock_->erase(lease_, delivery, handler); }) &&
+           works;
   }
 
  private:
   static constexpr core::Delivery delivery{std::chrono::seconds{10}};
 
-  bool check(const std::string& verb, Verdict if_not, const std::function<Operation(Lock::Handler)>& start) {
+  using Start = std::function<Operation(Lock::Handler)>;
+
+  std::optional<core::Failure> attempt(const Start& start) {
     const auto reply = detail::await<core::Reply>(io_, start);
     if (const auto* failure = std::get_if<core::Failure>(&reply)) {
-      return note(if_not, "permission", "cannot " + verb + " a Lease: " + failure->diagnostic);
+      return *failure;
     }
     lease_ = std::get<core::Snapshot>(reply).record.value_or(core::Record{});
-    return note(Verdict::ok, "permission", "may " + verb + " a Lease");
+    return std::nullopt;
+  }
+
+  bool check(const std::string& verb, Verdict if_not, const Start& start) {
+    const auto failure = attempt(start);
+    return failure ? note(if_not, "permission", "cannot " + verb + " a Lease: " + failure->diagnostic)
+                   : note(Verdict::ok, "permission", "may " + verb + " a Lease");
   }
 
   boost::asio::io_context io_{1};
@@ -47,8 +59,9 @@ class FileDoctor : detail::Examination {
 
 }  // namespace
 
-Diagnosis diagnose(const std::filesystem::path& directory, const std::function<void(const Finding&)>& report) {
-  return {FileDoctor{report}.examine(directory)};
+Diagnosis diagnose(const std::filesystem::path& directory, const Timings& timings,
+                   const std::function<void(const Finding&)>& report) {
+  return {FileDoctor{report}.examine(directory, timings)};
 }
 
 }  // namespace leasehold::file

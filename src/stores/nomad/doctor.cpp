@@ -21,8 +21,8 @@ class NomadDoctor : detail::Examination {
                                     options.lease_name.empty() ? "leasehold-doctor" : options.lease_name)} {}
 
   Diagnosis examine(const ConfigSource& source) {
-    diagnosis_.healthy =
-        check_configuration(source) && check_connection() && check_permissions() && check_namespace() && check_region();
+    diagnosis_.healthy = check_configuration(source) && check_connection() && check_permissions() &&
+                         check_round_trips() && check_namespace() && check_region();
     return diagnosis_;
   }
 
@@ -65,22 +65,53 @@ class NomadDoctor : detail::Examination {
     const detail::VariableClient variable{api_, path_};
     const auto read = detail::await<core::Reply>(
         io_, [&](const auto& handler) { return variable.read({options_.timeout}, handler); });
-    // No Variable has this index, so the write is permitted or not, but never applied.
-    const auto write = detail::await<core::Reply>(io_, [&](const auto& handler) {
-      return variable.write({.version = std::numeric_limits<std::int64_t>::max()}, {options_.timeout}, handler);
-    });
     const bool reads = judge("read", read);
-    return judge("write", write) && reads;
+    if (options_.recipe == Recipe::membership) {
+      return reads;
+    }
+    if (!judge("write", rehearse(&detail::VariableClient::write)) || !reads) {
+      return false;
+    }
+    const auto deletion = rehearse(&detail::VariableClient::erase);
+    if (options_.recipe != Recipe::election) {
+      return judge("delete", deletion);
+    }
+    return is_permitted(deletion) || note(Verdict::warning, "recipes",
+                                          "may not delete Variables. An election does not need that, but a heartbeat "
+                                          "and shards do: --for heartbeat or --for shards prints their policy.");
+  }
+
+  /// No Variable has this index, so the request is permitted or not, but never applied.
+  core::Reply rehearse(decltype(&detail::VariableClient::write) request) {
+    return detail::await<core::Reply>(io_, [&](const auto& handler) {
+      return (detail::VariableClient{api_, path_}.*request)({.version = std::numeric_limits<std::int64_t>::max()},
+                                                            {options_.timeout}, handler);
+    });
+  }
+
+  static bool is_permitted(const core::Reply& reply) {
+    const auto* failure = std::get_if<core::Failure>(&reply);
+    return failure == nullptr || failure->code == Errc::conflict;
+  }
+
+  bool check_round_trips() {
+    return options_.recipe == Recipe::membership || note_round_trips(options_.timings, [this] {
+             return is_permitted(rehearse(&detail::VariableClient::write));
+           });
   }
 
   bool judge(const std::string& verb, const core::Reply& reply) {
     const auto* failure = std::get_if<core::Failure>(&reply);
-    if (failure == nullptr || failure->code == Errc::conflict) {
+    if (failure == nullptr || is_permitted(reply)) {
       return note(Verdict::ok, "permission", "may " + verb + " the Variable " + quote(path_));
     }
     if (failure->code == Errc::forbidden) {
-      const auto covered = options_.lease_name.empty() ? options_.variable.prefix + "*" : path_;
-      diagnosis_.missing_grant = detail::nomad_policy(namespace_name(), covered) + "\n";
+      const auto covered =
+          options_.lease_name.empty() || options_.recipe == Recipe::shards ? options_.variable.prefix + "*" : path_;
+      diagnosis_.missing_grant =
+          detail::nomad_policy(namespace_name(), covered,
+                               options_.recipe == Recipe::heartbeat || options_.recipe == Recipe::shards) +
+          "\n";
     }
     return note(Verdict::failed, "permission", failure->diagnostic);
   }

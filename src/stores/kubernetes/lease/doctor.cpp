@@ -49,16 +49,43 @@ std::string subject_of(const std::string& user) {
          "}";
 }
 
+/// The verbs on Leases that a recipe cannot do without, and those that it merely uses.
+struct Verbs {
+  std::vector<std::string> needed{};
+  std::vector<std::string> used{};
+};
+
+Verbs verbs_of(Recipe recipe) {
+  switch (recipe) {
+    case Recipe::election: break;
+    case Recipe::heartbeat: return {{"get", "create", "update", "delete"}};
+    case Recipe::membership: return {{"list", "watch"}};
+    case Recipe::shards: return {{"get", "create", "update", "list", "watch", "delete"}};
+  }
+  return {{"get", "create", "update"}, {"list", "watch"}};
+}
+
+/// The one Lease that the permissions are limited to, if the recipe allows that.
+std::string only_lease_of(const DiagnosisOptions& options) {
+  return options.recipe == Recipe::membership || options.recipe == Recipe::shards ? "" : options.lease_name;
+}
+
 std::string role_for(const std::string& namespace_name, const DiagnosisOptions& options, const std::string& user) {
-  const auto& lease_name = options.lease_name;
+  const auto lease_name = only_lease_of(options);
+  std::string verbs;
+  for (const auto& group : {verbs_of(options.recipe).needed, verbs_of(options.recipe).used}) {
+    for (const auto& verb : group) {
+      verbs += (verbs.empty() ? "" : ", ") + verb;
+    }
+  }
   const auto name = yaml_text(lease_name.empty() ? "leasehold" : "leasehold-" + lease_name);
   const auto head = [&](const std::string& kind) {
     return "apiVersion: rbac.authorization.k8s.io/v1\nkind: " + kind + "\nmetadata: {name: " + name +
            ", namespace: " + yaml_text(namespace_name) + "}\n";
   };
   return head("Role") + "rules:\n- apiGroups: [coordination.k8s.io]\n  resources: [leases]\n" +
-         (lease_name.empty() ? "" : "  resourceNames: [" + yaml_text(lease_name) + "]\n") +
-         "  verbs: [get, create, update, list, watch]\n" +
+         (lease_name.empty() ? "" : "  resourceNames: [" + yaml_text(lease_name) + "]\n") + "  verbs: [" + verbs +
+         "]\n" +
          (options.coordinated ? "- apiGroups: [coordination.k8s.io]\n  resources: [leasecandidates]\n  verbs: [get, "
                                 "create, update, list, watch, delete]\n"
                               : "") +
@@ -73,7 +100,8 @@ class Doctor : Examination {
 
   Diagnosis examine(const ConfigSource& source) {
     diagnosis_.healthy = check_configuration(source) && check_connection() && check_identity() &&
-                         check_api_versions() && check_permissions() && check_namespace() &&
+                         check_api_versions() && check_permissions() &&
+                         (options_.recipe == Recipe::membership || (check_namespace() && check_round_trips())) &&
                          (!options_.coordinated || check_coordination());
     return diagnosis_;
   }
@@ -167,23 +195,51 @@ class Doctor : Examination {
   }
 
   bool check_permissions() {
+    const Verbs verbs = verbs_of(options_.recipe);
     bool enough = true;
-    for (const char* verb : {"get", "create", "update", "list", "watch"}) {
-      enough = check_permission(verb, "leases", options_.lease_name) && enough;
+    for (const auto& verb : verbs.needed) {
+      enough = check_permission(verb, "leases", only_lease_of(options_), Verdict::failed) && enough;
     }
-    for (const char* verb : {"get", "create", "update", "list", "watch", "delete"}) {
-      enough = (!options_.coordinated || check_permission(verb, "leasecandidates", "")) && enough;
+    for (const auto& verb : verbs.used) {
+      enough = check_permission(verb, "leases", only_lease_of(options_), Verdict::warning) && enough;
+    }
+    for (const std::string verb : {"get", "create", "update", "list", "watch", "delete"}) {
+      const auto if_not = verb == "list" || verb == "watch" ? Verdict::warning : Verdict::failed;
+      enough = (!options_.coordinated || check_permission(verb, "leasecandidates", "", if_not)) && enough;
+    }
+    if (enough && options_.recipe == Recipe::election) {
+      warn_of_other_recipes();
     }
     return enough;
   }
 
-  bool check_permission(const std::string& verb, const std::string& resource, const std::string& name) {
+  void warn_of_other_recipes() {
+    const auto lacks = [&](const std::string& verb, const std::string& name) {
+      return member(member(review_access(verb, "leases", name).body, "status"), "allowed") == false;
+    };
+    if (lacks("delete", options_.lease_name)) {
+      note(Verdict::warning, "recipes",
+           "may not delete Leases. An election does not need that, but a heartbeat and shards do: --for heartbeat or "
+           "--for shards prints their Role.");
+    }
+    if (lacks("list", "") || lacks("watch", "")) {
+      note(Verdict::warning, "recipes",
+           "may not list and watch all Leases. An election does not need that, but a membership and shards do: --for "
+           "membership or --for shards prints their Role.");
+    }
+  }
+
+  Answer review_access(const std::string& verb, const std::string& resource, const std::string& name) {
     const Json wanted{{"group", "coordination.k8s.io"},
                       {"resource", resource},
                       {"namespace", namespace_name()},
                       {"name", name},
                       {"verb", verb}};
-    const auto answer = review("authorization.k8s.io/v1", "SelfSubjectAccessReview", {{"resourceAttributes", wanted}});
+    return review("authorization.k8s.io/v1", "SelfSubjectAccessReview", {{"resourceAttributes", wanted}});
+  }
+
+  bool check_permission(const std::string& verb, const std::string& resource, const std::string& name, Verdict if_not) {
+    const auto answer = review_access(verb, resource, name);
     const auto what = verb + " " + (name.empty() ? resource : "the Lease " + quote(name)) + " in namespace " +
                       quote(namespace_name());
     if (answer.failure) {
@@ -194,9 +250,8 @@ class Doctor : Examination {
       return note(Verdict::ok, "permission", "may " + what);
     }
     diagnosis_.missing_grant = role_for(namespace_name(), options_, user_);
-    const bool optional = verb == "list" || verb == "watch";
-    return note(optional ? Verdict::warning : Verdict::failed, "permission",
-                "may not " + what + (optional ? ", so replicas poll and take over later" : ""));
+    return note(if_not, "permission",
+                "may not " + what + (if_not == Verdict::warning ? ", so replicas poll and take over later" : ""));
   }
 
   [[nodiscard]] ObjectClient lease() const {
@@ -207,15 +262,22 @@ class Doctor : Examination {
   }
 
   /// A dry run needs no right to read namespaces, and meets the admission policies too.
-  bool check_namespace() {
+  std::optional<core::Failure> rehearse_write() {
     const auto reply = await<JsonReply>(io_, [&](const auto& handler) {
       return lease().rehearse(encode_lease({}, lease().expected.name), {options_.timeout}, handler);
     });
-    if (const auto* failure = std::get_if<core::Failure>(&reply);
-        failure != nullptr && failure->code != Errc::conflict) {
-      return note(Verdict::failed, "namespace", failure->diagnostic);
-    }
-    return note(Verdict::ok, "namespace", quote(namespace_name()) + " accepts Leases");
+    const auto* failure = std::get_if<core::Failure>(&reply);
+    return failure != nullptr && failure->code != Errc::conflict ? std::optional{*failure} : std::nullopt;
+  }
+
+  bool check_namespace() {
+    const auto failure = rehearse_write();
+    return failure ? note(Verdict::failed, "namespace", failure->diagnostic)
+                   : note(Verdict::ok, "namespace", quote(namespace_name()) + " accepts Leases");
+  }
+
+  bool check_round_trips() {
+    return note_round_trips(options_.timings, [this] { return !rehearse_write(); });
   }
 
   bool check_coordination() {

@@ -27,6 +27,18 @@ void add_metadata(const Metadata& wanted, Overwrite overwrite, Json& metadata) {
   }
 }
 
+/// Our claim takes these fields over, so another manager that has one has changed it since.
+std::string foreign_manager_in(const Json& metadata) {
+  for (const char* field : {"f:holderIdentity", "f:renewTime", "f:acquireTime"}) {
+    for (const Json& entry : member(metadata, "managedFields")) {
+      if (member(entry, "manager") != "leasehold" && member(member(entry, "fieldsV1"), "f:spec").contains(field)) {
+        return text_of(entry, "manager");
+      }
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 core::Record decode_lease(Json lease) {
@@ -36,6 +48,7 @@ core::Record decode_lease(Json lease) {
     refuse_field("labels or ownerReferences");
   }
   core::Record record = decode_record(member(lease, "spec"), member(metadata, "annotations"));
+  record.writer = foreign_manager_in(metadata);
   if (Json& spec = lease["spec"]; spec.is_object()) {
     for (const char* known :
          {"holderIdentity", "leaseDurationSeconds", "acquireTime", "renewTime", "leaseTransitions"}) {

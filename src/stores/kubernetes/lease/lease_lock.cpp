@@ -55,6 +55,7 @@ LeaseLock::LeaseLock(const Client& client, std::string name, LeaseOptions option
                     "StatefulSet, or no owner.",
                 {{"lease", LeaseLock::name()}});
   }
+  events_ = options.record_events ? std::make_shared<detail::EventRecorder>(*lease_) : nullptr;
   options_ = shared(std::move(options));
 }
 
@@ -94,8 +95,18 @@ Operation LeaseLock::erase(const core::Record& record, const core::Delivery& del
 Operation LeaseLock::keep_ready() { return lease_->api->keep_ready(); }
 
 void LeaseLock::note_term(const std::string& identity, bool started, const std::optional<core::Record>& lease) {
-  if (options_->record_events) {
-    detail::record_event(*lease_, lease, identity + (started ? " became leader" : " stopped leading"));
+  if (events_) {
+    events_->record(lease, detail::EventType::normal, identity + (started ? " became leader" : " stopped leading"));
+  }
+}
+
+void LeaseLock::note_term_end(const std::string& identity, const TermEnd& end,
+                              const std::optional<core::Record>& lease) {
+  if (end.reason == StopReason::released) {
+    note_term(identity, false, lease);
+  } else if (events_) {
+    events_->record(lease, end.reason == StopReason::yielded ? detail::EventType::normal : detail::EventType::warning,
+                    identity + " stopped leading: " + to_string(end));
   }
 }
 

@@ -42,7 +42,8 @@ std::string explain_forbidden(const std::string& message, const Access& access) 
   }
   return "permission is missing to " + (lacks_create ? "create" : access.verb) + " " + access.resource +
          " in namespace " + quote(access.namespace_name) +
-         ". Grant that verb in a Role, and bind it to this user; `leasehold doctor` prints the Role.";
+         ". Grant that verb in a Role, and bind it to this user; `leasehold doctor" +
+         (access.verb == "delete" && access.resource == "leases" ? " --for heartbeat" : "") + "` prints the Role.";
 }
 
 /// Admission chooses its own status code and words, so only the server's frame around them tells what it is.

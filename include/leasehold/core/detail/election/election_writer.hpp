@@ -4,6 +4,7 @@
 #include <leasehold/core/detail/common/own_writes.hpp>
 #include <leasehold/core/detail/common/step.hpp>
 #include <leasehold/core/detail/election/election_state.hpp>
+#include <leasehold/core/detail/election/history_writer.hpp>
 #include <leasehold/core/detail/election/role.hpp>
 #include <leasehold/core/record.hpp>
 
@@ -17,6 +18,8 @@ namespace leasehold::core::detail {
 class ElectionWriter {
  public:
   [[nodiscard]] Purpose last_purpose() const { return last_purpose_; }
+
+  HistoryWriter& history() { return history_; }
 
   void write_if_due(Step& step, ElectionState& state) {
     const WantedWrite wanted = wanted_write(state, step.now());
@@ -75,6 +78,7 @@ class ElectionWriter {
     Write write = state.sync.open_write(step, purpose == Purpose::renewal);
     write.record = state.record().value_or(Record{});
     annotate(state, step.now(), purpose, write.record);
+    history_.add(state, step.wall(), purpose, write.record);
     state.own_writes.compose(
         step, write.id, purpose,
         {.priority = state.priorities.priority(), .coordinated = state.coordinated(), .value = state.settings.value},
@@ -104,6 +108,7 @@ class ElectionWriter {
     }
   }
 
+  HistoryWriter history_;
   std::unique_ptr<Sent> last_sent_;
   Purpose last_purpose_ = Purpose::claim;
 };

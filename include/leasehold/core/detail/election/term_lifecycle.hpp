@@ -25,6 +25,8 @@ class TermLifecycle {
   [[nodiscard]] bool stopping() const { return stop_began_ != never; }
   /// Whether this replica is stopping or has withdrawn, and so wants no term.
   [[nodiscard]] bool abstains() const { return stopping() || withdrew_ != never; }
+  /// Whether the last term ran past its deadline.
+  [[nodiscard]] bool lapsed() const { return lapsed_; }
   [[nodiscard]] bool yielding() const { return yielding_; }
   /// Whom the application asked to yield to, or empty.
   [[nodiscard]] const std::string& successor() const { return successor_; }
@@ -167,6 +169,7 @@ class TermLifecycle {
 
   void end(Step& step, StopReason reason) {
     phase_ = Phase::closing;
+    lapsed_ = reason == StopReason::deadline_passed;
     ended_ = step.now();
     renew_until_ = long_ago;
     step.emit(EndTerm{reason});
@@ -184,6 +187,7 @@ class TermLifecycle {
   Instant stop_began_ = never;
   Instant withdrew_ = never;
   bool yielding_ = false;
+  bool lapsed_ = false;
   std::string successor_;
   std::optional<Error> error_;
 };

@@ -80,7 +80,7 @@ class WitnessMachine {
   void release(Step& step) {
     Write write = sync_.open_write(step, true);
     write.record = *record();
-    add_to_history(write.record, step.wall(), Ending::witness);
+    add_to_history(write.record, term_in(write.record.spec, step.wall(), Ending::witness));
     dead_.compose(step, write.id, Purpose::release, {}, write.record);
     last_release_ = write.record.spec.renew_time;
     step.emit(std::move(write));

@@ -1,0 +1,73 @@
+#include "drivers/term_reporter.hpp"
+
+#include <leasehold/core/text.hpp>
+
+#include "support/cpu_throttling.hpp"
+
+namespace leasehold::detail {
+
+void TermReporter::started(core::Instant now, core::Instant deadline, const core::Record& lease) {
+  evidence_ = std::make_unique<TermEvidence>(timings_, now, deadline, lease);
+  evidence_->throttled(recent_cpu_throttling(), true);
+  due_ = core::never;
+}
+
+void TermReporter::renewed(core::Instant now, core::Instant deadline) {
+  const bool recovered = evidence_->renewed(now, deadline);
+  evidence_->throttled(recent_cpu_throttling(), true);
+  status_.margin_is(evidence_->margin_left(), false);
+  if (recovered) {
+    log_(LogLevel::warning, "renewals have their margin back");
+  }
+}
+
+void TermReporter::answered(core::Instant now, core::Instant sent, bool was_renewal, const core::Failure* failure) {
+  if (evidence_) {
+    evidence_->answered(now, sent, was_renewal, failure);
+  }
+}
+
+void TermReporter::drains(const std::optional<core::Record>& lease) {
+  evidence_->drains(lease.value_or(core::Record{}), priority_, wish_);
+}
+
+TermEnd TermReporter::ended(core::Instant now, StopReason reason, const std::optional<core::Record>& lease) {
+  const auto evidence = std::move(evidence_);
+  if (reason == StopReason::deadline_passed) {
+    evidence->throttled(read_cpu_throttling(), false);
+  }
+  TermEnd end = evidence->explain(now, reason, lease);
+  status_.term_ended(now, end);
+  return end;
+}
+
+void TermReporter::runs(core::Instant now) {
+  if (evidence_) {
+    evidence_->runs(now, due_);
+  }
+}
+
+void TermReporter::warn_if_due(core::Instant now) {
+  if (now >= warning_due()) {
+    evidence_->throttled(recent_cpu_throttling(), false);
+    const auto warning = evidence_->take_warning(now);
+    status_.margin_is(evidence_->margin_left(), true);
+    log_(LogLevel::warning, warning);
+  }
+}
+
+void TermReporter::sees(const std::optional<core::Record>& lease) {
+  const auto before = std::exchange(term_seen_, lease ? lease->spec.acquire_time : std::nullopt);
+  if (!lease || before == term_seen_) {
+    return;
+  }
+  for (const core::PastTerm& term : history_of(*lease)) {
+    if (term.start == before && term.ending == core::Ending::witness) {
+      status_.witness_released();
+      log_(LogLevel::warning,
+           "the process of the leader " + quote(term.identity) + " has died, and a witness has released its Lease");
+    }
+  }
+}
+
+}  // namespace leasehold::detail
