@@ -69,6 +69,7 @@ add_executable(unit_tests
   http/url_test.cpp
   stores/common/credentials_test.cpp
   stores/common/names_test.cpp
+  stores/common/released_records_test.cpp
   stores/file/file_store_test.cpp
   stores/kubernetes/config/plugin_credentials_test.cpp
   stores/kubernetes/kubeconfig_test.cpp
@@ -89,6 +90,7 @@ add_executable(unit_tests
   testing/sandbox_test.cpp)
 set_source_files_properties(../src/cli/listener.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(unit_tests PRIVATE test_helpers Catch2::Catch2WithMain)
+target_compile_definitions(unit_tests PRIVATE LEASEHOLD_RELEASED="${CMAKE_CURRENT_SOURCE_DIR}/package/0.1.0")
 add_test(NAME unit COMMAND unit_tests)
 
 add_library(control_plane STATIC cluster/contest.cpp cluster/control_plane.cpp cluster/nomad_cluster.cpp)
