@@ -14,8 +14,9 @@ class InstanceFiles;
 /// A local directory in which each elector keeps a locked file. When the elector's process dies the kernel frees the
 /// lock, and a Witness, or the restarted process, releases its Lease at once.
 ///
-/// Give an elector one only if the leader's work dies with its process. Child processes inherit the lock, and hold the
-/// release back for as long as they live, unless they close the descriptors that they were started with.
+/// Give an elector one only if the leader's work dies with its process. The lock is taken before the elector's first
+/// callback or term. Child processes that are started from then on inherit it, and hold the release back while they
+/// live, unless they close their descriptors and run another program. Those that were started earlier do not.
 class LEASEHOLD_API WitnessDirectory {
  public:
   /// None.

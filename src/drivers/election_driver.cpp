@@ -185,7 +185,7 @@ bool ElectionDriver::follow_up() {
     const bool drained = std::exchange(owed_, Owed::nothing) == Owed::drained;
     carry_out(drained ? election_->on_drained(now()) : election_->on_term_closed(now()));
   } else if (clock()->elapsed() >= reporter_.warning_due()) {
-    reporter_.warn_if_due(clock()->elapsed());
+    reporter_.warn(clock()->elapsed(), election_->wake_at());
   } else {
     return false;
   }

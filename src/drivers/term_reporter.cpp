@@ -7,9 +7,10 @@
 namespace leasehold::detail {
 
 void TermReporter::started(core::Instant now, core::Instant deadline, const core::Record& lease) {
-  evidence_ = std::make_unique<TermEvidence>(timings_, now, deadline, lease);
+  // A callback may have blocked since the claim was acknowledged.
+  evidence_ = std::make_unique<TermEvidence>(timings_, last_run_, deadline, lease);
+  evidence_->runs(now, deadline - timings_.renew_deadline + timings_.retry_period);
   evidence_->throttled(recent_cpu_throttling(), true);
-  due_ = core::never;
 }
 
 void TermReporter::renewed(core::Instant now, core::Instant deadline) {
@@ -33,7 +34,7 @@ void TermReporter::drains(const std::optional<core::Record>& lease) {
 
 TermEnd TermReporter::ended(core::Instant now, StopReason reason, const std::optional<core::Record>& lease) {
   const auto evidence = std::move(evidence_);
-  if (reason == StopReason::deadline_passed) {
+  if (reason != StopReason::released && reason != StopReason::yielded) {
     evidence->throttled(read_cpu_throttling(), false);
   }
   TermEnd end = evidence->explain(now, reason, lease);
@@ -42,17 +43,18 @@ TermEnd TermReporter::ended(core::Instant now, StopReason reason, const std::opt
 }
 
 void TermReporter::runs(core::Instant now) {
+  last_run_ = now;
   if (evidence_) {
     evidence_->runs(now, due_);
   }
 }
 
-void TermReporter::warn_if_due(core::Instant now) {
-  if (now >= warning_due()) {
-    evidence_->throttled(recent_cpu_throttling(), false);
-    const auto warning = evidence_->take_warning(now);
+void TermReporter::warn(core::Instant now, core::Instant election_due) {
+  evidence_->runs(now, election_due);
+  evidence_->throttled(recent_cpu_throttling(), false);
+  if (const auto warning = evidence_->take_warning(now)) {
     status_.margin_is(evidence_->margin_left(), true);
-    log_(LogLevel::warning, warning);
+    log_(LogLevel::warning, *warning);
   }
 }
 

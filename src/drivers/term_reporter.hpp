@@ -32,7 +32,8 @@ class TermReporter {
   void sleeps_until(core::Instant due) { due_ = due; }
 
   [[nodiscard]] core::Instant warning_due() const { return evidence_ ? evidence_->warning_due() : core::never; }
-  void warn_if_due(core::Instant now);
+  /// Call at warning_due(), with the election's alarm, which a callback may have outlasted.
+  void warn(core::Instant now, core::Instant election_due);
 
   /// Call whenever the Lease may have changed.
   void sees(const std::optional<core::Record>& lease);
@@ -49,6 +50,7 @@ class TermReporter {
   /// Null outside a term.
   std::unique_ptr<TermEvidence> evidence_;
   core::Instant due_ = core::never;
+  core::Instant last_run_{};
   std::string wish_;
   /// The acquireTime that the Lease last showed.
   std::optional<core::WallTime> term_seen_;

@@ -40,8 +40,7 @@ class StepDown {
 
   /// Returns the Lease as it was when its holder was asked, or when it turned out to be the heir's already.
   core::Record ask() {
-    std::optional<core::Record> first;
-    for (;;) {
+    for (std::optional<core::Record> first;; std::this_thread::sleep_for(poll_period)) {
       auto lease = lease_in(read());
       if (first && (!lease || lease->spec.acquire_time != first->spec.acquire_time)) {
         return *first;  // That term has ended by itself, and the next one was not meant.

@@ -21,7 +21,7 @@ bool is_refusal(Errc code) {
 }  // namespace
 
 TermEvidence::TermEvidence(const Timings& timings, core::Instant now, core::Instant deadline, const core::Record& lease)
-    : timings_{timings}, own_mark_{lease.mark}, identity_{lease.spec.holder}, last_run_{now} {
+    : timings_{timings}, own_mark_{lease.mark}, identity_{lease.spec.holder}, uid_{lease.uid}, last_run_{now} {
   renewed(now, deadline);
 }
 
@@ -89,8 +89,11 @@ void TermEvidence::drains(const core::Record& lease, std::int32_t priority, cons
 
 core::Instant TermEvidence::warning_due() const { return warned_ ? core::never : deadline_ - margin() / 2; }
 
-std::string TermEvidence::take_warning(core::Instant now) {
+std::optional<std::string> TermEvidence::take_warning(core::Instant now) {
   warned_ = true;
+  if (now >= deadline_) {
+    return std::nullopt;
+  }
   margin_left_ = std::min(margin_left_, std::chrono::duration<double>{deadline_ - now} / margin());
   const TermEnd account = explain_lateness(now);
   return "renewals have used half of their margin, and the term ends in " + in_words(deadline_ - now) +
@@ -105,17 +108,28 @@ TermEnd TermEvidence::explain(core::Instant now, StopReason reason, const std::o
     case StopReason::lease_changed:
     case StopReason::lease_deleted: break;
     case StopReason::drain_timed_out:
-      return {reason, Cause::application,
-              "the work still held a guard at the end of drain_timeout. Make it heed the stop token, or raise that."};
+      return explain_late_work(
+          reason,
+          "the work still held a guard at the end of drain_timeout. Make it heed the stop token, or raise that.");
     case StopReason::callback_failed: return {reason, Cause::application, "a callback threw, which ends the run."};
     case StopReason::watchdog_expired:
-      return {reason, Cause::application, "the work did not arm its watchdog again in time. Find where it is stuck."};
+      return explain_late_work(reason, "the work did not arm its watchdog again in time. Find where it is stuck.");
   }
-  if (!lease) {
+  if (!lease || lease->uid != uid_) {
     return {reason, Cause::deleted,
             "the Lease was deleted. The store does not say by whom. To change the leader, stop it or use step-down."};
   }
   return {reason, Cause::overwritten, describe_overwrite(*lease)};
+}
+
+TermEnd TermEvidence::explain_late_work(StopReason reason, const std::string& what) const {
+  if (auto stall = describe_stall()) {
+    return {reason, Cause::stalled, std::move(*stall)};
+  }
+  return {reason, Cause::application,
+          what + (since_.stalled > core::Duration::zero() ? " The elector itself ran " + in_words(since_.stalled) +
+                                                                " late, so the whole process may have been held up."
+                                                          : "")};
 }
 
 std::string TermEvidence::describe_overwrite(const core::Record& lease) const {
@@ -156,7 +170,8 @@ TermEnd TermEvidence::explain_lateness(core::Instant now) const {
   now = std::min(now, deadline_);
   const auto& failure = since_.failure;
   // Renewals are sent at least once a period, so an older failure has been followed by silence.
-  if (failure && failure->code != Errc::timed_out && now - since_.last_failed <= 2 * timings_.retry_period) {
+  if (failure && failure->code != Errc::timed_out &&
+      now - since_.last_failed <= 2 * timings_.retry_period + failure->retry_after) {
     const auto length = in_words(now - since_.first_failed);
     return is_refusal(failure->code)
                ? account(Cause::refused, "renewals have been refused for " + length + ": " + failure->diagnostic)

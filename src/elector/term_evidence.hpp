@@ -32,7 +32,8 @@ class TermEvidence {
 
   /// When half of the margin will be used up, or `never` once that has been warned of.
   [[nodiscard]] core::Instant warning_due() const;
-  std::string take_warning(core::Instant now);
+  /// Empty if it is too late for one.
+  std::optional<std::string> take_warning(core::Instant now);
 
   /// `lease` is as last seen.
   [[nodiscard]] TermEnd explain(core::Instant now, StopReason reason, const std::optional<core::Record>& lease) const;
@@ -41,6 +42,7 @@ class TermEvidence {
   [[nodiscard]] core::Duration margin() const { return timings_.renew_deadline - timings_.retry_period; }
   [[nodiscard]] TermEnd explain_lateness(core::Instant now) const;
   [[nodiscard]] std::optional<std::string> describe_stall() const;
+  [[nodiscard]] TermEnd explain_late_work(StopReason reason, const std::string& what) const;
   [[nodiscard]] std::string describe_overwrite(const core::Record& lease) const;
 
   /// All that a renewal makes void.
@@ -63,6 +65,7 @@ class TermEvidence {
   Timings timings_;
   std::optional<core::Mark> own_mark_;
   std::string identity_;
+  std::string uid_;
   core::Instant deadline_ = core::never;
   core::Instant renewed_{};
   core::Instant last_run_;

@@ -42,7 +42,7 @@ int FolderEvents::start() {
 void FolderEvents::await_events() {
   readable_.async_wait(boost::asio::posix::descriptor_base::wait_read,
                        [weak = weak_from_this()](const boost::system::error_code& error) {
-                         if (const auto self = weak.lock(); self && !error) {
+                         if (const auto self = weak.lock(); self && !error && self->home_ == this_process()) {
                            self->await_events();
                            self->take_events();
                          }

@@ -2,6 +2,7 @@
 
 #include "support/async.hpp"
 #include "support/descriptor.hpp"
+#include "support/this_process.hpp"
 
 #include <boost/asio/posix/stream_descriptor.hpp>
 
@@ -52,6 +53,8 @@ class FolderEvents : public std::enable_shared_from_this<FolderEvents> {
 
   std::shared_ptr<JobThread> closer_;
   Handler handler_;
+  /// A forked child must leave the events to its parent.
+  ProcessTag home_ = this_process();
   std::shared_ptr<Folders> folders_ = std::make_shared<Folders>();
   boost::asio::posix::stream_descriptor readable_;
 };

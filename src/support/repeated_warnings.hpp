@@ -16,8 +16,8 @@
 
 namespace leasehold::detail {
 
-/// Passes a warning on once, and then only says now and then how often it has come again, and for how many Leases.
-/// Warnings that differ only in their numbers and fields are the same. Safe from any thread.
+/// Passes a warning about a Lease on once, and then only says now and then how often it has come again, and for how
+/// many Leases. Warnings that differ only in their numbers and fields are the same. Safe from any thread.
 class RepeatedWarnings {
  public:
   using Time = std::chrono::steady_clock;
@@ -27,7 +27,7 @@ class RepeatedWarnings {
   explicit RepeatedWarnings(Write write) : state_{std::make_shared<State>(std::move(write))} {}
 
   void submit(const LogEntry& entry, Time::time_point now = Time::now()) {
-    if (entry.level != LogLevel::warning || !count(entry, now)) {
+    if (entry.level != LogLevel::warning || field_of(entry, "lease").empty() || !count(entry, now)) {
       state_->write(entry);
     }
   }
@@ -63,8 +63,9 @@ class RepeatedWarnings {
           const auto leases = std::exchange(kind.leases, {});
           lines.emplace(kind.last_seen,
                         "repeated " + std::to_string(kind.repeats) + (kind.repeats == 1 ? " time" : " times") +
-                            (leases.size() > 1 ? ", for " + std::to_string(leases.size()) + " Leases" : "") +
-                            (leases.size() == 1 ? ", for " + *leases.begin() : "") + ": " + kind.last_message);
+                            ", for " +
+                            (leases.size() > 1 ? std::to_string(leases.size()) + " Leases" : *leases.begin()) + ": " +
+                            kind.last_message);
           kind.repeats = 0;
           kind.pause = std::min<Time::duration>(4 * kind.pause, longest_pause);
           kind.due += kind.pause;
@@ -130,9 +131,7 @@ class RepeatedWarnings {
       return false;
     }
     ++kind.repeats;
-    if (!lease.empty()) {
-      kind.leases.insert(lease);
-    }
+    kind.leases.insert(lease);
     kind.last_message = entry.message;
     kind.last_seen = now;
     return true;

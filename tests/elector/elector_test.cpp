@@ -116,7 +116,9 @@ TEST_CASE("a term is invalid at its deadline, before any callback has run") {
   world.settle();
   CHECK(first.stop_token().stop_requested());
   CHECK(a.events == Events{"leader a", "started", "deadline_passed", "leader ", "leader a", "started"});
-  CHECK(a.log == Events{"stopped leading: deadline_passed lease=billing identity=a"});
+  REQUIRE(a.log.size() == 1);
+  CHECK(a.log[0].starts_with("stopped leading: deadline_passed (stalled): this process did not run"));
+  CHECK(a.log[0].ends_with(" lease=billing identity=a cause=stalled"));
   CHECK_FALSE(first.valid());
 }
 

@@ -3,12 +3,17 @@
 #include "elector/term_evidence.hpp"
 
 #include <leasehold/background_elector.hpp>
+#include <leasehold/elector.hpp>
 #include <leasehold/metrics.hpp>
+#include <leasehold/testing/manual_clock.hpp>
+#include <leasehold/testing/memory_store.hpp>
 #include <leasehold/testing/sandbox.hpp>
 
 #include "basics.hpp"
 #include "catch.hpp"
 #include "support/cpu_throttling.hpp"
+
+#include <boost/asio/io_context.hpp>
 
 namespace test::evidence {
 namespace {
@@ -100,6 +105,33 @@ TEST_CASE("slowness is blamed only if it explains the silence") {
     spell.evidence.answered(at(7s), at(7s), false, nullptr);
     CHECK_THAT(spell.end().detail, contains("for 8s, though a read was"));
   }
+}
+
+TEST_CASE("a pause is not blamed on the work, a long Retry-After is no silence, and a new Lease is a deletion") {
+  Spell spell;
+  CHECK(spell.evidence.explain(at(3s), StopReason::watchdog_expired, {}).cause == Cause::application);
+  CHECK(spell.evidence.explain(at(3s), StopReason::lease_changed, core::Record{.uid = "new"}).cause == Cause::deleted);
+  const core::Failure throttled{Errc::throttled, "wait.", 8s};
+  spell.evidence.answered(at(2s), at(2s), true, &throttled);
+  CHECK(spell.end().cause == Cause::refused);
+  spell.evidence.runs(at(7s), at(2s));
+  CHECK(spell.evidence.explain(at(7s), StopReason::watchdog_expired, {}).cause == Cause::stalled);
+}
+
+TEST_CASE("a callback that blocks is not blamed on the store") {
+  boost::asio::io_context io;
+  const auto clock = std::make_shared<leasehold::testing::ManualClock>();
+  const auto block = [&, time = GENERATE(7s, 12s), blocked = std::make_shared<bool>()](const auto&) {
+    clock->advance(std::exchange(*blocked, true) ? 0s : time);
+  };
+  std::string log;
+  leasehold::Elector elector{leasehold::testing::MemoryStore{clock}.lock(io.get_executor(), "x"),
+                             GENERATE(true, false) ? leasehold::Callbacks{.on_started_leading = block}
+                                                   : leasehold::Callbacks{.on_new_leader = block},
+                             {.logger = {.hook = [&](const leasehold::LogEntry& entry) { log += entry.message; }}}};
+  elector.async_run([](auto) {});
+  io.poll();
+  CHECK_THAT(log, contains("(stalled)") && !contains("(slow)") && !contains("(unreachable)") && !contains("ends in -"));
 }
 
 TEST_CASE("no writer is named unless the store names one") {

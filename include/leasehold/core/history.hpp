@@ -31,12 +31,14 @@ enum class Ending : std::uint8_t {
   /// Somebody changed or emptied the holder, other than by a claim or a release.
   overwritten,
   deleted,
+  /// Its work was stuck, or threw.
+  failed,
 };
 
 namespace detail {
 
-inline constexpr std::array<std::string_view, 8> ending_words{"unknown", "released", "stepped_down", "outranked",
-                                                              "witness", "expired",  "overwritten",  "deleted"};
+inline constexpr std::array<std::string_view, 9> ending_words{
+    "unknown", "released", "stepped_down", "outranked", "witness", "expired", "overwritten", "deleted", "failed"};
 
 /// The note has a line for each term, the newest first: START END ENDING IDENTITY, with the times in microseconds.
 inline constexpr const char* history_note = "history";

@@ -83,7 +83,8 @@ core::Reply LeaseFiles::retrying(const std::function<core::Reply()>& attempt) co
       return attempt();
     } catch (const fs::filesystem_error& error) {
       const auto code = error.code();
-      const bool raced = code == std::errc::no_such_file_or_directory || code == std::errc::directory_not_empty;
+      const bool raced = code == std::errc::no_such_file_or_directory || code == std::errc::directory_not_empty ||
+                         code == std::errc::file_exists;
       if (!raced || count == most_attempts) {
         return failure_of(error);
       }
@@ -194,7 +195,7 @@ void LeaseFiles::finish_deletion(const std::string& name, const Versions& versio
     raise_floor(last->version);
   }
   discard_new_folders(name);
-  versions.prune(last ? last->version + 1 : std::numeric_limits<core::Version>::max());
+  versions.prune(last ? last->version + 1 : 0);
   ::rmdir((root_ / name).c_str());  // Which spares a new Lease's folder, since that is never empty.
   synced_.erase(name);
 }

@@ -28,8 +28,11 @@ core::Version draft_named(std::string_view name) {
 
 core::Version Versions::highest_version() const {
   core::Version highest = 0;
-  for (const auto& name : folder_.list()) {
-    highest = std::max(highest, version_named(name));
+  // A listing that a pause interrupts can miss both a version and the one that replaces it.
+  for (int listing = 0; listing < 3 && highest == 0; ++listing) {
+    for (const auto& name : folder_.list()) {
+      highest = std::max(highest, version_named(name));
+    }
   }
   return highest;
 }
@@ -64,7 +67,7 @@ bool Versions::append(core::Version expected, std::string_view text) const {
 void Versions::prune(core::Version kept) const {
   std::set<core::Version> old;
   for (const auto& name : folder_.list()) {
-    if (const auto draft = draft_named(name); draft != 0 && draft <= kept && !folder_.remove(name)) {
+    if (const auto draft = draft_named(name); draft != 0 && (draft <= kept || kept == 0) && !folder_.remove(name)) {
       return;
     }
     if (const auto version = version_named(name); version != 0 && version < kept) {

@@ -32,7 +32,7 @@ class Versions {
   /// Makes `text` the version after `expected`, on the disk too. Returns false if that is not the highest.
   [[nodiscard]] bool append(core::Version expected, std::string_view text) const;
 
-  /// Removes the versions below `kept`, and the drafts that could take their names.
+  /// Removes the versions below `kept`, and the drafts that could take their names. For 0, every draft and no version.
   void prune(core::Version kept) const;
 
  private:

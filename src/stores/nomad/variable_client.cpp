@@ -52,23 +52,26 @@ bool is_blank_conflict(const http::Outcome& outcome) {
   }
 }
 
+/// A write, or with Method::erase a deletion.
 class CheckAndSet {
  public:
-  CheckAndSet(VariableClient variable, const core::Record& record, core::Delivery delivery, Lock::Handler handler)
+  CheckAndSet(VariableClient variable, http::Method method, const core::Record& record, core::Delivery delivery,
+              Lock::Handler handler)
       : variable_{std::move(variable)},
-        request_{request_about(variable_, http::Method::put, delivery, "&cas=" + std::to_string(record.version))},
+        request_{request_about(variable_, method, delivery, "&cas=" + std::to_string(record.version))},
+        deletes_{method == http::Method::erase},
         version_{record.version},
         delivery_{delivery},
         handler_{std::move(handler)} {
-    request_.body = encode_variable(record);
+    request_.body = deletes_ ? "" : encode_variable(record);
   }
 
   void start() {
     step_ = variable_.api->send(std::move(request_), [this](const http::Outcome& outcome) {
       if (is_blank_conflict(outcome)) {
-        look_for_native_lock(reply_of(variable_, "write", outcome));
+        look_for_native_lock(reply_of(variable_, deletes_ ? "delete" : "write", outcome));
       } else {
-        std::exchange(handler_, nullptr)(reply_of(variable_, "write", outcome));
+        std::exchange(handler_, nullptr)(reply_of(variable_, deletes_ ? "delete" : "write", outcome));
       }
     });
   }
@@ -79,6 +82,10 @@ class CheckAndSet {
     variable_.sender = 0;
     step_ = variable_.read(delivery_, [this, conflict = std::move(conflict)](const core::Reply& reply) {
       const auto* snapshot = std::get_if<core::Snapshot>(&reply);
+      if (deletes_ && snapshot != nullptr && !snapshot->record) {
+        std::exchange(handler_, nullptr)(reply);
+        return;
+      }
       const bool locked = snapshot != nullptr && snapshot->record && snapshot->record->version == version_;
       std::exchange(handler_, nullptr)(
           locked ? core::Failure{Errc::rejected, explain_native_lock(variable_.path), {}, false} : conflict);
@@ -87,6 +94,7 @@ class CheckAndSet {
 
   VariableClient variable_;
   http::Request request_;
+  bool deletes_;
   core::Version version_;
   core::Delivery delivery_;
   Lock::Handler handler_;
@@ -164,15 +172,12 @@ Operation VariableClient::write(const core::Record& record, const core::Delivery
   if (const auto refusal = refusal_of(record.spec)) {
     return answer_soon(api->executor(), std::move(handler), *refusal);
   }
-  return start_job<CheckAndSet>(*this, record, delivery, std::move(handler));
+  return start_job<CheckAndSet>(*this, http::Method::put, record, delivery, std::move(handler));
 }
 
 Operation VariableClient::erase(const core::Record& record, const core::Delivery& delivery,
                                 Lock::Handler handler) const {
-  return api->send(request_about(*this, http::Method::erase, delivery, "&cas=" + std::to_string(record.version)),
-                   [self = *this, handler = std::move(handler)](const http::Outcome& outcome) {
-                     handler(reply_of(self, "delete", outcome));
-                   });
+  return start_job<CheckAndSet>(*this, http::Method::erase, record, delivery, std::move(handler));
 }
 
 Operation VariableClient::watch(const core::Delivery& delivery, Lock::Handler handler) const {

@@ -31,7 +31,8 @@ TEST_CASE("what 0.1.0 stored opens whole") {
   const auto held = open_stored(kind, "held");
   CHECK((held.spec.holder == "pod-a" && held.spec.duration == 3s && held.spec.transitions == 0));
   REQUIRE(has_live_mark(held));
-  CHECK(held.mark == core::Mark{kind == "lease" ? 0x6eaed93a6239aa59U : 0x4d6967cfb9af9c72U, 3s, held.spec.acquire_time.value(), 3, false, "10.0.0.1:80"});
+  CHECK(held.mark == core::Mark{kind == "lease" ? 0x6eaed93a6239aa59U : 0x4d6967cfb9af9c72U, 3s,
+                                held.spec.acquire_time.value(), 3, false, "10.0.0.1:80"});
   CHECK(held.successor == core::Successor{"pod-b", 2, kind == "lease" ? 0x8cce8e3948edd682U : 0x9ea5e8d9be50a809U});
 
   const auto yielded = open_stored(kind, "yielded");

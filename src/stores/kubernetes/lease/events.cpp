@@ -69,7 +69,7 @@ void EventRecorder::post(const std::string& event) {
     if (response == nullptr || response->status >= 500 || response->status == 429 || response->status == 401) {
       try_later();
     } else if (response->status != 201 && response->status != 409) {
-      api->warn(response->status == 403
+      api->warn(response->status == 403 && response->body.find(" cannot create ") != std::string::npos
                     ? "no Event is recorded, since permission is missing to create events in namespace " +
                           quote(space) + ". Grant that in the Role, or turn Events off."
                     : "an Event was not recorded, since the server answered " + std::to_string(response->status) + ".");

@@ -31,17 +31,20 @@ class HistoryWriter {
     if (displaced_) {
       add_to_history(next, *displaced_);
     }
-    if (purpose == Purpose::release && state.own_writes.owns()) {
-      add_to_history(next, term_in(next.spec, now, ending_of_release(state)));
-    } else {
-      add_to_history(next, term_in(next.spec, next.spec.renew_time, Ending::expired));
-    }
+    const bool releases_own = purpose == Purpose::release && state.own_writes.owns();
+    const Ending ending = releases_own ? ending_of_release(state) : Ending::expired;
+    add_to_history(next, term_in(next.spec, ending == Ending::expired ? next.spec.renew_time : now, ending));
   }
 
  private:
   static Ending ending_of_release(const ElectionState& state) {
-    if (state.lifecycle.lapsed()) {
+    const StopReason reason = state.lifecycle.last_reason();
+    if (reason == StopReason::deadline_passed || state.claimed_too_late) {
       return Ending::expired;
+    }
+    if (reason == StopReason::watchdog_expired || reason == StopReason::callback_failed ||
+        reason == StopReason::drain_timed_out) {
+      return Ending::failed;
     }
     if (!state.lifecycle.yielding()) {
       return Ending::released;

@@ -25,8 +25,7 @@ class TermLifecycle {
   [[nodiscard]] bool stopping() const { return stop_began_ != never; }
   /// Whether this replica is stopping or has withdrawn, and so wants no term.
   [[nodiscard]] bool abstains() const { return stopping() || withdrew_ != never; }
-  /// Whether the last term ran past its deadline.
-  [[nodiscard]] bool lapsed() const { return lapsed_; }
+  [[nodiscard]] StopReason last_reason() const { return last_reason_; }
   [[nodiscard]] bool yielding() const { return yielding_; }
   /// Whom the application asked to yield to, or empty.
   [[nodiscard]] const std::string& successor() const { return successor_; }
@@ -169,7 +168,7 @@ class TermLifecycle {
 
   void end(Step& step, StopReason reason) {
     phase_ = Phase::closing;
-    lapsed_ = reason == StopReason::deadline_passed;
+    last_reason_ = reason;
     ended_ = step.now();
     renew_until_ = long_ago;
     step.emit(EndTerm{reason});
@@ -187,7 +186,7 @@ class TermLifecycle {
   Instant stop_began_ = never;
   Instant withdrew_ = never;
   bool yielding_ = false;
-  bool lapsed_ = false;
+  StopReason last_reason_ = StopReason::released;
   std::string successor_;
   std::optional<Error> error_;
 };
