@@ -1,4 +1,4 @@
-foreach(name coroutine forwarding local minimal on_nomad partitions rolling_upgrade thread_pool)
+foreach(name coroutine forwarding local minimal on_nomad partitions rolling_upgrade semaphore thread_pool)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE leasehold::leasehold)
 endforeach()

@@ -19,6 +19,8 @@ leasehold_add_sources(elector drivers driver election_driver heartbeat_driver me
 leasehold_add_sources(elector background background background_elector background_observer election_thread)
 leasehold_add_sources(witness witness instance_folder instance_start release)
 leasehold_add_sources(witness drivers witness_driver)
+leasehold_add_sources(semaphore semaphore background_semaphore semaphore semaphore_control)
+leasehold_add_sources(semaphore drivers semaphore_driver)
 leasehold_add_sources(http http
   dialer pool proxy_choice reply_parser request_limiter resolver stream tls transport tunnel url)
 leasehold_add_sources(support support async child clock cpu_throttling json log rfc3339 strings text_file this_process)

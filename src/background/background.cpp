@@ -59,13 +59,18 @@ Logger Background::logger() {
 }
 
 std::unique_ptr<Lock> Background::open(const LockSource& source) {
-  source_ = source;
+  source_ = std::make_shared<LockSource>(source);
   return source ? source({io_.get_executor(), logger()}) : nullptr;
 }
 
+std::shared_ptr<Store> Background::open(const StoreSource& source) {
+  source_ = std::make_shared<StoreSource>(source);
+  return source.open({io_.get_executor(), logger()});
+}
+
 void Background::adopt(std::shared_ptr<ElectionDriver> driver) {
+  driver->signal_stops_with([this](const std::shared_ptr<TermState>& term) { signal_stop(term); });
   driver_ = std::move(driver);
-  driver_->signal_stops_with([this](const std::shared_ptr<TermState>& term) { signal_stop(term); });
 }
 
 void Background::start() {
@@ -151,7 +156,7 @@ void Background::run_callbacks() {
     const Job job = std::move(jobs_.front());
     jobs_.pop_front();
     const bool muted = muted_;
-    const bool ends_term = job.aftermath == ElectionDriver::Aftermath::leave_to_expire;
+    const bool ends_term = job.aftermath == Driver::Aftermath::leave_to_expire;
     const bool wanted = !muted && (!failure_ || ends_term);
     lock.unlock();
     if (wanted) {

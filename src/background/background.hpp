@@ -1,6 +1,7 @@
 #pragma once
 
 #include <leasehold/lock_source.hpp>
+#include <leasehold/store_source.hpp>
 
 #include "background/election_thread.hpp"
 #include "drivers/election_driver.hpp"
@@ -32,7 +33,7 @@ class Background : public std::enable_shared_from_this<Background> {
     /// Holds back the term's release until the job is done.
     std::shared_ptr<void> hold{};
     /// If the job throws.
-    ElectionDriver::Aftermath aftermath = ElectionDriver::Aftermath::release;
+    Driver::Aftermath aftermath = Driver::Aftermath::release;
   };
 
   using Time = std::chrono::steady_clock;
@@ -43,14 +44,29 @@ class Background : public std::enable_shared_from_this<Background> {
   [[nodiscard]] Logger logger();
 
   [[nodiscard]] std::unique_ptr<Lock> open(const LockSource& source);
+  [[nodiscard]] std::shared_ptr<Store> open(const StoreSource& source);
   void adopt(std::shared_ptr<ElectionDriver> driver);
+  /// For another kind, which must itself keep stop callbacks off the election's thread.
+  void adopt_other(std::shared_ptr<Driver> driver) { driver_ = std::move(driver); }
   void start();
-  [[nodiscard]] ElectionDriver& driver() const { return *driver_; }
+
+  /// `Kind` must be what was adopted, or a base of it.
+  template <class Kind = ElectionDriver>
+  [[nodiscard]] Kind& driver() const {
+    return static_cast<Kind&>(*driver_);
+  }
+
+  /// That of the election's thread, which runs in real time.
+  [[nodiscard]] Executor executor() { return io_.get_executor(); }
+  /// Runs `body` on a thread that wait() waits for, though nobody joins it. Throws std::system_error.
+  void add_detached_thread(std::function<void()> body) { start_thread(std::move(body)).detach(); }
 
   /// Queues the job, unless it is empty, and has each wait look at its condition again.
   void dispatch(Job job);
   /// Runs it on this thread. If it throws, the run ends.
   void attempt(const Job& job);
+  /// An ElectionDriver::StopSignal, which runs the term's stop callbacks on a thread apart.
+  void signal_stop(const std::shared_ptr<TermState>& term);
   /// Does nothing once the run is over.
   void add_thread(std::function<void()> body);
 
@@ -70,7 +86,6 @@ class Background : public std::enable_shared_from_this<Background> {
   static constexpr std::size_t most_queued = 64;
 
   std::thread start_thread(std::function<void()> body);
-  void signal_stop(const std::shared_ptr<TermState>& term);
   void warn(LogLevel level, const std::string& message);
   void run_election();
   void run_callbacks();
@@ -84,11 +99,11 @@ class Background : public std::enable_shared_from_this<Background> {
   JobThread stop_thread_;
   std::atomic<bool> started_ = false;
   /// It may own the context that its Lock runs on, so it outlives the campaign.
-  LockSource source_;
+  std::shared_ptr<const void> source_;
   boost::asio::io_context io_{1};
   /// A Lock may run elsewhere, as a Sandbox's does.
   boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work_{io_.get_executor()};
-  std::shared_ptr<ElectionDriver> driver_;
+  std::shared_ptr<Driver> driver_;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;

@@ -1,6 +1,7 @@
 #include <leasehold/background_elector.hpp>
 
 #include "background/background.hpp"
+#include "background/relayed_callbacks.hpp"
 
 #include <utility>
 
@@ -9,50 +10,12 @@ namespace {
 
 using detail::Background;
 
-/// Callbacks for the election's thread, which only pass each call on to the callbacks' own.
-Callbacks relayed(Background& background, Callbacks callbacks) {
-  const auto given = std::make_shared<const Callbacks>(std::move(callbacks));
-  // Only the callbacks' thread touches it. A term that was over before its turn came is not told of at all.
-  const auto told_started = std::make_shared<bool>(false);
-  Callbacks relays;
-  relays.on_started_leading = [&background, given, told_started](const Term& term) {
-    if (!given->on_started_leading) {
-      background.dispatch({});
-      return;
-    }
-    background.driver().note_start_waiting(true);
-    const auto tell = [&background, given, told_started, term] {
-      background.driver().note_start_waiting(false);
-      *told_started = term.valid();
-      if (*told_started) {
-        given->on_started_leading(term);
-      }
-    };
-    background.dispatch({tell, background.driver().hold_term()});
-  };
-  if (given->on_stopped_leading) {
-    relays.on_stopped_leading = [&background, given, told_started](StopReason reason) {
-      const auto tell = [given, told_started, reason] {
-        if (std::exchange(*told_started, false) || !given->on_started_leading) {
-          given->on_stopped_leading(reason);
-        }
-      };
-      background.dispatch({tell, background.driver().hold_term(), detail::ElectionDriver::Aftermath::leave_to_expire});
-    };
-  }
-  if (given->on_new_leader) {
-    relays.on_new_leader = [&background, given](const std::string& leader) {
-      background.dispatch({[given, leader] { given->on_new_leader(leader); }});
-    };
-  }
-  return relays;
-}
-
 std::shared_ptr<Background> prepare(const LockSource& lease, Callbacks callbacks, Options options) {
   auto background = std::make_shared<Background>(options.logger, options.timings);
   options.logger = background->logger();
-  background->adopt(std::make_shared<detail::ElectionDriver>(background->open(lease),
-                                                             relayed(*background, std::move(callbacks)), options));
+  const auto driver = [&owner = *background]() -> auto& { return owner.driver(); };
+  background->adopt(std::make_shared<detail::ElectionDriver>(
+      background->open(lease), relayed(*background, driver, std::move(callbacks)), options));
   return background;
 }
 

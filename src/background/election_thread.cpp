@@ -59,7 +59,7 @@ void ElectionThread::stop_all() {
   std::vector<std::shared_ptr<Background>> running;
   for (const auto& thread : threads) {
     if (auto owner = thread->owner_.lock()) {
-      owner->driver().stop();
+      owner->driver<Driver>().stop();
       running.push_back(std::move(owner));
     }
   }

@@ -73,6 +73,17 @@ void Driver::stop(Stop how) {
   });
 }
 
+void Driver::fail(std::exception_ptr exception, Aftermath aftermath, std::shared_ptr<void> hold) {
+  post([this, exception = std::move(exception), aftermath, hold = std::move(hold)] {
+    turn([&] {
+      callback_threw(exception);
+      if (aftermath == Aftermath::leave_to_expire) {
+        finish();
+      }
+    });
+  });
+}
+
 void Driver::abandon() {
   if (inherited()) {
     return;

@@ -26,6 +26,9 @@ class Driver : public std::enable_shared_from_this<Driver> {
  public:
   enum class Stop : std::uint8_t { asked, cancelled };
 
+  /// What becomes of the Lease after the application's code has thrown.
+  enum class Aftermath : std::uint8_t { release, leave_to_expire };
+
   struct Outcome {
     std::optional<Error> error{};
     /// What a callback threw.
@@ -58,6 +61,8 @@ class Driver : public std::enable_shared_from_this<Driver> {
   [[nodiscard]] bool inherited() const noexcept { return home_ != ProcessTag::none && home_ != this_process(); }
 
   void stop(Stop how = Stop::asked);
+  /// Ends the run as if a callback had thrown `exception`. `hold` is kept until then.
+  void fail(std::exception_ptr exception, Aftermath aftermath, std::shared_ptr<void> hold);
   /// Ends the run. No callback is running on another thread when it returns, and none starts.
   void abandon();
 
@@ -97,6 +102,7 @@ class Driver : public std::enable_shared_from_this<Driver> {
   [[nodiscard]] bool has_run() const { return has_run_; }
   [[nodiscard]] bool running() const { return on_finish_ && !abandoned_ && !inherited(); }
   [[nodiscard]] bool has_failed() const { return static_cast<bool>(outcome_.exception); }
+  [[nodiscard]] const std::exception_ptr& thrown() const { return outcome_.exception; }
   [[nodiscard]] bool stop_due() const { return stop_due_; }
   bool take_stop() { return std::exchange(stop_due_, false); }
   std::map<core::RequestId, Operation>& requests() { return requests_; }

@@ -84,14 +84,10 @@ ElectionDriver::Input ElectionDriver::withdrawal(bool withdrawn) {
   };
 }
 
-void ElectionDriver::fail(std::exception_ptr exception, Aftermath aftermath, std::shared_ptr<void> hold) {
-  post([this, exception = std::move(exception), aftermath, hold = std::move(hold)] {
-    turn([&] {
-      callback_threw(exception);
-      if (aftermath == Aftermath::leave_to_expire) {
-        finish();
-      }
-    });
+void ElectionDriver::allow_claims(bool allowed) {
+  feed([this, allowed](core::Election& election, core::Now now) {
+    reporter_.set_wish(allowed ? "" : "the application withdrew this replica.");
+    return allowed ? election.rejoin(now) : election.withdraw(now);
   });
 }
 
@@ -149,6 +145,9 @@ TermReporter::Log ElectionDriver::log_function() {
 void ElectionDriver::after_turn() {
   shared_status_.expects_turn(wake_at());
   reporter_.sleeps_until(wake_at());
+  if (turn_observer_) {
+    turn_observer_(*election_);
+  }
 }
 
 void ElectionDriver::let_go_of_instance_lock() {

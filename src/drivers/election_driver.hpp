@@ -28,9 +28,6 @@ class ElectionDriver final : public Driver {
   /// Signals a term's stop token. The token must show it by the time that this returns.
   using StopSignal = std::function<void(const std::shared_ptr<TermState>&)>;
 
-  /// What becomes of the Lease after the application's code has thrown.
-  enum class Aftermath : std::uint8_t { release, leave_to_expire };
-
   ElectionDriver(std::unique_ptr<Lock> lock, Callbacks callbacks, const Options& options);
   /// An observer: a replica that has withdrawn from the start.
   ElectionDriver(std::unique_ptr<Lock> lock, LeaderCallback on_change, const ObserverOptions& options);
@@ -51,8 +48,6 @@ class ElectionDriver final : public Driver {
   void note_start_waiting(bool waiting) {
     shared_status_.start_waits_since(waiting ? clock()->elapsed() : core::never);
   }
-  /// Ends the run as if a callback had thrown `exception`. `hold` is kept until then.
-  void fail(std::exception_ptr exception, Aftermath aftermath, std::shared_ptr<void> hold);
 
   /// Calls `handler` once, perhaps inline: with a term other than `previous`, or with none once the run is over.
   /// Returns a function that has it called with none at once.
@@ -60,6 +55,12 @@ class ElectionDriver final : public Driver {
 
   /// Before the run: for stop callbacks that are to run elsewhere than on the executor.
   void signal_stops_with(StopSignal signal) { signal_stop_ = std::move(signal); }
+
+  /// Before the run: for a recipe that is built on this election, and must see it after each turn.
+  void show_turns_to(std::function<void(const core::Election&)> observer) { turn_observer_ = std::move(observer); }
+
+  /// For such a recipe: rejoins or withdraws at once, and logs nothing. Only between turns, once the Lease is seen.
+  void allow_claims(bool allowed);
 
   /// From a callback: keeps the newest term from draining or closing, though it may be over.
   std::shared_ptr<void> hold_term() { return term_->hold(); }
@@ -114,6 +115,7 @@ class ElectionDriver final : public Driver {
   std::unique_ptr<core::Settings> settings_;
   std::optional<core::Election> election_;
   StopSignal signal_stop_ = &TermState::signal_stop;
+  std::function<void(const core::Election&)> turn_observer_;
   SharedStatus shared_status_;
   TermReporter reporter_;
 

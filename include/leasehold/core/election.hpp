@@ -33,6 +33,12 @@ class Election {
   /// What tells this elector's mark from every other's.
   [[nodiscard]] std::uint64_t instance() const { return machine_.instance(); }
 
+  /// From when this replica could claim the Lease, even if it has withdrawn. `never` until it has seen the Lease.
+  [[nodiscard]] Instant free_at() const { return machine_.free_at(); }
+
+  /// Whether it has neither a term nor work left of one, and is not stopping.
+  [[nodiscard]] bool idle() const { return machine_.idle(); }
+
   /// Time has passed. Calling it early or late is safe.
   [[nodiscard]] Actions tick(Now now) {
     return run(now, [](Step&) {});

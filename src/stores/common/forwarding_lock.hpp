@@ -35,6 +35,19 @@ class ForwardingLock : public Lock {
     return inner_->erase(record, delivery, std::move(handler));
   }
 
+  void note_term(const std::string& identity, bool started, const std::optional<core::Record>& lease) override {
+    inner_->note_term(identity, started, lease);
+  }
+
+  void note_term_end(const std::string& identity, const TermEnd& end,
+                     const std::optional<core::Record>& lease) override {
+    inner_->note_term_end(identity, end, lease);
+  }
+
+  [[nodiscard]] std::unique_ptr<CandidateStore> make_candidate_store(const std::string& identity) const override {
+    return inner_->make_candidate_store(identity);
+  }
+
  private:
   std::unique_ptr<Lock> inner_;
 };

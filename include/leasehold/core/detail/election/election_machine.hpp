@@ -44,6 +44,15 @@ class ElectionMachine {
 
   [[nodiscard]] std::uint64_t instance() const { return state_.own_writes.instance(); }
 
+  [[nodiscard]] Instant free_at() const {
+    return state_.sync.latest().known() ? state_.priorities.turn_at(record(), state_.expiry.free_at()) : never;
+  }
+
+  [[nodiscard]] bool idle() const {
+    const TermLifecycle& lifecycle = state_.lifecycle;
+    return !lifecycle.in_term() && !lifecycle.closing() && !lifecycle.stopping() && !lifecycle.finished();
+  }
+
   void receive(Step& step, RequestId id, Reply reply) {
     if (const auto* failure = std::get_if<Failure>(&reply)) {
       on_failure(step, id, *failure);

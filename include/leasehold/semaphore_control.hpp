@@ -1,0 +1,85 @@
+#pragma once
+
+#include <leasehold/detail/export.hpp>
+#include <leasehold/options.hpp>
+#include <leasehold/status.hpp>
+#include <leasehold/term.hpp>
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace leasehold {
+
+namespace detail {
+class SemaphoreDriver;
+}
+
+/// Every replica follows every slot's Lease.
+inline constexpr std::size_t most_slots = 64;
+
+/// One of a semaphore's slots, and this replica's term on it.
+struct Slot {
+  /// From 0.
+  std::size_t index = 0;
+  /// Its token is higher than that of every earlier term on the same slot.
+  Term term{};
+};
+
+/// What a semaphore tells the application. Calls never overlap, and started and stopped strictly alternate.
+struct SlotCallbacks {
+  /// Start the work. It may run while the slot's Term is valid.
+  std::function<void(Slot)> on_started{};
+  /// The work must have stopped when this returns, except for what holds a guard.
+  std::function<void(std::size_t index, StopReason)> on_stopped{};
+  /// A slot's holder has changed, perhaps to this replica. Empty: there is none, as far as this replica knows.
+  std::function<void(std::size_t index, const std::string& identity)> on_new_holder{};
+};
+
+/// The name of the Lease of one slot: `NAME-slot-INDEX`.
+LEASEHOLD_API std::string slot_lease_name(const std::string& name, std::size_t index);
+
+/// What can be asked of a Semaphore and a BackgroundSemaphore alike.
+///
+/// Every member is safe from any thread and from a callback, and waits for neither the server nor a callback.
+class LEASEHOLD_API SemaphoreControl {
+ public:
+  SemaphoreControl(const SemaphoreControl&) = delete;
+  SemaphoreControl& operator=(const SemaphoreControl&) = delete;
+
+  /// Begins to leave for good: drains the work, ends the term and releases the slot.
+  void stop();
+
+  /// Drains and releases as stop() does, but then waits for a slot again. Does nothing outside a term.
+  void step_down();
+
+  /// Steps down if it holds a slot, and claims none until rejoin().
+  void withdraw();
+
+  /// Waits for a slot again after withdraw().
+  void rejoin();
+
+  /// The slot on which this replica has a valid term at this instant, if any.
+  [[nodiscard]] std::optional<Slot> slot() const;
+
+  /// One for each slot, by index. to_prometheus() takes them as they are.
+  [[nodiscard]] std::vector<Status> statuses() const;
+
+  /// The sentence that goes with the error that the run ended in, or empty.
+  [[nodiscard]] std::string diagnostic() const;
+
+ protected:
+  explicit SemaphoreControl(std::shared_ptr<detail::SemaphoreDriver> driver) : driver_{std::move(driver)} {}
+  ~SemaphoreControl() = default;
+
+  [[nodiscard]] const std::shared_ptr<detail::SemaphoreDriver>& driver() const { return driver_; }
+
+ private:
+  std::shared_ptr<detail::SemaphoreDriver> driver_;
+};
+
+}  // namespace leasehold
