@@ -33,16 +33,26 @@ void add_duration(CLI::App& command, const std::string& flag, Target& target, co
 
 /// In decimal, where CLI11 would read 010 as 8, and nothing as 0.
 template <class Integer>
+Integer parse_number(const std::string& flag, const std::string& text) {
+  const auto number = detail::parse_integer<Integer>(std::string_view{text}.substr(text.starts_with('+') ? 1 : 0));
+  if (!number) {
+    throw CLI::ValidationError{flag, quote(text) + " is not a decimal number from 0 to " +
+                                         std::to_string(std::numeric_limits<Integer>::max()) + "."};
+  }
+  return *number;
+}
+
+template <class Integer>
 CLI::Option* add_number(CLI::App& command, const std::string& flag, Integer& target, const std::string& help) {
-  const auto store = [flag, &target](const std::string& text) {
-    const auto number = detail::parse_integer<Integer>(std::string_view{text}.substr(text.starts_with('+') ? 1 : 0));
-    if (!number) {
-      throw CLI::ValidationError{flag, quote(text) + " is not a decimal number from 0 to " +
-                                           std::to_string(std::numeric_limits<Integer>::max()) + "."};
-    }
-    target = *number;
-  };
+  const auto store = [flag, &target](const std::string& text) { target = parse_number<Integer>(flag, text); };
   return command.add_option_function<std::string>(flag, store, help)->type_name("N");
+}
+
+template <class Integer>
+void add_optional_number(CLI::App& command, const std::string& flag, std::optional<Integer>& target,
+                         const std::string& help) {
+  const auto store = [flag, &target](const std::string& text) { target = parse_number<Integer>(flag, text); };
+  command.add_option_function<std::string>(flag, store, help)->type_name("N");
 }
 
 template <class Enum>
@@ -130,6 +140,7 @@ void add_election(CLI::App& command, ElectFlags& flags, const std::string& name_
   add_text(command, "--witness-dir", flags.witness_directory,
            "Keep a locked file here, so that a crash is followed by a release")
       ->type_name("DIR");
+  add_optional_number(command, "--slots", flags.slots, "Let up to this many replicas lead at a time");
   add_timings(command, flags.options.timings);
   begin_group(command, "Only on Kubernetes");
   command.add_flag("--events", flags.record_events, "Record a Kubernetes Event when a term starts or ends");
@@ -153,17 +164,24 @@ void add_election(CLI::App& command, ElectFlags& flags, const std::string& name_
 }
 
 void add_flags(CLI::App& command, ElectFlags& flags) {
+  begin_group(command, "As a sidecar");
+  add_text(command, "--socket", flags.socket, "Lead on behalf of the one client of this Unix socket")
+      ->type_name("PATH");
   add_election(command, flags, "The Lease, which is created if it is missing. Repeat it for more");
 }
 
 void add_flags(CLI::App& command, RunFlags& flags) {
   command.footer(
       "The command to run comes last, after --. It finds LEASEHOLD_IDENTITY, LEASEHOLD_LEASE and\nLEASEHOLD_TOKEN in "
-      "its environment.");
+      "its environment, and with --slots LEASEHOLD_SLOT.");
   begin_group(command, "The command");
   add_duration(command, "--grace-period", flags.grace_period, "From SIGTERM to SIGKILL, when the term ends by choice");
   add_duration(command, "--timeout", flags.timeout, "Give up waiting for leadership after this long");
-  command.add_flag("--once", flags.once, "Exit 1 if the term ends first, and never start the command again");
+  command.add_flag("--once", flags.once,
+                   "Exit 1 if the term ends first. Other replicas still run the command: see --once-per");
+  add_text(command, "--once-per", flags.once_per, "Exit 0 without running it if any replica has finished this key")
+      ->type_name("KEY");
+  command.add_flag("--no-wait", flags.no_wait, "Exit 75 without running it if another replica is seen to lead");
   add_election(command, flags.election, "The Lease, which is created if it is missing");
 }
 

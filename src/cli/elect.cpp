@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
 #include "cli/electors.hpp"
 #include "cli/session.hpp"
+#include "cli/sidecar/sidecar.hpp"
 
 #include <functional>
 
@@ -8,10 +9,13 @@ namespace leasehold::cli {
 
 Exit execute(const CommonFlags& common, const ElectFlags& flags) {
   Session session{common.output, flags.options.timings.lease_duration};
-  Electors electors{session.io(), common, flags, {std::bind_front(&EventPrinter::print, &session.events())}};
-  for (Elector& elector : electors.all()) {
-    session.start(elector);
+  if (flags.socket) {
+    Sidecar sidecar{session.io(), common, flags, session.events()};
+    session.start(sidecar);
+    return session.run();
   }
+  Electors electors{session.io(), common, flags, {std::bind_front(&EventPrinter::print, &session.events())}};
+  electors.for_each([&](auto& elector) { session.start(elector); });
   return session.run();
 }
 

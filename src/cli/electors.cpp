@@ -7,6 +7,7 @@
 #include "cli/stores.hpp"
 #include "cli/usage.hpp"
 
+#include <algorithm>
 #include <set>
 
 namespace leasehold::cli {
@@ -23,14 +24,33 @@ std::string explain(StopReason reason) {
   }
 }
 
-LeaseOptions checked_lease_options(const CommonFlags& common, const ElectFlags& flags) {
+std::vector<std::string> lease_names(const ElectFlags& flags) {
+  if (!flags.slots) {
+    return flags.names;
+  }
+  if (*flags.slots == 0 || *flags.slots > most_slots) {
+    throw Error{Errc::invalid_options,
+                "--slots must be from 1 to " + std::to_string(most_slots) + ", since every replica follows them all."};
+  }
+  if (flags.names.size() > 1 || flags.coordinated || flags.options.priority != 0) {
+    throw Error{Errc::invalid_options, "--slots takes one --name, and neither --priority nor --coordinated."};
+  }
+  std::vector<std::string> names;
+  while (names.size() < *flags.slots) {
+    names.push_back(slot_lease_name(flags.names.front(), names.size()));
+  }
+  return names;
+}
+
+LeaseOptions checked_lease_options(const CommonFlags& common, const ElectFlags& flags,
+                                   const std::vector<std::string>& leases) {
   check_timings(flags.options.timings);
   validate(flags.options);
   refuse_outside_kubernetes(common, flags.coordinated, "--coordinated");
   refuse_outside_kubernetes(common, flags.record_events, "--events");
   refuse_outside_kubernetes(common, flags.never_create, "--no-create");
   std::set<std::string_view> seen;
-  for (const auto& name : flags.names) {
+  for (const auto& name : leases) {
     check_name(common, name);
     if (!seen.insert(name).second) {
       throw Error{Errc::invalid_options, "--name " + quote(name) + " is given twice. Give each Lease once."};
@@ -50,48 +70,91 @@ LeaseOptions checked_lease_options(const CommonFlags& common, const ElectFlags& 
 
 }  // namespace
 
+Json fields_of(const TermEnd& end) {
+  return {{"reason", to_string(end.reason)}, {"cause", to_string(end.cause)}, {"detail", end.detail}};
+}
+
+Json TermPlace::added_to(Json event) const {
+  event["lease"] = lease;
+  if (slot) {
+    event["slot"] = *slot;
+  }
+  return event;
+}
+
 Electors::Electors(boost::asio::io_context& io, const CommonFlags& common, const ElectFlags& flags, Hooks hooks)
-    : flags_{flags}, hooks_{std::move(hooks)} {
-  const auto lease_options = checked_lease_options(common, flags);
+    : flags_{flags}, hooks_{std::move(hooks)}, leases_{lease_names(flags)} {
+  const auto lease_options = checked_lease_options(common, flags, leases_);
   const auto address = flags.listen ? std::optional{ListenAddress::parse(*flags.listen)} : std::nullopt;
-  const auto store = chosen_store(common, lease_options).open({io.get_executor(), common.logger});
+  const auto store =
+      observed(chosen_store(common, lease_options).open({io.get_executor(), common.logger}), hooks_.leases);
   Options options = flags.options;
   options.logger = common.logger;
   if (flags.witness_directory) {
     options.witness_directory = WitnessDirectory{*flags.witness_directory};
   }
-  for (const auto& name : flags.names) {
-    electors_.emplace_back(store->lock(name), callbacks_for(name), options);
+  if (flags.slots) {
+    const SlotCallbacks callbacks{[this](const Slot& slot) { on_started(slot.index, slot.term); },
+                                  std::bind_front(&Electors::on_stopped, this),
+                                  std::bind_front(&Electors::on_new_leader, this)};
+    semaphore_.emplace(*store, flags.names.front(), *flags.slots, callbacks, options);
+  } else {
+    for (std::size_t index = 0; index < leases_.size(); ++index) {
+      const Callbacks callbacks{std::bind_front(&Electors::on_started, this, index),
+                                std::bind_front(&Electors::on_stopped, this, index),
+                                std::bind_front(&Electors::on_new_leader, this, index)};
+      electors_.emplace_back(store->lock(leases_[index]), callbacks, options);
+    }
   }
   if (address) {
-    listener_.emplace(*address,
-                      [this](std::string_view path) { return answer_request(path, flags_.names, electors_); });
+    listener_.emplace(*address, [this](std::string_view path) {
+      const auto held = semaphore_ ? semaphore_->slot() : std::nullopt;
+      return answer_request(path, leases_, statuses(), held ? held->index : 0);
+    });
   }
 }
 
-Callbacks Electors::callbacks_for(const std::string& name) {
-  const auto print = [this, &name](Json event, const std::string& sentence) {
-    event["lease"] = name;
-    hooks_.print(std::move(event), (flags_.names.size() > 1 ? name + ": " : "") + sentence);
-  };
-  const auto on_started = [this, print](const Term& term) {
-    print({{"event", "started_leading"}, {"token", term.token()}},
-          "started leading as " + quote(flags_.options.identity) + ", with token " + std::to_string(term.token()));
-    if (hooks_.on_started) {
-      hooks_.on_started(term);
-    }
-  };
-  const auto on_stopped = [this, print](StopReason reason) {
-    if (hooks_.on_stopped) {
-      hooks_.on_stopped();
-    }
-    print({{"event", "stopped_leading"}, {"reason", to_string(reason)}}, "stopped leading: " + explain(reason));
-  };
-  const auto on_new_leader = [print](const std::string& leader) {
-    print({{"event", "new_leader"}, {"leader", leader}},
-          leader.empty() ? "there is no leader" : "the leader is " + quote(leader));
-  };
-  return {on_started, on_stopped, on_new_leader};
+std::vector<Status> Electors::statuses() const {
+  std::vector<Status> statuses(electors_.size());
+  std::ranges::transform(electors_, statuses.begin(), &Elector::status);
+  return semaphore_ ? semaphore_->statuses() : statuses;
+}
+
+Status Electors::status_of(std::size_t index) const {
+  return semaphore_ ? semaphore_->statuses().at(index) : electors_.at(index).status();
+}
+
+TermPlace Electors::place_of(std::size_t index) const {
+  return {leases_.at(index), semaphore_ ? std::optional{index} : std::nullopt};
+}
+
+void Electors::print(std::size_t index, Json event, const std::string& sentence) const {
+  hooks_.print(place_of(index).added_to(std::move(event)),
+               (semaphore_ || leases_.size() > 1 ? leases_.at(index) + ": " : "") + sentence);
+}
+
+void Electors::on_started(std::size_t index, const Term& term) const {
+  print(index, {{"event", "started_leading"}, {"token", term.token()}},
+        "started leading as " + quote(flags_.options.identity) + ", with token " + std::to_string(term.token()));
+  if (hooks_.on_started) {
+    hooks_.on_started(term, place_of(index));
+  }
+}
+
+void Electors::on_stopped(std::size_t index, StopReason reason) const {
+  TermEnd end = status_of(index).last_end.value_or(TermEnd{reason});
+  if (hooks_.on_stopped) {
+    hooks_.on_stopped(end);
+  }
+  Json event{{"event", "stopped_leading"}};
+  event.update(fields_of(end));
+  print(index, std::move(event),
+        "stopped leading: " + explain(reason) + " (" + std::string{to_string(end.cause)} + "): " + end.detail);
+}
+
+void Electors::on_new_leader(std::size_t index, const std::string& leader) const {
+  print(index, {{"event", "new_leader"}, {"leader", leader}},
+        leader.empty() ? "there is no leader" : "the leader is " + quote(leader));
 }
 
 }  // namespace leasehold::cli

@@ -9,19 +9,9 @@
 namespace leasehold::cli {
 namespace {
 
-Answer metrics_of(const std::deque<Elector>& electors) {
-  std::vector<Status> statuses(electors.size());
-  std::ranges::transform(electors, statuses.begin(), &Elector::status);
-  return {200, to_prometheus(statuses), "text/plain; version=0.0.4; charset=utf-8"};
-}
-
-Answer health_of(const std::deque<Elector>& electors) {
-  for (const Elector& elector : electors) {
-    if (const Status status = elector.status(); !status.healthy()) {
-      return {503, status.lease + ": " + status.stuck + "\n"};
-    }
-  }
-  return {200, "ok\n"};
+Answer health_of(const std::vector<Status>& statuses) {
+  const auto stuck = std::ranges::find_if_not(statuses, &Status::healthy);
+  return stuck == statuses.end() ? Answer{200, "ok\n"} : Answer{503, stuck->lease + ": " + stuck->stuck + "\n"};
 }
 
 Answer leader_of(const std::string& name, const Status& status) {
@@ -36,21 +26,22 @@ Answer leader_of(const std::string& name, const Status& status) {
 
 }  // namespace
 
-Answer answer_request(std::string_view path, const std::vector<std::string>& names,
-                      const std::deque<Elector>& electors) {
+Answer answer_request(std::string_view path, const std::vector<std::string>& names, const std::vector<Status>& statuses,
+                      std::size_t usual) {
   if (path == "/metrics") {
-    return metrics_of(electors);
+    return {200, to_prometheus(statuses), "text/plain; version=0.0.4; charset=utf-8"};
   }
   if (path == "/healthz") {
-    return health_of(electors);
+    return health_of(statuses);
   }
   const auto route = path.substr(0, path.find('/', 1));
-  const auto name = route == path ? names.begin() : std::ranges::find(names, path.substr(route.size() + 1));
+  const auto name = route == path ? names.begin() + static_cast<std::ptrdiff_t>(usual)
+                                  : std::ranges::find(names, path.substr(route.size() + 1));
   if ((route != "/leader" && route != "/readyz") || name == names.end()) {
     return {404,
             "Try /metrics, /healthz, /leader or /readyz. The last two take /NAME for another Lease than the first.\n"};
   }
-  const Status status = electors.at(static_cast<std::size_t>(name - names.begin())).status();
+  const Status& status = statuses.at(static_cast<std::size_t>(name - names.begin()));
   if (route == "/leader") {
     return leader_of(*name, status);
   }

@@ -20,7 +20,7 @@ enum class Output : std::uint8_t { text, json };
 enum class Backend : std::uint8_t { kubernetes, nomad, file };
 
 /// What the process exits with. `run` also passes on its command's code.
-enum class Exit : std::uint8_t { done = 0, failed = 1, bad_usage = 2 };
+enum class Exit : std::uint8_t { done = 0, failed = 1, bad_usage = 2, busy = 75 };
 
 /// What every command takes.
 struct CommonFlags {
@@ -41,6 +41,9 @@ struct ElectFlags {
   bool never_create = false;
   std::optional<std::string> listen{};
   std::optional<std::string> witness_directory{};
+  std::optional<std::size_t> slots{};
+  /// Only for `elect`.
+  std::optional<std::string> socket{};
 };
 
 struct RunFlags {
@@ -49,6 +52,8 @@ struct RunFlags {
   std::chrono::nanoseconds grace_period = std::chrono::seconds{15};
   std::optional<std::chrono::nanoseconds> timeout{};
   bool once = false;
+  std::optional<std::string> once_per{};
+  bool no_wait = false;
 };
 
 /// Which Leases to show. With neither, all.

@@ -1,3 +1,4 @@
+#include <leasehold/core/detail/once/once_machine.hpp>
 #include <leasehold/core/text.hpp>
 #include <leasehold/features.hpp>
 #include <leasehold/kubernetes/lease_directory.hpp>
@@ -114,7 +115,8 @@ Json to_json(const std::string& name, const Standing& standing) {
           {"value", mark.value},
           {"successor", successor_of(lease)},
           {"candidates", candidates},
-          {"history", history_json(lease)}};
+          {"history", history_json(lease)},
+          {"done_keys", core::detail::done_keys(lease)}};
 }
 
 /// Ages compare the holder's clock with ours, which is good enough for people.
@@ -155,6 +157,20 @@ std::string table_of(const Standings& standings, const std::optional<std::string
   return aligned(std::move(rows));
 }
 
+/// A line for each Lease that has keys of --once-per.
+std::string done_keys_of(const Standings& standings) {
+  constexpr std::size_t most_shown = 5;
+  std::string lines;
+  for (const auto& [name, standing] : standings) {
+    const auto keys = core::detail::done_keys(standing.lease);
+    for (std::size_t index = 0; index < std::min(keys.size(), most_shown); ++index) {
+      lines += (index == 0 ? "\n" + shown(name) + " has done, latest first:" : "") + " " + shown(keys[index]);
+    }
+    lines += keys.size() > most_shown ? " and " + std::to_string(keys.size() - most_shown) + " more" : "";
+  }
+  return lines.empty() ? lines : lines + "\n";
+}
+
 }  // namespace
 
 Exit execute(const CommonFlags& common, const StatusFlags& flags) {
@@ -186,7 +202,7 @@ Exit execute(const CommonFlags& common, const StatusFlags& flags) {
     complain("there are no Leases in " + directory->name() +
              (region.value_or("").empty() ? "" : ", in the region " + shown(*region)));
   } else {
-    print(table_of(standings, region) +
+    print(table_of(standings, region) + done_keys_of(standings) +
           (flags.choice.name.empty() ? "" : history_table(standings.begin()->second.lease)));
   }
   return Exit::done;

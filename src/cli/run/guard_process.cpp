@@ -51,7 +51,7 @@ class GuardProcess {
       take_orders();
       act_and_wait();
     }
-    report({finished_ ? Report::Kind::finished : Report::Kind::stopped, code_.value_or(1)});
+    report({finished_ ? Report::Kind::finished : Report::Kind::stopped, code_.value_or(1), fatal_signal_});
   }
 
  private:
@@ -139,7 +139,8 @@ class GuardProcess {
       }
       if (child == command_) {
         command_ = 0;
-        code_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        fatal_signal_ = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+        code_ = fatal_signal_ != 0 ? 128 + fatal_signal_ : WEXITSTATUS(status);
         finished_ = !stopped_;
       }
     }
@@ -177,6 +178,7 @@ class GuardProcess {
   pid_t command_ = 0;
   pid_t group_ = 0;
   std::optional<int> code_;
+  int fatal_signal_ = 0;
   /// The command ended before anybody asked it to.
   bool finished_ = false;
   bool stopped_ = false;

@@ -54,6 +54,8 @@ struct Report {
 
   Kind kind = Kind::started;
   int number = 0;
+  /// With `finished` and `stopped`, the signal that killed the command, or 0 if it exited.
+  int signal = 0;
 };
 
 /// The guard's main().

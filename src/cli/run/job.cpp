@@ -22,10 +22,13 @@ std::vector<char*> null_terminated(std::vector<std::string>& texts) {
   return pointers;
 }
 
-std::vector<std::string> environment_of(const RunFlags& flags, const Term& term) {
+std::vector<std::string> environment_of(const RunFlags& flags, const Term& term, const TermPlace& place) {
   std::vector<std::string> settings{"LEASEHOLD_IDENTITY=" + flags.election.options.identity,
-                                    "LEASEHOLD_LEASE=" + flags.election.names.front(),
+                                    "LEASEHOLD_LEASE=" + place.lease,
                                     "LEASEHOLD_TOKEN=" + std::to_string(term.token())};
+  if (place.slot) {
+    settings.push_back("LEASEHOLD_SLOT=" + std::to_string(*place.slot));
+  }
   const auto own = std::ssize(settings);
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text{*entry};
@@ -66,7 +69,8 @@ pid_t spawn_guard(const detail::Descriptor& socket, std::vector<std::string> wor
 
 }  // namespace
 
-Job::Job(boost::asio::io_context& io, const RunFlags& flags, const Term& term, Term::Guard keeping)
+Job::Job(boost::asio::io_context& io, const RunFlags& flags, const Term& term, const TermPlace& place,
+         Term::Guard keeping)
     : term_{term},
       keeping_{std::move(keeping)},
       grace_{flags.grace_period},
@@ -80,7 +84,7 @@ Job::Job(boost::asio::io_context& io, const RunFlags& flags, const Term& term, T
   socket_ = detail::opened(ends[0], "make a socket for the guard process");
   const detail::Descriptor theirs{ends[1]};
   send_deadline();
-  guard_ = spawn_guard(theirs, flags.command, environment_of(flags, term));
+  guard_ = spawn_guard(theirs, flags.command, environment_of(flags, term, place));
 }
 
 void Job::send_deadline() const {

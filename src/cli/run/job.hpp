@@ -2,6 +2,7 @@
 
 #include <leasehold/term.hpp>
 
+#include "cli/electors.hpp"
 #include "cli/flags.hpp"
 #include "cli/run/guard_process.hpp"
 #include "support/descriptor.hpp"
@@ -21,7 +22,8 @@ namespace leasehold::cli {
 class Job : public std::enable_shared_from_this<Job> {
  public:
   /// Starts the guard. Throws std::runtime_error.
-  Job(boost::asio::io_context& io, const RunFlags& flags, const Term& term, Term::Guard keeping);
+  Job(boost::asio::io_context& io, const RunFlags& flags, const Term& term, const TermPlace& place,
+      Term::Guard keeping);
 
   /// Call once it is shared.
   void keep_guard_informed();

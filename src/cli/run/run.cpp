@@ -1,3 +1,4 @@
+#include <leasehold/core/detail/once/once_machine.hpp>
 #include <leasehold/core/text.hpp>
 
 #include "cli/commands.hpp"
@@ -6,18 +7,25 @@
 #include "cli/inheritance.hpp"
 #include "cli/output.hpp"
 #include "cli/run/job.hpp"
+#include "cli/run/rival_activity.hpp"
+#include "cli/run/signal_name.hpp"
 #include "cli/usage.hpp"
+#include "support/logging.hpp"
 
 #include <boost/asio/signal_set.hpp>
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 #include <functional>
+#include <map>
 
 namespace leasehold::cli {
 namespace {
+
+using core::detail::OnceMachine;
 
 /// Runs the command once in each term, and decides what leasehold exits with.
 class Supervisor {
@@ -25,13 +33,20 @@ class Supervisor {
   Supervisor(const CommonFlags& common, const RunFlags& flags)
       : flags_{flags},
         output_{common.output},
+        logger_{common.logger},
         // The command shares standard output, and is what matters, so it runs on whatever becomes of the events.
         events_{io_, common.output, std::nullopt, [](const std::string& why) { complain(why); }},
         electors_{io_,
                   common,
                   flags.election,
-                  {std::bind_front(&Supervisor::print_event, this), std::bind_front(&Supervisor::on_started, this),
-                   std::bind_front(&Supervisor::on_stopped, this)}} {
+                  {.print = std::bind_front(&Supervisor::print_event, this),
+                   .on_started = std::bind_front(&Supervisor::on_started, this),
+                   .on_stopped = [this](const TermEnd&) { on_stopped(); },
+                   .leases = {std::bind_front(&Supervisor::on_record, this),
+                              std::bind_front(&Supervisor::allow_write, this)}}} {
+    if (flags.once_per) {
+      once_.emplace(*flags.once_per);
+    }
     sigset_t passed_on{};
     sigemptyset(&passed_on);
     for (const int signal : passed_on_signals) {
@@ -45,23 +60,31 @@ class Supervisor {
   Exit run() {
     await_signal();
     await_leadership();
-    elector().async_run([this](const boost::system::error_code& error) {
-      if (error) {
-        give_up(elector().diagnostic());
-      }
-      finished_ = true;
-      job_ ? await_last_job() : close();
+    electors_.for_each([this](auto& elector) {
+      elector.async_run([this, &elector](const boost::system::error_code& error) {
+        if (error) {
+          give_up(elector.diagnostic());
+        }
+        finished_ = true;
+        job_ ? await_last_job() : close();
+      });
     });
     io_.run();
+    if (once_ && once_->succeeded() && !once_->recorded()) {
+      complain("the command succeeded, but the Lease was not seen to record the key " + quote(*flags_.once_per) +
+               ", so another replica may run it again");
+    }
     if (const auto loss = events_.flush()) {
       complain(*loss);
     }
     // A job that was to run once has not succeeded by never running.
-    return static_cast<Exit>(code_.value_or(flags_.once ? 128 + stop_signal_ : 0));
+    return static_cast<Exit>(code_.value_or(flags_.once || once_ ? 128 + stop_signal_ : 0));
   }
 
  private:
-  Elector& elector() { return electors_.all().front(); }
+  void stop_electing() {
+    electors_.for_each([](auto& elector) { elector.stop(); });
+  }
 
   /// Standard output is the command's, unless a program has asked for the events.
   void print_event(Json event, const std::string& sentence) {
@@ -79,7 +102,42 @@ class Supervisor {
 
   void leave(int code) {
     code_ = code_.value_or(code);
-    elector().stop();
+    stop_electing();
+  }
+
+  void on_record(const std::string& lease, const std::optional<core::Record>& record) {
+    if (once_ && record) {
+      once_->see(*record);
+    }
+    RivalActivity& activity = rivals_[lease];
+    activity.see(record);
+    if (code_) {
+      return;
+    }
+    if (once_ && once_->recorded()) {
+      print_event({{"event", "already_done"}, {"key", *flags_.once_per}, {"lease", lease}},
+                  "the key " + quote(*flags_.once_per) + " is done, so there is nothing to run");
+      leave(0);
+    } else if (flags_.no_wait && stop_signal_ == 0 && all_are_busy()) {
+      has_run_
+          ? give_up("another replica has taken over from this one, and --no-wait forbids waiting")
+          : give_up("another replica leads, so with --no-wait the command is not run", static_cast<int>(Exit::busy));
+    }
+  }
+
+  [[nodiscard]] bool all_are_busy() const {
+    return std::cmp_equal(std::ranges::count_if(rivals_, [](const auto& each) { return each.second.busy(); }),
+                          flags_.election.slots.value_or(1));
+  }
+
+  bool allow_write(const std::string& lease, core::Record& record) {
+    const std::string& identity = flags_.election.options.identity;
+    rivals_[lease].wrote(identity, record);
+    if (once_) {
+      once_->amend(record);
+    }
+    // Or each replica that was waiting would take the Lease in turn, only to release it.
+    return !(once_ && once_->recorded() && is_claim_by(identity, record));
   }
 
   /// A term that is lost during a stop ends the run before the command has ended.
@@ -128,23 +186,24 @@ class Supervisor {
       reap();
     } else if ((signal == SIGINT || signal == SIGTERM) && stop_signal_ == 0) {
       stop_signal_ = signal;
-      elector().stop();
+      stop_electing();
     } else if (job_) {
       job_->forward(signal);
     }
   }
 
-  void on_started(const Term& term) {
+  void on_started(const Term& term, const TermPlace& place) {
     auto keeping = term.keep();
-    if (!keeping || code_ || stop_signal_ != 0) {
+    if (!keeping || code_ || stop_signal_ != 0 || (once_ && !once_->may_start())) {
       return;
     }
     try {
-      job_ = std::make_shared<Job>(io_, flags_, term, std::move(keeping));
+      job_ = std::make_shared<Job>(io_, flags_, term, place, std::move(keeping));
     } catch (const std::runtime_error& error) {
       give_up(error.what());
       return;
     }
+    has_run_ = true;
     patience_.cancel();
     job_->keep_guard_informed();
     on_stop_.emplace(term.stop_token(), [this] { job_->stop(stop_signal_ == 0 ? SIGTERM : stop_signal_); });
@@ -175,6 +234,41 @@ class Supervisor {
     }
   }
 
+  void log_end_of_command(const Report& outcome) const {
+    const bool stopped = outcome.kind == Report::Kind::stopped;
+    const auto how = outcome.signal != 0 ? "was killed by " + signal_name(outcome.signal)
+                                         : "exited with code " + std::to_string(outcome.number);
+    const bool expected = stopped && outcome.signal == (stop_signal_ == 0 ? SIGTERM : stop_signal_);
+    if (outcome.number != 0) {
+      detail::log(logger_, expected ? LogLevel::info : LogLevel::warning,
+                  "the command " + how + (stopped ? ", after it was told to stop" : ""));
+    }
+  }
+
+  void on_command_ended(const Report& outcome) {
+    const bool stopped = outcome.kind == Report::Kind::stopped;
+    log_end_of_command(outcome);
+    if (once_) {
+      once_->job_ended(stopped ? OnceMachine::JobEnd::told_to_stop : OnceMachine::JobEnd::by_itself, outcome.number);
+    }
+    if (!stopped) {
+      leave(outcome.number);
+    } else if (stop_signal_ != 0) {
+      // With a key, 0 would say that it is done.
+      leave(once_ && outcome.number == 0 ? 128 + stop_signal_ : outcome.number);
+    } else if (flags_.once && !code_) {
+      give_up("the term ended before the command did, and --once forbids another run");
+    } else {
+      await_next_term();
+    }
+  }
+
+  void await_next_term() {
+    // In case the guard saw the term end just before a renewal saved it.
+    electors_.for_each([](auto& elector) { elector.step_down(); });
+    await_leadership();
+  }
+
   void judge(const std::optional<Report>& outcome) {
     if (!outcome) {
       give_up("the guard process died or was frozen, so the command was killed");
@@ -182,19 +276,16 @@ class Supervisor {
       give_up("cannot run " + quote(flags_.command.front()) + ": " +
                   detail::explain_errno(outcome->number, "Check its path, and that this user may run it."),
               outcome->number == ENOENT ? 127 : 126);
-    } else if (outcome->kind == Report::Kind::finished ||
-               (outcome->kind == Report::Kind::stopped && stop_signal_ != 0)) {
-      leave(outcome->number);
-    } else if (outcome->kind == Report::Kind::stopped && flags_.once) {
-      give_up("the term ended before the command did, and --once forbids another run");
+    } else if (outcome->kind == Report::Kind::too_late) {
+      await_next_term();
     } else {
-      elector().step_down();  // In case the guard saw the term end just before a renewal saved it.
-      await_leadership();
+      on_command_ended(*outcome);
     }
   }
 
   const RunFlags& flags_;
   Output output_;
+  Logger logger_;
   boost::asio::io_context io_{1};
   boost::asio::signal_set signals_{io_, SIGINT, SIGTERM, SIGCHLD};
   boost::asio::steady_timer patience_{io_};
@@ -202,11 +293,28 @@ class Supervisor {
   Electors electors_;
   std::shared_ptr<Job> job_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
+  std::optional<OnceMachine> once_;
+  /// By Lease.
+  std::map<std::string, RivalActivity> rivals_;
   std::optional<int> code_;
   int stop_signal_ = 0;
+  bool has_run_ = false;
   bool finished_ = false;
   bool closed_ = false;
 };
+
+void check_key(const RunFlags& flags) {
+  const std::size_t size = flags.once_per->size();
+  if (size == 0 || size > core::detail::longest_key) {
+    throw Error{Errc::invalid_options, "the key of --once-per has " + std::to_string(size) +
+                                           " bytes, but must have from 1 to " +
+                                           std::to_string(core::detail::longest_key) + ". Use a date or a version."};
+  }
+  if (flags.election.slots) {
+    throw Error{Errc::invalid_options,
+                "--once-per cannot be used with --slots, since each slot would run the key. Leave one of them out."};
+  }
+}
 
 }  // namespace
 
@@ -219,6 +327,9 @@ Exit execute(const CommonFlags& common, const RunFlags& flags) {
   }
   if (flags.grace_period.count() < 0 || flags.grace_period > std::chrono::hours{12}) {
     throw Error{Errc::invalid_options, "--grace-period must be from 0 to 12h. The default is 15s."};
+  }
+  if (flags.once_per) {
+    check_key(flags);
   }
   check_above_zero("--timeout", flags.timeout.value_or(std::chrono::seconds{1}));
   // The drain outlasts the SIGKILL, and the one that follows if the guard is frozen.

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <leasehold/core/record.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace leasehold::core::detail {
+
+/// The note that holds the keys which are done: the newest first, percent-encoded, with commas between.
+inline constexpr const char* done_note = "done";
+
+// Every renewal carries the keys.
+inline constexpr std::size_t most_done_keys = 32;
+inline constexpr std::size_t longest_key = 256;
+
+inline std::string encode_key(std::string_view key) {
+  constexpr std::string_view digits = "0123456789ABCDEF";
+  std::string text;
+  for (const char letter : key) {
+    if (const auto byte = static_cast<unsigned char>(letter); byte <= ' ' || byte > '~' || byte == '%' || byte == ',') {
+      text += {'%', digits[byte / 16U], digits[byte % 16U]};
+    } else {
+      text += letter;
+    }
+  }
+  return text;
+}
+
+/// A '%' that begins no escape stands for itself.
+inline std::string decode_key(std::string_view text) {
+  std::string key;
+  while (!text.empty()) {
+    const auto digits = text.substr(1, 2);
+    std::uint8_t byte = 0;
+    const bool escape = text.front() == '%' && digits.size() == 2 &&
+                        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
+    key += escape ? static_cast<char>(byte) : text.front();
+    text.remove_prefix(escape ? 3 : 1);
+  }
+  return key;
+}
+
+/// The newest first.
+inline std::vector<std::string> done_keys(const Record& record) {
+  const auto note = record.notes.find(done_note);
+  std::vector<std::string> keys;
+  for (auto rest = note == record.notes.end() ? std::string_view{} : note->second;
+       !rest.empty() && keys.size() < most_done_keys;) {
+    const auto entry = rest.substr(0, rest.find(','));
+    keys.push_back(decode_key(entry));
+    rest.remove_prefix(std::min(rest.size(), entry.size() + 1));
+  }
+  return keys;
+}
+
+/// Decides whether the job for one key may start, and when the key is recorded (rule 33). It stands between an Election
+/// and its store, and sends nothing itself.
+class OnceMachine {
+ public:
+  enum class JobEnd : std::uint8_t { by_itself, told_to_stop };
+
+  explicit OnceMachine(std::string key) : key_{std::move(key)} {}
+
+  /// Call with every record from the store, before the Election gets it. So no term starts before this has seen the
+  /// record of its claim.
+  void see(const Record& record) { recorded_ = recorded_ || holds_key(record); }
+
+  /// Call before the job's guard is given up, so that the release comes after it.
+  void job_ended(JobEnd end, int exit_code) { succeeded_ = succeeded_ || (end == JobEnd::by_itself && exit_code == 0); }
+
+  /// Call with every record that the Election writes.
+  void amend(Record& record) const {
+    if (succeeded_ && !holds_key(record)) {
+      std::string note = encode_key(key_);
+      const auto older = done_keys(record);
+      for (std::size_t index = 0; index < std::min(older.size(), most_done_keys - 1); ++index) {
+        note += "," + encode_key(older[index]);
+      }
+      record.notes[done_note] = note;
+    }
+  }
+
+  [[nodiscard]] bool may_start() const { return !recorded_ && !succeeded_; }
+  /// The Lease has shown the key.
+  [[nodiscard]] bool recorded() const { return recorded_; }
+  /// This replica's job has succeeded.
+  [[nodiscard]] bool succeeded() const { return succeeded_; }
+
+ private:
+  [[nodiscard]] bool holds_key(const Record& record) const { return std::ranges::count(done_keys(record), key_) > 0; }
+
+  std::string key_;
+  bool recorded_ = false;
+  bool succeeded_ = false;
+};
+
+}  // namespace leasehold::core::detail

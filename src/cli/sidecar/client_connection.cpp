@@ -1,0 +1,118 @@
+#include "cli/sidecar/client_connection.hpp"
+
+#include <linux/sockios.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <utility>
+
+namespace leasehold::cli {
+namespace {
+
+/// After each full buffer, so that a flood costs the election's thread little.
+constexpr std::chrono::milliseconds pause_in_flood{5};
+
+}  // namespace
+
+ClientConnection::ClientConnection(boost::asio::io_context& io, int socket, Handlers handlers)
+    : socket_{io, socket}, read_pause_{io}, handlers_{std::move(handlers)} {}
+
+void ClientConnection::await_input() {
+  socket_.async_wait(boost::asio::posix::descriptor_base::wait_read,
+                     [weak = weak_from_this()](const boost::system::error_code&) {
+                       if (const auto self = weak.lock()) {
+                         self->read_some();
+                       }
+                     });
+}
+
+void ClientConnection::read_some() {
+  std::array<char, longest_line> bytes{};
+  const auto count = ::recv(socket_.native_handle(), bytes.data(), bytes.size(), MSG_DONTWAIT);
+  // A reset is a close that left lines unread. No other failure shows that the client is gone.
+  if (count == 0 || (count < 0 && errno == ECONNRESET)) {
+    handlers_.on_closed();
+    return;
+  }
+  for (const char byte : std::string_view{bytes.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))}) {
+    if (byte == '\n') {
+      handlers_.on_line(std::exchange(partial_line_, {}));
+    } else if (partial_line_.size() <= longest_line) {
+      partial_line_ += byte;
+    }
+  }
+  if (count > 0 && count < std::ssize(bytes)) {
+    await_input();
+    return;
+  }
+  read_pause_.expires_after(pause_in_flood);
+  read_pause_.async_wait([weak = weak_from_this()](const boost::system::error_code&) {
+    if (const auto self = weak.lock()) {
+      self->await_input();
+    }
+  });
+}
+
+void ClientConnection::send(std::string line) {
+  unread_for();
+  unread_.push_back({Time::now(), std::move(line)});
+  if (!awaits_room_) {
+    flush();
+  }
+}
+
+void ClientConnection::flush() {
+  for (UnreadLine& line : unread_) {
+    while (!line.unsent.empty()) {
+      const int before = kernel_backlog();
+      const auto count =
+          ::send(socket_.native_handle(), line.unsent.data(), line.unsent.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+      if (count < 0) {
+        // After any other failure the line just stays unread.
+        awaits_room_ = errno == EAGAIN;
+        if (awaits_room_) {
+          await_room();
+        }
+        return;
+      }
+      line.unsent.erase(0, static_cast<std::size_t>(count));
+      line.backlog += std::max(kernel_backlog() - before, 0);
+    }
+  }
+}
+
+void ClientConnection::await_room() {
+  socket_.async_wait(boost::asio::posix::descriptor_base::wait_write,
+                     [weak = weak_from_this()](const boost::system::error_code&) {
+                       if (const auto self = weak.lock()) {
+                         self->awaits_room_ = false;
+                         self->flush();
+                       }
+                     });
+}
+
+std::chrono::nanoseconds ClientConnection::unread_for() {
+  // The lines that account for the kernel's backlog are the newest. All before them have been read.
+  auto oldest = unread_.end();
+  for (int left = kernel_backlog(); oldest != unread_.begin() && (left > 0 || !std::prev(oldest)->unsent.empty());) {
+    left -= (--oldest)->backlog;
+  }
+  unread_.erase(unread_.begin(), oldest);
+  return unread_.empty() ? Time::duration::zero() : Time::now() - unread_.front().queued;
+}
+
+int ClientConnection::kernel_backlog() {
+  int backlog = 0;
+  return ::ioctl(socket_.native_handle(), SIOCOUTQ, &backlog) == 0 ? backlog : 0;
+}
+
+bool ClientConnection::has_hung_up() {
+  pollfd hang_up{socket_.native_handle(), POLLRDHUP, 0};
+  return ::poll(&hang_up, 1, 0) > 0 && (hang_up.revents & POLLRDHUP) != 0;
+}
+
+}  // namespace leasehold::cli

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <leasehold/core/detail/sidecar/sidecar_machine.hpp>
+
+#include "cli/electors.hpp"
+#include "cli/event_printer.hpp"
+#include "cli/sidecar/client_connection.hpp"
+#include "cli/sidecar/socket_file.hpp"
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+namespace leasehold::cli {
+
+/// `elect --socket`: carries a SidecarMachine's outputs out on the socket and the elector. A Session can run it.
+class Sidecar {
+ public:
+  /// Throws Error for bad usage, and std::runtime_error if it cannot listen.
+  Sidecar(boost::asio::io_context& io, const CommonFlags& common, const ElectFlags& flags, EventPrinter& events);
+
+  void async_run(std::function<void(const boost::system::error_code&)> on_finish);
+  void stop();
+  [[nodiscard]] const std::string& diagnostic() const { return diagnostic_; }
+
+ private:
+  using Machine = core::detail::SidecarMachine;
+
+  void await_client();
+  void admit(detail::Descriptor socket);
+  void on_closed();
+  void on_line(std::string_view line);
+  void report_bad_line(const std::string& fault);
+
+  void on_started(const Term& term, const TermPlace& place);
+  void on_stopped(TermEnd& end);
+  void check_term();
+  void await_reading();
+
+  void carry_out(const Machine::Outputs& outputs);
+  void perform(Machine::Output output);
+  void send_event(const char* event, const Json& fields = Json::object());
+  void send_deadline(const char* event);
+  [[nodiscard]] std::string unread_line_warning() const;
+  /// Never later than the term's end, on CLOCK_BOOTTIME.
+  [[nodiscard]] std::chrono::nanoseconds term_end() const;
+
+  boost::asio::io_context& io_;
+  Logger logger_;
+  ElectFlags flags_;
+  Electors electors_;
+  SocketFile file_;
+  boost::asio::posix::stream_descriptor listener_;
+  boost::asio::steady_timer accept_pause_{io_};
+  boost::asio::steady_timer reading_check_{io_};
+  Machine machine_;
+  std::shared_ptr<ClientConnection> client_;
+  std::size_t bad_lines_ = 0;
+
+  Term term_;
+  TermPlace place_;
+  Term::Guard guard_;
+  std::optional<std::stop_callback<std::function<void()>>> on_drain_;
+  std::chrono::nanoseconds announced_end_{};
+  TermEnd last_end_;
+  /// The client of the newest term closed while that was valid, and before any drain.
+  bool client_left_ = false;
+  std::string diagnostic_;
+};
+
+}  // namespace leasehold::cli
