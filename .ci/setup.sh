@@ -47,6 +47,21 @@ install_build_packages() {
     ${boost:+"$boost"} "$@"
 }
 
+# For examples/clients.
+install_client_runtimes() {
+  command -v python3 >/dev/null || install_packages python3
+  command -v node >/dev/null || install_packages nodejs
+}
+
+install_node_linters() {
+  local prefix=$tools_cache/node-linters packages=(eslint@9.39.1 @eslint/js@9.39.1 typescript@5.9.3 @types/node@20.19.25)
+  [[ ! -x $prefix/node_modules/.bin/tsc ]] || return 0
+  command -v npm >/dev/null || install_packages npm
+  say "installing ${packages[*]} from npm into $prefix"
+  agreed "Go ahead?" || exit 1
+  npm install --silent --no-package-lock --ignore-scripts --prefix "$prefix" "${packages[@]}" >&2
+}
+
 # Usage: from_conda_forge NAME PACKAGE... Puts the packages' programs first on PATH.
 from_conda_forge() {
   local prefix=$tools_cache/$1
