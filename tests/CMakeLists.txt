@@ -135,6 +135,10 @@ target_compile_definitions(cluster_tests PRIVATE LEASEHOLD_HOST="$<TARGET_FILE:h
   LEASEHOLD_WITNESS_HOST="$<TARGET_FILE:witness_host>")
 add_dependencies(cluster_tests host witness_host preload examples)
 
+add_executable(jobs_tests jobs/once_test.cpp jobs/semaphore_test.cpp jobs/sidecar_test.cpp jobs/slots_test.cpp
+  jobs/stores_test.cpp)
+target_link_libraries(jobs_tests PRIVATE control_plane Catch2::Catch2WithMain)
+
 add_subdirectory(bench)
 
 # Each group starts a control plane of its own, so that they can run side by side.
@@ -146,12 +150,17 @@ foreach(group coordinated credentials uncoordinated election faults run access c
     nomad-raft operating deploy examples restarts upgrade admission hosts-output hosts-life file witness incidents)
   add_cluster_test(${group} cluster_tests "[${group}]")
 endforeach()
+foreach(group semaphore slots once sidecar jobs-file jobs-kubernetes jobs-nomad)
+  add_cluster_test(${group} jobs_tests "[${group}]")
+endforeach()
 add_cluster_test(in-process in_process_tests "~[nomad]")
 add_cluster_test(in-process-nomad in_process_tests "[nomad]")
 
 add_test(NAME demo-on-files COMMAND ${PROJECT_SOURCE_DIR}/examples/demo.sh ${PROJECT_BINARY_DIR} files)
 add_test(NAME example-local COMMAND local ${PROJECT_BINARY_DIR}/local-leases)
 set_tests_properties(example-local PROPERTIES PASS_REGULAR_EXPRESSION "leading, token")
+add_test(NAME example-semaphore COMMAND semaphore ${PROJECT_BINARY_DIR}/local-leases)
+set_tests_properties(example-semaphore PROPERTIES PASS_REGULAR_EXPRESSION "slot [0-2], token")
 add_test(NAME example-unit-test COMMAND unit_test)
 if(TARGET with_spdlog)
   add_test(NAME example-spdlog COMMAND with_spdlog)

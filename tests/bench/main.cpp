@@ -23,6 +23,11 @@ TEST_CASE("footprint") {
   measure_footprint();
 }
 
+TEST_CASE("jobs") {
+  start_server();
+  race_sidecars_and_slots();
+}
+
 TEST_CASE("nomad") { race_on_nomad(); }
 
 TEST_CASE("files") { race_on_files(); }

@@ -9,6 +9,7 @@ namespace bench {
 
 void race_on_kubernetes(const std::filesystem::path& chart);
 void race_on_nomad();
+void race_sidecars_and_slots();
 void race_on_files();
 void race_with_witness();
 void measure_footprint();

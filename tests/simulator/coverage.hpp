@@ -100,6 +100,13 @@
   X(witness_released, "rule 25: released by a witness")                       \
   X(witness_saw_late_write, "rule 25: the dead instance's write landed late") \
   X(witness_was_prompt, "rule 25: released within a few round trips")         \
+  X(slot_taken, "rule 32: slot taken")                                        \
+  X(spare_slot_released, "rule 32: late claim of a second slot released")     \
+  X(other_slot_count, "rule 32: another number of slots noticed")             \
+  X(done_key_skipped, "rule 33: a term finds its key done")                   \
+  X(unrecorded_key_repeated, "rule 33: success not recorded, job run again")  \
+  X(client_given_term, "rule 34: term lent to a client")                      \
+  X(client_stopped_reading, "rule 34: renewals stop for an unread line")      \
   X(collected, "rule 23: Lease collected")
 
 namespace simulator {

@@ -165,6 +165,24 @@ mutant "rule 25: an old copy vouches for the holder before" replica.cpp detail/e
   "&& follows;" ";"
 mutant "rule 26: locks are trusted untried" witness.cpp detail/witness/proof_of_death.hpp \
   "file.locks_exclude &&" ""
+mutant "rule 32: a slot that was tried is not withdrawn from" slots.cpp detail/semaphore/semaphore_machine.hpp \
+  "step.emit(Withdraw{*joined_});" ""
+mutant "rule 32: a holder moves on before its work has ended" slots.cpp detail/semaphore/semaphore_machine.hpp \
+  "if (!std::ranges::all_of(slots_, &SlotState::idle)) {" "if (false) {"
+mutant "rule 32: another number of slots is ignored" slots.cpp detail/semaphore/semaphore_machine.hpp \
+  "if (!agreed || " "if ("
+mutant "rule 33: the claim's record is not checked" once.cpp detail/once/once_machine.hpp \
+  "return !recorded_ && !succeeded_;" "return !succeeded_;"
+mutant "rule 33: a job that was told to stop is recorded" once.cpp detail/once/once_machine.hpp \
+  "end == JobEnd::by_itself && " ""
+mutant "rule 33: a new key replaces the others" once.cpp detail/once/once_machine.hpp \
+  "most_done_keys - 1" "std::size_t{0}"
+mutant "rule 34: the end of a term drops the client's guard" sidecar.cpp detail/sidecar/sidecar_machine.hpp \
+  "Outputs{Output::send_stopped}" "Outputs{Output::send_stopped, Output::drop_guard}"
+mutant "rule 34: any token counts as drained" sidecar.cpp detail/sidecar/sidecar_machine.hpp \
+  "token != token_ || " ""
+mutant "rule 34: a client that never reads is renewed for" sidecar.cpp detail/sidecar/sidecar_machine.hpp \
+  "wait >= longest_unread_" "false"
 
 if ((${#names[@]} == 0)); then
   echo "No mutant has \"$only\" in its name." >&2

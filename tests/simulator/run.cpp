@@ -5,9 +5,11 @@
 #include "faults.hpp"
 #include "fleet.hpp"
 #include "group.hpp"
+#include "recipe_run.hpp"
 #include "witness.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace simulator {
 namespace {
@@ -176,7 +178,11 @@ Result run(std::uint64_t seed, bool with_timeline) {
   World world{seed, with_timeline};
   Result result;
   try {
-    seed % 10 == 0 ? play_group(world) : play(world);
+    if (seed % 10 == 7) {
+      std::array{play_slots, play_once, play_sidecar}.at(seed / 10 % 3)(world);
+    } else {
+      seed % 10 == 0 ? play_group(world) : play(world);
+    }
   } catch (const Violation& violation) {
     result.violation = violation.what();
     world.note("", [&] { return "VIOLATION: " + std::string{violation.what()}; });
