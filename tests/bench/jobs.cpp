@@ -108,7 +108,7 @@ void race_sidecars_and_slots() {
       each->measure_one();
     }
   }
-  heading("Hand-over of slots and socket clients", {"from", "until", "ms"});
+  heading("Hand-over of slots and socket clients", {"from", "until", "time"});
   row({"SIGTERM to a plain elector", "the next leads", summary(elector.samples())});
   row({"SIGTERM to the holder of one of 3 slots", "the waiter has the slot", summary(slot.samples())});
   row({"SIGTERM to a sidecar, whose client drains", "the next client reads its term", summary(stopped.samples())});
