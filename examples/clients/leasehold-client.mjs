@@ -9,12 +9,17 @@ import { pathToFileURL } from "node:url";
 const RECONNECT_MS = 200;
 const SIDECAR_ABSENT = ["ENOENT", "ECONNREFUSED", "ECONNRESET", "EPIPE"];
 
-/** Node has no CLOCK_BOOTTIME. This file shows it, rounded down to 10 ms. */
-const boottimeMs = () => parseFloat(readFileSync("/proc/uptime", "ascii")) * 1000 + 10;
+/**
+ * Node has no CLOCK_BOOTTIME. The file shows it, rounded down to 10 ms, unless a container makes up an uptime of its
+ * own. The other clock is the same, except that it stands still while the machine is suspended.
+ */
+const boottimeMs = () =>
+  Math.max(parseFloat(readFileSync("/proc/uptime", "ascii")) * 1000 + 10, Number(process.hrtime.bigint()) / 1e6);
 
 /** One spell of leading. Send its token with every write. */
 export class Term {
   stopping = false;
+  over = false;
 
   /** @param {{token: number, slot?: number, until_boottime_ns: number}} message */
   constructor(message) {
@@ -25,7 +30,7 @@ export class Term {
 
   /** How long no other replica can lead. It reads the clock, so it is right after a pause. */
   remainingMs() {
-    return Math.max(0, this.untilNs / 1e6 - boottimeMs());
+    return this.over ? 0 : Math.max(0, this.untilNs / 1e6 - boottimeMs());
   }
 
   /**
@@ -49,7 +54,11 @@ export async function* terms(path) {
     try {
       for await (const item of newsOn(socket)) {
         if (item instanceof Error) throw item;
-        yield item;
+        try {
+          yield item;
+        } finally {
+          item.over = true;
+        }
         socket.write(JSON.stringify({ request: "drained", token: item.token }) + "\n");
       }
     } finally {
@@ -75,7 +84,7 @@ function newsOn(socket) {
       if (message.event === "started_leading") news.write((term = new Term(message)));
       else if (message.event === "extended") term.untilNs = message.until_boottime_ns;
       else if (message.event === "stopping") term.stopping = true;
-      else if (message.event === "stopped_leading") term.untilNs = 0;
+      else if (message.event === "stopped_leading") term.over = true;
       else if (message.event === "refused") news.write(new Error(message.detail));
     }
   });

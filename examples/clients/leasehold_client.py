@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import queue
 import signal
 import socket
@@ -9,7 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 RECONNECT_SECONDS = 0.2
 
@@ -22,9 +23,13 @@ class Term:
     slot: int | None
     until_ns: int
     stopping: bool = False
+    over: bool = False
+    pid: int = field(default_factory=os.getpid)
 
     def remaining(self) -> float:
         """The seconds for which no other replica can lead. It reads the clock, so it is right after a pause."""
+        if self.over or self.pid != os.getpid():
+            return 0
         return max(0, self.until_ns - time.clock_gettime_ns(time.CLOCK_BOOTTIME)) / 1e9
 
     def may_start(self, seconds: float) -> bool:
@@ -55,15 +60,20 @@ def _connect(connection: socket.socket, path: str) -> bool:
 def _terms_on(connection: socket.socket) -> Iterator[Term]:
     news: queue.SimpleQueue[Term | ConnectionError | None] = queue.SimpleQueue()
     threading.Thread(target=_read, args=(connection, news), daemon=True).start()
+    pid = os.getpid()
     try:
         while isinstance(item := news.get(), Term):
-            yield item
+            try:
+                yield item
+            finally:
+                item.over = True
             with contextlib.suppress(ConnectionError):
                 connection.sendall(json.dumps({"request": "drained", "token": item.token}).encode() + b"\n")
         if item is not None:
             raise item
     finally:
-        connection.shutdown(socket.SHUT_RDWR)
+        if pid == os.getpid():  # A forked child must leave its parent connected.
+            connection.shutdown(socket.SHUT_RDWR)
 
 
 def _read(connection: socket.socket, news: queue.SimpleQueue[Term | ConnectionError | None]) -> None:
@@ -78,7 +88,7 @@ def _read(connection: socket.socket, news: queue.SimpleQueue[Term | ConnectionEr
             elif message["event"] == "stopping":
                 term.stopping = True
             elif message["event"] == "stopped_leading":
-                term.until_ns = 0
+                term.over = True
             elif message["event"] == "refused":
                 news.put(ConnectionError(message["detail"]))
     term.stopping = True  # The sidecar has gone, so the term will not be extended.

@@ -60,6 +60,24 @@ TEST_CASE("a job that fails, or is told to stop, records nothing", "[once][rule-
   CHECK(runs_in(contest) == "abcd");
 }
 
+TEST_CASE("a job that is signalled together with leasehold records nothing, though it is the first to exit",
+          "[once][rule-33]") {
+  FileContest contest;
+  const auto note = contest.files() / "ids";
+  auto& replica = contest.lead(0, {"--once-per=k", "--", "sh", "-c",
+                                   R"(trap 'exit 0' TERM; echo $$ $PPID >"$0"; while :; do sleep 0.05; done)", note});
+  REQUIRE(eventually([&] { return read_file(note).ends_with('\n'); }));
+  const auto ids = read_file(note);
+  const auto guard_state = "/proc/" + std::to_string(std::stoi(ids.substr(ids.find(' ')))) + "/stat";
+  replica.process().signal(SIGTERM);
+  replica.process().signal(SIGSTOP);
+  ::kill(std::stoi(ids), SIGTERM);
+  REQUIRE(eventually(
+      [&] { return !std::filesystem::exists(guard_state) || occurrences(read_file(guard_state), ") Z ") == 1; }));
+  CHECK(replica.process().stop(SIGCONT) == 128 + SIGTERM);
+  CHECK_THAT(contest.command({"status", "-ojson"}).out, !contains("\"k\""));
+}
+
 TEST_CASE("--no-wait skips beside a live holder, even a twin, and runs after a crashed one", "[once]") {
   FileContest contest;
   auto& holder = contest.lead();

@@ -149,6 +149,21 @@ TEST_CASE("a shipped client drains, outlives its sidecar, and says why it is ref
   CHECK(client.err().empty());
 }
 
+TEST_CASE("a term that a shipped client has given up has no time left", "[sidecar]") {
+  if (!have_program("python3") || !have_program("node")) {
+    return;
+  }
+  FileContest contest;
+  const auto path = contest.files() / "socket";
+  const std::string clients = LEASEHOLD_SOURCE "/examples/clients";
+  contest.join(Words{"--socket", path} + hour_long());
+  const auto* python = "import sys; from leasehold_client import terms; print(next(terms(sys.argv[1])).remaining())";
+  CHECK(must_run({"python3", "-B", "-c", python, path}, {"PYTHONPATH=" + clients}) == "0\n");
+  const auto node = "import { terms } from '" + clients + "/leasehold-client.mjs'; let term;" +
+                    "for await (term of terms(process.argv[1])) break; console.log(term.remainingMs());";
+  CHECK(must_run({"node", "--input-type=module", "-e", node, path}) == "0\n");
+}
+
 }  // namespace
 
 void check_clients(Arena& arena) {

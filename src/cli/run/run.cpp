@@ -246,7 +246,8 @@ class Supervisor {
   }
 
   void on_command_ended(const Report& outcome) {
-    const bool stopped = outcome.kind == Report::Kind::stopped;
+    // A service manager signals the command too, which may then exit before our order has reached the guard.
+    const bool stopped = outcome.kind == Report::Kind::stopped || (once_ && stop_signal_ != 0);
     log_end_of_command(outcome);
     if (once_) {
       once_->job_ended(stopped ? OnceMachine::JobEnd::told_to_stop : OnceMachine::JobEnd::by_itself, outcome.number);
