@@ -6,7 +6,7 @@ target_link_libraries(simulator PRIVATE leasehold::core Threads::Threads)
 target_compile_options(simulator PRIVATE -O2)
 
 # These include a state machine. Each needs an object file of its own, which mutate.sh replaces.
-set(machine_sources group.cpp replica.cpp witness.cpp)
+set(machine_sources group.cpp replica.cpp shards.cpp witness.cpp)
 list(APPEND machine_sources once.cpp recipe_run.cpp sidecar.cpp slots.cpp)
 target_sources(simulator PRIVATE ${machine_sources})
 set_source_files_properties(${machine_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

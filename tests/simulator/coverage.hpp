@@ -95,6 +95,18 @@
   X(member_left, "rule 21: member leaves")                                    \
   X(member_expired, "rule 21: member expires")                                \
   X(group_unknown, "rule 22: group is unknown")                               \
+  X(table_damaged, "fault: table deleted, replaced or edited")                \
+  X(old_table, "fault: old table put back")                                   \
+  X(session_damaged, "fault: session deleted, edited or unlabelled")          \
+  X(group_deleted, "fault: table and sessions deleted")                       \
+  X(empty_list, "fault: lists come back empty")                               \
+  X(shard_watchdog, "fault: a shard's watchdog expires")                      \
+  X(session_lapsed, "rule 27: session lapses")                                \
+  X(other_count, "rule 28: member with another count waits")                  \
+  X(shard_moved, "rule 30: shard drained and given away")                     \
+  X(shard_drain_timed_out, "rule 30: shard's drain timed out")                \
+  X(session_closed, "rule 30: expired session closed")                        \
+  X(fewest_moves, "shards: a join and a leave move the fewest")               \
   X(elector_destroyed, "fault: elector destroyed under its work")             \
   X(file_misleads, "fault: a live instance's file looks free")                \
   X(witness_released, "rule 25: released by a witness")                       \

@@ -3,6 +3,7 @@
 #include <leasehold/core/detail/heartbeat/heartbeat_machine.hpp>
 #include <leasehold/core/detail/membership/membership_machine.hpp>
 
+#include "driven.hpp"
 #include "network.hpp"
 
 #include <array>
@@ -84,34 +85,6 @@ class Group {
   }
 
   std::deque<Moment> moments_{1};
-};
-
-/// A process around a machine that has tick() and wake_at().
-template <class StateMachine>
-class Driven : public Process {
- public:
-  Driven(World& world, Machine& machine, StateMachine logic) : Process{world, machine}, logic_{std::move(logic)} {}
-
-  [[nodiscard]] bool leads() const override { return false; }
-
- protected:
-  StateMachine& logic() { return logic_; }
-
-  void set_alarm() {
-    const auto due = logic_.wake_at();
-    require(due > clocks().elapsed, "a machine asks to be woken in the past");
-    if (due != core::never && std::exchange(alarm_, due) != due) {
-      at(true_time(due), [this, due] {
-        if (due == alarm_) {
-          start();
-        }
-      });
-    }
-  }
-
- private:
-  StateMachine logic_;
-  core::Instant alarm_ = core::never;
 };
 
 class HeartbeatProcess final : public Driven<core::detail::HeartbeatMachine> {

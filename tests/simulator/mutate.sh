@@ -165,6 +165,45 @@ mutant "rule 25: an old copy vouches for the holder before" replica.cpp detail/e
   "&& follows;" ";"
 mutant "rule 26: locks are trusted untried" witness.cpp detail/witness/proof_of_death.hpp \
   "file.locks_exclude &&" ""
+mutant "rule 27: a session that has lapsed is claimed again" shards.cpp detail/shards/session.hpp \
+  "settings.after_loss = AfterLoss::end_run;" ""
+mutant "rule 28: the checksum is ignored" shards.cpp detail/shards/table_codec.hpp \
+  "checksum != table_text::hex(" "checksum.empty() && checksum != table_text::hex("
+mutant "rule 28: the count of writes is ignored" shards.cpp detail/shards/table_sync.hpp \
+  "table->writes < before->writes ||" ""
+mutant "rule 28: a copy passes for the table" shards.cpp detail/shards/table_codec.hpp \
+  "table.uid == record.uid ||" "true ||"
+mutant "rule 28: a table with another count is kept for ever" shards.cpp detail/shards/shards_machine.hpp \
+  "table()->members.empty() &&" "false &&"
+mutant "rule 29: a shard starts though it is being given away" shards.cpp detail/shards/shard_terms.hpp \
+  "!is_ours(shard) || state.outgoing" "!is_ours(shard)"
+mutant "rule 29: a shard starts before its last term has closed" shards.cpp detail/shards/shard_terms.hpp \
+  "if (state.phase != Phase::idle) {" "if (state.phase == Phase::running || state.phase == Phase::draining) {"
+mutant "rule 29: a token is used twice" shards.cpp detail/shards/shard_terms.hpp \
+  "grant_.version <= state.token" "false"
+mutant "rule 29: nobody writes a newer table" shards.cpp detail/shards/shards_machine.hpp \
+  "edit.touch = terms_.needs_newer_table();" ""
+mutant "rule 30: a shard is given away before it has drained" shards.cpp detail/shards/shard_terms.hpp \
+  "outgoing && (state.phase == Phase::idle || state.phase == Phase::stuck)" "outgoing"
+mutant "rule 30: no further wait after a drain has timed out" shards.cpp detail/shards/shard_terms.hpp \
+  "(drained ? state.deadline : step.now()) + timings_.lease_duration" "(drained ? state.deadline : step.now())"
+mutant "rule 30: an expired session need not be closed" shards.cpp detail/shards/session_expiry.hpp \
+  "return closed_ || now >= missing_until_;" \
+  "return closed_ || now >= missing_until_ || (sync_ && seen_ && now >= seen_->first + duration_);"
+mutant "rule 30: our own duration stands for the session's" shards.cpp detail/shards/session_monitor.hpp \
+  "session.enter(step, member.duration);" "session.enter(step, context_.timings().lease_duration);"
+mutant "rule 30: a missing session is over at once" shards.cpp detail/shards/session_expiry.hpp \
+  "step.now() + duration_);" "step.now());"
+mutant "rule 30: any empty holder is a release" shards.cpp detail/shards/session_expiry.hpp \
+  "return spec.holder.empty() &&" "return spec.holder.empty() ||"
+mutant "rule 31: a new table does not wait for the old sessions" shards.cpp detail/shards/shards_machine.hpp \
+  "monitor_.former_are_over(step.now())" "true"
+mutant "rule 31: an empty list is believed" shards.cpp detail/shards/shards_machine.hpp \
+  "shows_ours ? ListState::complete" "true ? ListState::complete"
+mutant "rule 31: the sessions of a lost table are forgotten" shards.cpp detail/shards/shards_machine.hpp \
+  "monitor_.see_table_lost();" ""
+mutant "rule 31: a session goes on under another table" shards.cpp detail/shards/table_sync.hpp \
+  "before && (!table_ || !same_lease)" "before && !table_"
 mutant "rule 32: a slot that was tried is not withdrawn from" slots.cpp detail/semaphore/semaphore_machine.hpp \
   "step.emit(Withdraw{*joined_});" ""
 mutant "rule 32: a holder moves on before its work has ended" slots.cpp detail/semaphore/semaphore_machine.hpp \

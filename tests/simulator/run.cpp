@@ -6,6 +6,7 @@
 #include "fleet.hpp"
 #include "group.hpp"
 #include "recipe_run.hpp"
+#include "shards.hpp"
 #include "witness.hpp"
 
 #include <algorithm>
@@ -180,6 +181,8 @@ Result run(std::uint64_t seed, bool with_timeline) {
   try {
     if (seed % 10 == 7) {
       std::array{play_slots, play_once, play_sidecar}.at(seed / 10 % 3)(world);
+    } else if (seed % 10 == 5) {
+      play_shards(world);
     } else {
       seed % 10 == 0 ? play_group(world) : play(world);
     }
