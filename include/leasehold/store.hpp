@@ -5,6 +5,7 @@
 #include <leasehold/lock.hpp>
 #include <leasehold/store_source.hpp>
 
+#include <cstddef>
 #include <map>
 #include <memory>
 #include <string>
@@ -38,6 +39,9 @@ class LEASEHOLD_API Store {
 
   /// The Leases whose labels match `selector`, such as "app=billing,tier!=test".
   [[nodiscard]] virtual std::unique_ptr<Directory> select(const std::string& selector) const;
+
+  /// How many bytes one Lease has room for in Record::notes. It limits a group of shards.
+  [[nodiscard]] virtual std::size_t note_bytes() const { return std::size_t{240} << 10U; }
 };
 
 }  // namespace leasehold

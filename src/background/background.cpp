@@ -188,6 +188,11 @@ void Background::add_thread(std::function<void()> body) {
   }
 }
 
+void Background::add_detached_thread(std::function<void()> body) {
+  const std::scoped_lock lock{mutex_};  // So that it is counted before it can end.
+  start_thread(std::move(body)).detach();
+}
+
 std::thread Background::start_thread(std::function<void()> body) {
   auto thread = start_quiet_thread([self = shared_from_this(), body = std::move(body)]() mutable {
     owner_of_this_thread = self.get();

@@ -59,7 +59,7 @@ class Background : public std::enable_shared_from_this<Background> {
   /// That of the election's thread, which runs in real time.
   [[nodiscard]] Executor executor() { return io_.get_executor(); }
   /// Runs `body` on a thread that wait() waits for, though nobody joins it. Throws std::system_error.
-  void add_detached_thread(std::function<void()> body) { start_thread(std::move(body)).detach(); }
+  void add_detached_thread(std::function<void()> body);
 
   /// Queues the job, unless it is empty, and has each wait look at its condition again.
   void dispatch(Job job);

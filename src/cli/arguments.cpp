@@ -185,6 +185,23 @@ void add_flags(CLI::App& command, RunFlags& flags) {
   add_election(command, flags.election, "The Lease, which is created if it is missing");
 }
 
+void add_flags(CLI::App& command, ShardsFlags& flags) {
+  begin_group(command, "Shards");
+  command.add_option("--name", flags.group, "The group, whose Lease is created if it is missing")
+      ->type_name("GROUP")
+      ->required();
+  add_number(command, "--count", flags.options.count, "How many shards the group has")->required();
+  add_identity(command, flags.options.identity);
+  command.add_option("--value", flags.options.value, "Published to the others, such as an address")->type_name("TEXT");
+  add_duration(command, "--rebalance-after", flags.options.rebalance_after,
+               "How long a newcomer waits to take shards from live owners. Default: the lease duration");
+  add_text(command, "--listen", flags.listen, "Serve /metrics and /healthz here")->type_name("ADDR:PORT");
+  add_text(command, "--witness-dir", flags.witness_directory,
+           "Keep a locked file here, so that a crash moves the shards at once")
+      ->type_name("DIR");
+  add_timings(command, flags.options.timings);
+}
+
 void add_flags(CLI::App& command, Choice& choice) {
   auto* name = command.add_option("--name", choice.name, "One Lease. Default: all in the namespace")->type_name("NAME");
   command.add_option("-l,--selector", choice.selector, "Only the Leases with these labels")
@@ -285,6 +302,7 @@ std::variant<Invocation, Exit> parse_arguments(std::span<char*> all) {
   add_command<ElectFlags>(app, invocation, "elect", "Campaign until SIGTERM or SIGINT, then release the Lease");
   add_command<RunFlags>(app, invocation, "run", "Run a command only while leading");
   add_command<WitnessFlags>(app, invocation, "witness", "Release a Lease as soon as its holder's process dies");
+  add_command<ShardsFlags>(app, invocation, "shards", "Own a share of a group's shards until SIGTERM or SIGINT");
   add_command<StatusFlags>(app, invocation, "status", "Show Leases, their holders and their candidates");
   add_command<WatchFlags>(app, invocation, "watch", "Print terms as they start and end");
   add_command<StepDownFlags>(app, invocation, "step-down", "Ask the leader to hand over, and report who leads next");

@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/shards_report.hpp"
 #include "cli/usage.hpp"
 
 #include <sstream>
@@ -26,8 +27,8 @@ std::string_view to_string(Finding::Verdict verdict) {
   return "failed";
 }
 
-Diagnosis examine(const CommonFlags& common, const DiagnosisOptions& options,
-                  const std::function<void(const Finding&)>& report) {
+Diagnosis examine_store(const CommonFlags& common, const DiagnosisOptions& options,
+                        const std::function<void(const Finding&)>& report) {
 #if LEASEHOLD_HAS_NOMAD
   if (common.backend == Backend::nomad) {
     return nomad::diagnose({common.source.namespace_name},
@@ -36,6 +37,13 @@ Diagnosis examine(const CommonFlags& common, const DiagnosisOptions& options,
 #endif
   return common.directory ? file::diagnose(*common.directory, options.timings, report)
                           : diagnose(common.source, options, report);
+}
+
+Diagnosis examine(const CommonFlags& common, const DiagnosisOptions& options,
+                  const std::function<void(const Finding&)>& report) {
+  Diagnosis diagnosis = examine_store(common, options, report);
+  diagnosis.healthy = diagnosis.healthy && examine_group(common, options, report);
+  return diagnosis;
 }
 
 Diagnosis print_as_text(const CommonFlags& common, const DiagnosisOptions& options) {

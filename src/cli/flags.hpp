@@ -5,6 +5,7 @@
 #include <leasehold/kubernetes/lease.hpp>
 #include <leasehold/log.hpp>
 #include <leasehold/options.hpp>
+#include <leasehold/shard_options.hpp>
 
 #include <chrono>
 #include <cstdint>
@@ -89,9 +90,16 @@ struct WitnessFlags {
   std::string directory{};
 };
 
+struct ShardsFlags {
+  std::string group{};
+  ShardOptions options{};
+  std::optional<std::string> listen{};
+  std::optional<std::string> witness_directory{};
+};
+
 struct Invocation {
   CommonFlags common{};
-  std::variant<ElectFlags, RunFlags, StatusFlags, WatchFlags, MembersFlags, StepDownFlags, WitnessFlags,
+  std::variant<ElectFlags, RunFlags, ShardsFlags, StatusFlags, WatchFlags, MembersFlags, StepDownFlags, WitnessFlags,
                DiagnosisOptions>
       flags{};
 };

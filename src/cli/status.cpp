@@ -5,6 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/shards_report.hpp"
 #include "cli/stores.hpp"
 #include "cli/usage.hpp"
 #include "stores/common/replies.hpp"
@@ -192,6 +193,7 @@ Exit execute(const CommonFlags& common, const StatusFlags& flags) {
     Json leases = Json::array();
     for (const auto& [name, standing] : standings) {
       leases.push_back(to_json(name, standing));
+      add_group(standing.lease, leases.back());
     }
     Json report{{"leases", leases}};
     if (region) {
@@ -204,6 +206,9 @@ Exit execute(const CommonFlags& common, const StatusFlags& flags) {
   } else {
     print(table_of(standings, region) + done_keys_of(standings) +
           (flags.choice.name.empty() ? "" : history_table(standings.begin()->second.lease)));
+    for (const auto& [name, standing] : standings) {
+      print(describe_group(name, standing.lease));
+    }
   }
   return Exit::done;
 }

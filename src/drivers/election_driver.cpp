@@ -127,7 +127,8 @@ void ElectionDriver::begin() {
       [this](std::shared_ptr<InstanceLock> held) {
         instance_lock_ = std::move(held);
         start_campaign();
-      });
+      },
+      {});
 }
 
 void ElectionDriver::start_campaign() {

@@ -1,7 +1,8 @@
 #include <leasehold/core/text.hpp>
 #include <leasehold/metrics.hpp>
 
-#include <functional>
+#include "elector/exposition.hpp"
+
 #include <map>
 #include <string_view>
 #include <vector>
@@ -9,16 +10,8 @@
 namespace leasehold {
 namespace {
 
-std::string label(std::string_view key, std::string_view value) {
-  std::string text = std::string{key} + "=\"";
-  for (const char letter : value) {
-    if (letter == '"' || letter == '\\') {
-      text += '\\';
-    }
-    text += letter >= ' ' && letter <= '~' ? letter : '?';
-  }
-  return text + '"';
-}
+using detail::prometheus::Exposition;
+using detail::prometheus::label;
 
 std::string in_seconds(std::chrono::nanoseconds time) {
   return detail::decimal(static_cast<std::uint64_t>(time.count()), 1'000'000'000);
@@ -37,38 +30,7 @@ std::vector<std::string> name_labels(std::span<const Status> electors) {
   return labels;
 }
 
-/// Writes one family of metrics at a time, as the format demands.
-class Exposition {
- public:
-  explicit Exposition(std::span<const Status> electors) : electors_{electors}, names_{name_labels(electors)} {}
-
-  /// `write` calls sample() for one elector.
-  void family(std::string_view name, std::string_view type, std::string_view help,
-              const std::function<void(const Status&)>& write) {
-    family_ = name;
-    text_.append("# HELP ").append(name).append(" ").append(help).append("\n");
-    text_.append("# TYPE ").append(name).append(" ").append(type).append("\n");
-    for (index_ = 0; index_ < electors_.size(); ++index_) {
-      write(electors_[index_]);
-    }
-  }
-
-  void sample(const std::string& value, const std::string& more_labels = {}, std::string_view suffix = {}) {
-    text_.append(family_).append(suffix).append("{").append(names_[index_]).append(more_labels.empty() ? "" : ",");
-    text_.append(more_labels).append("} ").append(value).append("\n");
-  }
-
-  std::string take() { return std::move(text_); }
-
- private:
-  std::span<const Status> electors_;
-  std::vector<std::string> names_;
-  std::string_view family_;
-  std::size_t index_ = 0;
-  std::string text_;
-};
-
-void write_histogram(Exposition& out, const RenewalTimes& times) {
+void write_histogram(Exposition<Status>& out, const RenewalTimes& times) {
   for (std::size_t index = 0; index < times.within.size(); ++index) {
     out.sample(std::to_string(times.within.at(index)), label("le", in_seconds(RenewalTimes::bounds.at(index))),
                "_bucket");
@@ -78,18 +40,10 @@ void write_histogram(Exposition& out, const RenewalTimes& times) {
   out.sample(std::to_string(times.count), {}, "_count");
 }
 
-/// Every reason is there from the start, or a rate would miss the first of each.
-template <class Enum>
-void write_ends(Exposition& out, std::string_view key, std::map<Enum, std::uint64_t> ends) {
-  for (auto number = std::uint8_t{0}; to_string(Enum{number}) != "unknown"; ++number) {
-    out.sample(std::to_string(ends[Enum{number}]), label(key, to_string(Enum{number})));
-  }
-}
-
 }  // namespace
 
 std::string to_prometheus(std::span<const Status> electors) {
-  Exposition out{electors};
+  Exposition out{electors, name_labels(electors)};
   out.family("leader_election_master_status", "gauge", "1 while this replica's term is valid, and otherwise 0.",
              [&](const Status& status) { out.sample(status.leading() ? "1" : "0"); });
   out.family("leader_election_slowpath_total", "counter", "Renewals that failed or conflicted.",

@@ -15,6 +15,10 @@ TermState::TermState(std::shared_ptr<const Clock> clock, std::uint64_t token, co
     : clock_{std::move(clock)}, token_{token}, deadline_{deadline}, wake_{std::move(wake)} {}
 
 core::Duration TermState::remaining() noexcept {
+  return session_ ? std::min(own_remaining(), session_->own_remaining()) : own_remaining();
+}
+
+core::Duration TermState::own_remaining() noexcept {
   auto deadline = inherited() ? core::long_ago : deadline_.load();
   const auto now = clock_->elapsed();
   const auto watchdog = watchdog_.load();  // After the clock, or a pause here would pass for a wedged worker.

@@ -46,6 +46,9 @@ class TermState : public std::enable_shared_from_this<TermState> {
   void end();
   void signal_stop() { stop_.request_stop(); }
 
+  /// Before it is shared: ends this term with `session`, so that one renewal extends any number of terms.
+  void depend_on(std::shared_ptr<TermState> session) { session_ = std::move(session); }
+
   /// Before it is shared: keeps `object` for as long as a copy of the Term, or a guard, exists.
   void keep_alive(std::shared_ptr<void> object) { kept_ = std::move(object); }
 
@@ -53,12 +56,14 @@ class TermState : public std::enable_shared_from_this<TermState> {
   void detach();
 
  private:
+  core::Duration own_remaining() noexcept;
   std::shared_ptr<void> counted_guard();
   void release_guard();
 
   std::shared_ptr<const Clock> clock_;
   ProcessTag home_ = this_process();
   std::uint64_t token_;
+  std::shared_ptr<TermState> session_;
   /// core::long_ago once the term is over.
   std::atomic<core::Instant> deadline_;
   std::atomic<core::Instant> watchdog_ = core::never;

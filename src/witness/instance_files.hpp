@@ -40,6 +40,14 @@ class InstanceFiles {
  public:
   using Log = std::function<void(LogLevel, const std::string&)>;
 
+  /// For an instance whose predecessors held other Leases, as the sessions of a group of shards do.
+  struct EarlierLeases {
+    /// How their names begin.
+    std::string prefix;
+    /// Null for a name that is not one of them.
+    std::function<std::unique_ptr<Lock>(const std::string& name)> open;
+  };
+
   InstanceFiles() = default;
   InstanceFiles(const InstanceFiles&) = delete;
   InstanceFiles& operator=(const InstanceFiles&) = delete;
@@ -51,7 +59,7 @@ class InstanceFiles {
   /// Makes and locks the instance's file, and then calls `ready`, with null if that has failed. It goes on to release
   /// the Lease if a dead instance holds it. Call it on the executor of `lease`, which must outlive the result.
   virtual Operation enter(Lock& lease, Instance instance, Log log,
-                          std::function<void(std::shared_ptr<InstanceLock>)> ready) const = 0;
+                          std::function<void(std::shared_ptr<InstanceLock>)> ready, EarlierLeases earlier) const = 0;
 };
 
 }  // namespace leasehold::detail

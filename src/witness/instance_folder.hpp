@@ -26,8 +26,8 @@ class InstanceFolder final : public InstanceFiles, public std::enable_shared_fro
   /// Throws as WitnessDirectory() does.
   explicit InstanceFolder(const std::string& path);
 
-  Operation enter(Lock& lease, Instance instance, Log log,
-                  std::function<void(std::shared_ptr<InstanceLock>)> ready) const override;
+  Operation enter(Lock& lease, Instance instance, Log log, std::function<void(std::shared_ptr<InstanceLock>)> ready,
+                  EarlierLeases earlier) const override;
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   /// Where to do what may block.

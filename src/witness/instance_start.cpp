@@ -14,12 +14,13 @@ class InstanceStart {
   using Ready = std::function<void(std::shared_ptr<InstanceLock>)>;
 
   InstanceStart(std::shared_ptr<const InstanceFolder> folder, Lock& lease, Instance instance, InstanceFiles::Log log,
-                Ready ready)
+                Ready ready, InstanceFiles::EarlierLeases earlier)
       : folder_{std::move(folder)},
         lease_{lease},
         instance_{std::move(instance)},
         log_{std::move(log)},
-        ready_{std::move(ready)} {}
+        ready_{std::move(ready)},
+        earlier_{std::move(earlier)} {}
 
   void start() {
     patience_ = after(lease_.get_executor(), instance_.timings.renew_deadline, [this] {
@@ -36,11 +37,12 @@ class InstanceStart {
     std::vector<InstanceFolder::Inspection> others;
   };
 
-  static void search(const InstanceFolder& folder, const Instance& self, bool first, Found& found) try {
+  static void search(const InstanceFolder& folder, const Instance& self, const std::string& prefix, bool first,
+                     Found& found) try {
     found.own = first ? folder.create(self) : nullptr;
     const auto own_name = InstanceFolder::name_of(self);
     for (const auto& name : folder.list()) {
-      if (name != own_name && name.starts_with(own_name.substr(0, own_name.rfind('_') + 1))) {
+      if (name != own_name && name.starts_with(prefix.empty() ? own_name.substr(0, own_name.rfind('_') + 1) : prefix)) {
         found.others.push_back(folder.inspect(name));
       }
     }
@@ -52,8 +54,8 @@ class InstanceStart {
     const auto found = std::make_shared<Found>();
     step_ = in_background(
         lease_.get_executor(), InstanceFolder::thread(),
-        [found, folder = folder_, self = instance_, first = ready_ != nullptr] {
-          search(*folder, self, first, *found);
+        [found, folder = folder_, self = instance_, prefix = earlier_.prefix, first = ready_ != nullptr] {
+          search(*folder, self, prefix, first, *found);
         },
         [this, found] { on_found(*found); });
   }
@@ -63,8 +65,7 @@ class InstanceStart {
     bool any_alive = false;
     for (const auto& [verdict, other] : found.others) {
       any_alive = any_alive || verdict == InstanceFolder::Inspection::Verdict::alive;
-      if (verdict == InstanceFolder::Inspection::Verdict::dead && other.lease == instance_.lease &&
-          !releases_.contains(other.id)) {
+      if (verdict == InstanceFolder::Inspection::Verdict::dead && !releases_.contains(other.id)) {
         release(other);
       }
     }
@@ -82,12 +83,16 @@ class InstanceStart {
   }
 
   void release(const Instance& dead) {
+    const std::shared_ptr<Lock> earlier = earlier_.open ? earlier_.open(dead.lease_name()) : nullptr;
+    Lock& lease = earlier ? *earlier : lease_;
+    if (lease.name() != dead.lease) {
+      return;
+    }
     const auto on_released = [this, identity = dead.identity] {
       log_(LogLevel::info, "released the Lease for " + quote(identity) + ", whose process has died");
     };
-    releases_[dead.id] = release_for(dead, lease_, {log_, on_released, [folder = folder_, dead] {
-                                                      folder->remove_soon(InstanceFolder::name_of(dead));
-                                                    }});
+    const auto on_done = [folder = folder_, dead] { folder->remove_soon(InstanceFolder::name_of(dead)); };
+    releases_[dead.id] = holding(earlier, release_for(dead, lease, {log_, on_released, on_done}));
   }
 
   std::shared_ptr<const InstanceFolder> folder_;
@@ -95,6 +100,7 @@ class InstanceStart {
   Instance instance_;
   InstanceFiles::Log log_;
   Ready ready_;
+  InstanceFiles::EarlierLeases earlier_;
   core::Duration looked_for_{};
   std::map<std::uint64_t, Operation> releases_;
   Operation patience_;
@@ -104,8 +110,9 @@ class InstanceStart {
 }  // namespace
 
 Operation InstanceFolder::enter(Lock& lease, Instance instance, Log log,
-                                std::function<void(std::shared_ptr<InstanceLock>)> ready) const {
-  return start_job<InstanceStart>(shared_from_this(), lease, std::move(instance), std::move(log), std::move(ready));
+                                std::function<void(std::shared_ptr<InstanceLock>)> ready, EarlierLeases earlier) const {
+  return start_job<InstanceStart>(shared_from_this(), lease, std::move(instance), std::move(log), std::move(ready),
+                                  std::move(earlier));
 }
 
 }  // namespace leasehold::detail

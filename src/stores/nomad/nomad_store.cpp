@@ -19,6 +19,9 @@ class NomadStore final : public Store {
     return std::make_unique<nomad::VariableDirectory>(client_, name, options_);
   }
 
+  /// A Variable holds 64 KiB, of which the spec takes some.
+  [[nodiscard]] std::size_t note_bytes() const override { return std::size_t{60} << 10U; }
+
  private:
   nomad::Client client_;
   nomad::VariableOptions options_;

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <leasehold/core/shard.hpp>
+#include <leasehold/core/stop_reason.hpp>
+#include <leasehold/detail/export.hpp>
+#include <leasehold/term.hpp>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace leasehold {
+
+namespace detail {
+class ShardsDriver;
+}
+
+/// Who owns a shard, as far as one process knows. It can be out of date, so never act as the owner on it.
+struct ShardOwner {
+  std::string identity{};
+  /// What it publishes: see ShardOptions::value. Anybody who may write the group's Lease can set it.
+  std::string value{};
+
+  bool operator==(const ShardOwner&) const = default;
+};
+
+/// One member's view of its group, at one moment.
+struct ShardsStatus {
+  std::string group{};
+  std::string identity{};
+  std::uint32_t count = 0;
+  /// The sessions in the group's table.
+  std::uint32_t members = 0;
+  /// The shards that the table gives to nobody. While there is no table to go by, that is all of them.
+  std::uint32_t unowned = 0;
+  /// The shards on which this member has a valid term.
+  std::uint32_t owned = 0;
+  /// Those of them that are winding down.
+  std::uint32_t draining = 0;
+  std::uint64_t terms_started = 0;
+  std::map<StopReason, std::uint64_t> terms_ended{};
+  /// What is going wrong with the store or the group at present, or empty.
+  std::string trouble{};
+  /// Why only a restart would help, or empty. An outage of the server does not count.
+  std::string stuck{};
+
+  /// For a liveness probe.
+  [[nodiscard]] bool healthy() const { return stuck.empty(); }
+};
+
+/// The metrics of some groups in Prometheus' text format, version 0.0.4. None is for a single shard.
+LEASEHOLD_API std::string to_prometheus(std::span<const ShardsStatus> groups);
+
+inline std::string to_prometheus(const ShardsStatus& group) { return to_prometheus({&group, 1}); }
+
+/// What Shards and BackgroundShards have in common. Every member is safe from any thread and from a callback, sends
+/// nothing, and takes the same time however many shards there are.
+class LEASEHOLD_API ShardsControl {
+ public:
+  ShardsControl(const ShardsControl&) = delete;
+  ShardsControl& operator=(const ShardsControl&) = delete;
+
+  /// The shard that `key`, which may be any bytes, belongs to. For one count, the mapping never changes.
+  [[nodiscard]] Shard shard_for(std::string_view key) const;
+
+  /// This member's term on `shard`, if it has one that is valid.
+  [[nodiscard]] std::optional<Term> term(Shard shard) const;
+
+  /// Whom the group's table gives `shard` to, which may be this member. Empty if that is nobody, or is not known.
+  [[nodiscard]] std::optional<ShardOwner> owner(Shard shard) const;
+
+  [[nodiscard]] ShardsStatus status() const;
+
+  /// Begins to leave the group: each shard drains, and goes to another member. Returns at once.
+  void stop();
+
+  /// The sentence that goes with the error that the run ended in, or empty.
+  [[nodiscard]] std::string diagnostic() const;
+
+ protected:
+  explicit ShardsControl(std::shared_ptr<detail::ShardsDriver> driver);
+  ~ShardsControl();
+
+  [[nodiscard]] const std::shared_ptr<detail::ShardsDriver>& driver() const { return driver_; }
+
+ private:
+  std::shared_ptr<detail::ShardsDriver> driver_;
+};
+
+}  // namespace leasehold
