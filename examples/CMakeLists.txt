@@ -9,6 +9,9 @@ target_link_libraries(own_loop PRIVATE leasehold::core)
 add_executable(unit_test unit_test.cpp)
 target_link_libraries(unit_test PRIVATE leasehold::testing)
 
+add_executable(shards_test shards_test.cpp)
+target_link_libraries(shards_test PRIVATE leasehold::testing)
+
 find_package(SQLite3)
 if(SQLite3_FOUND)
   add_executable(fencing fencing.cpp)

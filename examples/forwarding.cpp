@@ -6,61 +6,13 @@
 #include <leasehold/background_observer.hpp>
 #include <leasehold/kubernetes/lease.hpp>
 
-#include <netinet/in.h>
-#include <sys/socket.h>
-#include <unistd.h>
+#include "line_server.hpp"
 
-#include <charconv>
-#include <csignal>
 #include <iostream>
-#include <system_error>
-#include <thread>
 
 using namespace std::chrono_literals;
 
 namespace {
-
-/// Stands for your RPC library.
-class Socket {
- public:
-  explicit Socket(int number = ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) : number_{number} {}
-  Socket(const Socket&) = delete;
-  Socket& operator=(const Socket&) = delete;
-  ~Socket() { ::close(number_); }
-
-  [[nodiscard]] bool listen(const std::string& port) const {
-    const int on = 1;
-    ::setsockopt(number_, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    return at(port, ::bind) && ::listen(number_, 16) == 0;
-  }
-
-  [[nodiscard]] bool connect(const std::string& port) const { return at(port, ::connect); }
-  [[nodiscard]] int accept() const { return ::accept4(number_, nullptr, nullptr, SOCK_CLOEXEC); }
-  void shut_down() const { ::shutdown(number_, SHUT_RDWR); }
-  void write_line(const std::string& line) const {
-    ::send(number_, (line + "\n").data(), line.size() + 1, MSG_NOSIGNAL);
-  }
-
-  [[nodiscard]] std::string read_line() const {
-    const timeval timeout{2, 0};
-    ::setsockopt(number_, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
-    std::string line;
-    for (char letter = 0; line.size() < 1000 && ::read(number_, &letter, 1) == 1 && letter != '\n';) {
-      line += letter;
-    }
-    return line;
-  }
-
- private:
-  bool at(const std::string& port, int (*use)(int, const sockaddr*, socklen_t)) const {
-    std::uint16_t number = 0;
-    std::from_chars(port.data(), port.data() + port.size(), number);
-    const sockaddr_in address{AF_INET, htons(number), {htonl(INADDR_LOOPBACK)}, {}};
-    return number != 0 && use(number_, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
-  }
-
-  int number_;
-};
 
 std::string answer(const leasehold::ElectorControl& elector, const std::string& request) {
   if (const auto guard = elector.term().keep()) {
@@ -77,27 +29,10 @@ std::string answer(const leasehold::ElectorControl& elector, const std::string& 
 }
 
 int serve(const std::string& port) {
-  const Socket listener;
-  if (!listener.listen(port)) {
-    throw std::system_error{errno, std::generic_category(), "cannot listen on that port"};
-  }
-  sigset_t signals{};
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-
+  const LineServer server{port};
   const leasehold::BackgroundElector elector{
       leasehold::lease("billing"), {}, {.identity = "at-" + port, .value = port}};
-  const std::jthread server{[&] {
-    for (int number = listener.accept(); number >= 0; number = listener.accept()) {
-      const Socket client{number};
-      client.write_line(answer(elector, client.read_line()));
-    }
-  }};
-  int signal = 0;
-  sigwait(&signals, &signal);
-  listener.shut_down();
+  server.serve_until_signalled([&](const std::string& request) { return answer(elector, request); });
   return 0;
 }
 

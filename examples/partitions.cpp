@@ -1,79 +1,80 @@
-// Shares partitions out among the live replicas. Usage: partitions IDENTITY COUNT
-//
-// Each partition has a Lease, so it never has two owners. The membership only decides who campaigns for which, so a
-// wrong view of it can delay a partition but cannot double it.
+// A service that counts the requests for each key. Any replica takes a request, and passes it to the key's owner.
+// Usage: partitions PORT    serves one line per connection, on loopback
 
-#include <leasehold/kubernetes/heartbeat.hpp>
-#include <leasehold/kubernetes/lease_directory.hpp>
-#include <leasehold/leasehold.hpp>
-#include <leasehold/membership.hpp>
+#include <leasehold/background_shards.hpp>
+#include <leasehold/kubernetes/store.hpp>
 
-#include <algorithm>
-#include <bit>
-#include <deque>
+#include "line_server.hpp"
+
 #include <iostream>
+#include <map>
+#include <mutex>
 
 namespace {
 
-/// Rendezvous hashing: when a member comes or goes, only its own share moves.
-std::string owner_of(std::size_t partition, const std::vector<leasehold::Member>& members) {
-  const auto weight = [&](const leasehold::Member& member) {
-    std::uint64_t hash = partition;  // Not std::hash, on which two builds may disagree.
-    for (const char letter : member.identity + "....") {
-      hash = std::rotl((hash ^ static_cast<unsigned char>(letter)) * 0x9e3779b97f4a7c15, 29);
-    }
-    return hash;
-  };
-  return members.empty() ? "" : std::ranges::max(members, {}, weight).identity;
-}
-
-leasehold::Callbacks announcing(const std::string& partition) {
-  return {[partition](const leasehold::Term&) { std::cerr << "serving " + partition + "\n"; },
-          [partition](leasehold::StopReason) { std::cerr << "leaving " + partition + "\n"; }};
-}
-
-void serve(const std::string& identity, std::size_t count) {
-  boost::asio::io_context io;
-  const leasehold::Client client{io.get_executor(), leasehold::load_config()};
-  std::deque<leasehold::Elector> partitions;
-  while (partitions.size() < count) {
-    const auto name = "orders-" + std::to_string(partitions.size());
-    partitions.emplace_back(leasehold::LeaseLock{client, name}, announcing(name),
-                            leasehold::Options{.identity = identity, .start_withdrawn = true});
-    partitions.back().async_run([](auto...) {});
+/// Stands for what you keep for each shard, and would load and save as it comes and goes.
+class Counts {
+ public:
+  void open(leasehold::Shard shard) {
+    const std::scoped_lock lock{mutex_};
+    shards_[shard] = {};
   }
 
-  leasehold::Heartbeat heartbeat{
-      client, "orders-member-" + identity, {}, {.identity = identity, .metadata = {{{"member-of", "orders"}}}}};
-  std::optional<leasehold::Membership> group;
-  const auto rebalance = [&](const leasehold::MembershipUpdate&) {
-    // While the members are unknown, each partition stays as it is.
-    const auto members = group->members();
-    for (std::size_t index = 0; members && index < count; ++index) {
-      owner_of(index, *members) == identity ? partitions[index].rejoin() : partitions[index].withdraw();
-    }
-  };
-  group.emplace(leasehold::LeaseDirectory{client, {.labels = "member-of=orders"}}, rebalance);
-  heartbeat.async_run([](auto...) {});
-  group->async_run([](auto...) {});
+  void close(leasehold::Shard shard) {
+    const std::scoped_lock lock{mutex_};
+    shards_.erase(shard);
+  }
 
-  boost::asio::signal_set signals{io, SIGINT, SIGTERM};
-  signals.async_wait([&](auto...) {
-    heartbeat.stop();
-    group->stop();
-    std::ranges::for_each(partitions, &leasehold::Elector::stop);
-  });
-  io.run();
+  /// A term can be valid before on_started has run, so the shard may not be open yet.
+  std::string add(leasehold::Shard shard, const std::string& key) {
+    const std::scoped_lock lock{mutex_};
+    const auto found = shards_.find(shard);
+    return found == shards_.end() ? "try again" : "count " + std::to_string(++found->second[key]);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<leasehold::Shard, std::map<std::string, int>> shards_;
+};
+
+std::string answer(const leasehold::ShardsControl& shards, Counts& counts, const std::string& request) {
+  const bool forwarded = request.starts_with('>');
+  const auto key = request.substr(forwarded ? 1 : 0);
+  const auto shard = shards.shard_for(key);
+  if (const auto term = shards.term(shard)) {
+    const auto guard = term->keep();  // The shard is not handed over while this lives.
+    return guard ? counts.add(shard, key) : "try again";
+  }
+  // The owner may have changed by now. So pass a request on only once, and let the client try again.
+  const auto owner = shards.owner(shard);
+  const Socket peer;
+  if (forwarded || !owner || owner->identity == shards.status().identity || !peer.connect(owner->value)) {
+    return "try again";
+  }
+  peer.write_line(">" + key);
+  return peer.read_line();
+}
+
+void serve(const std::string& port) {
+  const LineServer server{port};
+  Counts counts;
+  const leasehold::BackgroundShards shards{
+      leasehold::kubernetes_store(),
+      "orders",
+      {.count = 256, .value = port},
+      {.on_started = [&](leasehold::Shard shard, const leasehold::Term&) { counts.open(shard); },
+       .on_stopped = [&](leasehold::Shard shard, leasehold::StopReason) { counts.close(shard); }}};
+  server.serve_until_signalled([&](const std::string& request) { return answer(shards, counts, request); });
 }
 
 }  // namespace
 
 int main(int count, char** words) try {
-  if (count != 3) {
-    std::cerr << "usage: partitions IDENTITY COUNT\n";
+  if (count != 2) {
+    std::cerr << "usage: partitions PORT\n";
     return 2;
   }
-  serve(words[1], std::stoul(words[2]));
+  serve(words[1]);
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

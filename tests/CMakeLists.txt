@@ -139,6 +139,13 @@ add_executable(jobs_tests jobs/once_test.cpp jobs/semaphore_test.cpp jobs/sideca
   jobs/stores_test.cpp)
 target_link_libraries(jobs_tests PRIVATE control_plane Catch2::Catch2WithMain)
 
+add_executable(shards_tests
+  background/background_shards_test.cpp cluster/shards.cpp core/shards/placement_test.cpp
+  core/shards/shards_machine_test.cpp core/shards/table_codec_test.cpp shards/shards_test.cpp)
+target_link_libraries(shards_tests PRIVATE control_plane Catch2::Catch2WithMain)
+add_dependencies(shards_tests partitions)
+add_test(NAME shards COMMAND shards_tests "~[kubernetes]~[nomad]")
+
 add_subdirectory(bench)
 
 # Each group starts a control plane of its own, so that they can run side by side.
@@ -153,6 +160,8 @@ endforeach()
 foreach(group semaphore slots once sidecar jobs-file jobs-kubernetes jobs-nomad)
   add_cluster_test(${group} jobs_tests "[${group}]")
 endforeach()
+add_cluster_test(shards shards_tests "[kubernetes]")
+add_cluster_test(shards-nomad shards_tests "[nomad]")
 add_cluster_test(in-process in_process_tests "~[nomad]")
 add_cluster_test(in-process-nomad in_process_tests "[nomad]")
 
@@ -162,6 +171,7 @@ set_tests_properties(example-local PROPERTIES PASS_REGULAR_EXPRESSION "leading, 
 add_test(NAME example-semaphore COMMAND semaphore ${PROJECT_BINARY_DIR}/local-leases)
 set_tests_properties(example-semaphore PROPERTIES PASS_REGULAR_EXPRESSION "slot [0-2], token")
 add_test(NAME example-unit-test COMMAND unit_test)
+add_test(NAME example-shards-test COMMAND shards_test)
 if(TARGET with_spdlog)
   add_test(NAME example-spdlog COMMAND with_spdlog)
   set_tests_properties(example-spdlog PROPERTIES PASS_REGULAR_EXPRESSION "\\[info\\] started leading.* lease=billing")

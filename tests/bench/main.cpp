@@ -37,6 +37,16 @@ TEST_CASE("witness") {
   race_with_witness();
 }
 
+TEST_CASE("shards") {
+  start_server();
+  measure_shards();
+}
+
+TEST_CASE("shards-largest", "[.]") {
+  start_server();
+  measure_largest_group();
+}
+
 TEST_CASE("thousand", "[.]") {
   start_server();
   hold_a_thousand(10min);

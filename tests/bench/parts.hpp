@@ -15,5 +15,7 @@ void race_with_witness();
 void measure_footprint();
 void hold_a_thousand(std::chrono::seconds time);
 void measure_growth();
+void measure_shards();
+void measure_largest_group();
 
 }  // namespace bench

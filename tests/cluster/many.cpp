@@ -177,19 +177,5 @@ TEST_CASE("the API server's own identity Lease is a member, and shows in status"
              contains(holder));
 }
 
-TEST_CASE("the partitions example shares its partitions out, and takes them back", "[many]") {
-  const Contest contest;
-  const Words environment{"KUBECONFIG=" + contest.kubeconfig()};
-  const auto served = [](const Process& process) {
-    return occurrences(process.err(), "serving") - occurrences(process.err(), "leaving");
-  };
-  const Process first{{LEASEHOLD_EXAMPLES "/partitions", "a", "24"}, environment};
-  REQUIRE(eventually([&] { return served(first) == 24; }));
-  Process second{{LEASEHOLD_EXAMPLES "/partitions", "b", "24"}, environment};
-  REQUIRE(eventually([&] { return served(second) > 0 && served(first) > 0 && served(first) + served(second) == 24; }));
-  CHECK(second.stop(SIGTERM) == 0);
-  CHECK(eventually([&] { return served(first) == 24; }));
-}
-
 }  // namespace
 }  // namespace test

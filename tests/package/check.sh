@@ -104,7 +104,7 @@ check_headers() {
   local includes=(-I"$source_folder/include" -I"$build_folder/include") header
   find "$source_folder/include" -name '*.hpp' -print0 |
     xargs -0 -P "$(nproc)" -I HEADER c++ -std=c++20 -fsyntax-only "${includes[@]}" -include HEADER -x c++ /dev/null
-  for header in background_elector background_observer background_semaphore kubernetes/lease nomad/variable metrics testing/manual_term testing/sandbox; do
+  for header in background_elector background_observer background_semaphore background_shards kubernetes/lease nomad/variable metrics testing/manual_term testing/sandbox; do
     if c++ -std=c++20 -M "${includes[@]}" -x c++ "$source_folder/include/leasehold/$header.hpp" | grep boost/; then
       fail "$header.hpp includes Boost"
     fi
