@@ -6,7 +6,8 @@ COPY CMakeLists.txt LICENSE /source/
 COPY cmake /source/cmake
 COPY include /source/include
 COPY src /source/src
-RUN cmake -S /source -B /build -G Ninja -DBUILD_TESTING=OFF -DLEASEHOLD_KUBECONFIG=OFF -DLEASEHOLD_NOMAD=OFF \
+RUN cmake -S /source -B /build -G Ninja -DCMAKE_UNITY_BUILD=ON -DBUILD_TESTING=OFF \
+    -DLEASEHOLD_KUBECONFIG=OFF -DLEASEHOLD_NOMAD=OFF \
     && cmake --build /build && strip /build/leasehold
 
 FROM debian:12-slim

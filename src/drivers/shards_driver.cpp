@@ -219,6 +219,13 @@ void ShardsDriver::on_finished() {
     return;
   }
   on_abandoned();
+  // One on_stopped has thrown, and the other shards' work must stop all the same.
+  for (auto& [shard, work] : work_) {
+    if (has_failed() && work.phase != Work::Phase::closing && std::exchange(work.told_started, false) &&
+        callbacks_.on_stopped) {
+      call([&, ended = shard] { callbacks_.on_stopped(ended, StopReason::callback_failed); });
+    }
+  }
   state_.finished(diagnostic());
 }
 
@@ -269,9 +276,10 @@ void ShardsDriver::perform(const core::detail::EndSession& end) {
 void ShardsDriver::perform(const core::detail::StartShard& start) {
   const auto term = std::make_shared<TermState>(clock(), start.token, core::never, waker(start.shard));
   term->depend_on(session_);
-  work_[start.shard] = {.term = term, .told_started = !has_failed()};
+  work_[start.shard] = {.term = term, .told_started = !has_failed() && Term{term}.valid()};
   state_.term_started(start.shard, term);
-  if (callbacks_.on_started && !has_failed()) {
+  // The session may have run out during the callbacks for other shards.
+  if (callbacks_.on_started && work_.at(start.shard).told_started) {
     call([&] { callbacks_.on_started(start.shard, Term{term}); });
   }
 }

@@ -7,7 +7,7 @@
 namespace leasehold::detail {
 
 /// Tells a process from those that it was forked from, even where they have the same process id.
-enum class ProcessTag : std::uint64_t { none };
+enum class ProcessTag : std::uint64_t { none };  // NOLINT(performance-enum-size): the other values are counted.
 
 /// Takes no lock and makes no system call, after the first time.
 ProcessTag this_process() noexcept;

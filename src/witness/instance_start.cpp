@@ -70,7 +70,8 @@ class InstanceStart {
       }
     }
     // What a predecessor had started, such as the command under `run`, may take a moment longer to die.
-    if (any_alive && (looked_for_ += instance_.timings.retry_period) < instance_.timings.lease_duration) {
+    looked_for_ += instance_.timings.retry_period;
+    if (any_alive && looked_for_ < instance_.timings.lease_duration) {
       step_ = after(lease_.get_executor(), instance_.timings.retry_period, [this] { look(); });
     }
     if (const auto ready = std::exchange(ready_, nullptr)) {

@@ -86,6 +86,25 @@ class Group {
   std::list<leasehold::Shards> members_;
 };
 
+TEST_CASE("when one on_stopped throws, every other shard's work is told to stop too") {
+  leasehold::testing::Sandbox sandbox;
+  std::set<Shard> running;
+  const auto on_stopped = [&](Shard shard, StopReason) {
+    running.erase(shard);
+    if (running.size() == 7) {
+      throw std::runtime_error{"no disk"};
+    }
+  };
+  leasehold::Shards member{
+      sandbox.open(), "orders", {.count = 8}, {[&](Shard shard, const Term&) { running.insert(shard); }, on_stopped}};
+  member.async_run([](auto) {});
+  sandbox.advance(5s);
+  REQUIRE(running.size() == 8);
+  member.stop();
+  CHECK_THROWS_WITH(sandbox.advance(), "no disk");
+  CHECK(running.empty());
+}
+
 TEST_CASE("a group that starts together spreads at once, and then leaves its table alone") {
   Group group{100};
   auto& first = group.join("a");

@@ -19,7 +19,8 @@ patches:
             command: [leasehold, witness, --witness-dir=/run/witness]
             volumeMounts: [{name: witness, mountPath: /run/witness}]
             resources:
-              requests: {cpu: 10m, memory: 16Mi}
+              # It is idle until a crash, which keeps the node busy. Too small a share would then starve it.
+              requests: {cpu: 100m, memory: 16Mi}
               limits: {memory: 64Mi}
             securityContext:
               allowPrivilegeEscalation: false

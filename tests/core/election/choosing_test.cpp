@@ -180,6 +180,18 @@ TEST_CASE("a Lease without a holder's field is mended before a candidate is regi
   CHECK(me.count<WriteCandidate>() == 1);
 }
 
+TEST_CASE("a dead holder is given up although the server keeps changing its preference", "[rule-17]") {
+  auto lease = held_by("dead", 1);
+  Story me = candidate(lease);
+  for (Time now = 5s; now <= 35s; now += 5s) {
+    ++lease.version;
+    lease.spec.preferred_holder = lease.version % 2 == 0 ? "me" : "other";
+    me.at(now).sees(lease);
+  }
+  REQUIRE(me.count<Write>() > 0);
+  CHECK(me.last<Write>().record.spec.holder.empty());
+}
+
 TEST_CASE("a candidate never acquires by itself, unless it may fall back", "[rule-17]") {
   const core::Failure absent{Errc::coordination_unavailable, "no API"};
   SECTION("it waits, and says once that no election runs") {

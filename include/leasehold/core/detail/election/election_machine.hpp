@@ -131,7 +131,9 @@ class ElectionMachine {
     }
     state_.priorities.see(step.now(), change, record(), state_.own_writes.owns());
     if (!change.before || !record() || change.before->spec != record()->spec) {
-      state_.spec_changed = step.now();
+      if (!change.before || !record() || !same_but_for_preference(change.before->spec, record()->spec)) {
+        state_.spec_changed = step.now();
+      }
       writer_.history().see(step.wall(), change.before, record());
       if (is_held(record()) && (!change.before || change.before->spec.acquire_time != record()->spec.acquire_time)) {
         state_.leaderless.new_term_seen();

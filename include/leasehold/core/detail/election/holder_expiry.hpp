@@ -15,6 +15,12 @@ namespace leasehold::core::detail {
 
 inline bool is_held(const std::optional<Record>& record) { return record && !record->spec.holder.empty(); }
 
+/// The server may change its preference without end, which is no sign of life from the holder.
+inline bool same_but_for_preference(const Spec& one, Spec other) {
+  other.preferred_holder = one.preferred_holder;
+  return one == other;
+}
+
 /// Works out, on our own clock, from when no other replica can be leading (rules 8, 9 and 18).
 class HolderExpiry {
  public:
@@ -59,7 +65,7 @@ class HolderExpiry {
   bool update(Instant now, const Change& change, const std::optional<Record>& after) {
     const auto& before = change.before;
     const bool same_lease = before && after && before->uid == after->uid && change.move != VersionMove::rewound;
-    if (same_lease && before->spec == after->spec) {
+    if (same_lease && same_but_for_preference(before->spec, after->spec)) {
       if (before->mark != after->mark) {
         // With the mark gone, anybody's emptying would pass for a release.
         displace(now, expires_, before);
