@@ -6,8 +6,10 @@ add_library(leasehold)
 add_library(leasehold::leasehold ALIAS leasehold)
 
 # Most of the build is Asio's and the JSON library's headers, so CMAKE_UNITY_BUILD makes it several times quicker. Each
-# part is then one unit, so its files must not reuse a file-local name.
-set_target_properties(leasehold PROPERTIES UNITY_BUILD_MODE GROUP)
+# part is then one unit, and the files of the library must not reuse a file-local name.
+if(NOT DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
+  set_target_properties(leasehold PROPERTIES UNITY_BUILD_MODE GROUP)
+endif()
 function(leasehold_add_sources part folder)
   list(TRANSFORM ARGN REPLACE ".+" "${folder}/\\0.cpp" OUTPUT_VARIABLE files)
   target_sources(leasehold PRIVATE ${files})

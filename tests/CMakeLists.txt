@@ -177,10 +177,11 @@ if(TARGET with_spdlog)
   set_tests_properties(example-spdlog PROPERTIES PASS_REGULAR_EXPRESSION "\\[info\\] started leading.* lease=billing")
 endif()
 add_test(NAME docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/docs.sh ${PROJECT_SOURCE_DIR})
+# These only compute, so they start first and give way to the tests that wait on a clock.
 foreach(how installed released fetched headers)
   add_test(NAME package-${how}
-    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${how} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
-  set_tests_properties(package-${how} PROPERTIES RESOURCE_LOCK processor)
+    COMMAND nice -n 19 ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${how} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+  set_tests_properties(package-${how} PROPERTIES RESOURCE_LOCK processor COST 1000)
 endforeach()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")

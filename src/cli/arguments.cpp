@@ -259,6 +259,11 @@ void add_command(CLI::App& app, Invocation& invocation, const std::string& name,
   command.callback([flags, &invocation] { invocation.flags = std::move(*flags); });
 }
 
+Error missing_value(const std::string& flag, bool before_another) {
+  return {Errc::invalid_options, flag + " has no value. Give it one, or for an empty one write " + flag + "=" +
+                                     (before_another ? ". A value that looks like a flag needs the = too." : "")};
+}
+
 /// A variable that is empty leaves `--flag=` or a bare `--flag`, and CLI11 would take the next flag for its value.
 std::vector<std::string> with_values_apart(const CLI::App& command, std::span<char*> words) {
   const auto option_in = [&](std::string_view word) {
@@ -273,12 +278,10 @@ std::vector<std::string> with_values_apart(const CLI::App& command, std::span<ch
       apart.push_back(word);
     } else if (equals != std::string::npos) {
       apart.insert(apart.end(), {word.substr(0, equals), word.substr(equals + 1)});
-    } else if (++at < words.size() && option_in(words[at]) == nullptr) {
-      apart.insert(apart.end(), {word, words[at]});
+    } else if (at + 1 < words.size() && option_in(words[at + 1]) == nullptr) {
+      apart.insert(apart.end(), {word, words[++at]});
     } else {
-      throw Error{Errc::invalid_options,
-                  word + " has no value. Give it one, or for an empty one write " + word + "=" +
-                      (at < words.size() ? ". A value that looks like a flag needs the = too." : "")};
+      throw missing_value(word, at + 1 < words.size());
     }
   }
   return apart;

@@ -29,8 +29,7 @@ bool TermEvidence::renewed(core::Instant now, core::Instant deadline) {
   const core::Duration left = std::min(std::exchange(deadline_, deadline) - now, margin());
   margin_left_ = std::max(std::chrono::duration<double>{left} / margin(), 0.0);
   renewed_ = now;
-  std::shift_right(round_trips_.begin(), round_trips_.end(), 1);
-  round_trips_.front() = now - (deadline - timings_.renew_deadline);
+  round_trips_ = {now - (deadline - timings_.renew_deadline), round_trips_[0], round_trips_[1]};
   since_ = {};
   return left > margin() / 2 && std::exchange(warned_, false);
 }

@@ -45,6 +45,8 @@ class LockedFile {
 
   [[nodiscard]] const Descriptor& descriptor() const { return file_; }
 
+  void keep_for_ever(std::shared_ptr<LockedFile> self) { self_ = std::move(self); }
+
   void rename(const std::filesystem::path& path) {
     std::filesystem::rename(path_, path);
     path_ = path;
@@ -54,6 +56,7 @@ class LockedFile {
   Descriptor file_;
   std::filesystem::path path_;
   void* mapping_ = MAP_FAILED;
+  std::shared_ptr<LockedFile> self_;
 };
 
 /// What the witness directories of one process share.
@@ -73,7 +76,7 @@ class HeldInstanceLock final : public InstanceLock {
   ~HeldInstanceLock() override {
     if (home_ != this_process()) {
       // A forked child keeps the lock for as long as it lives, and leaves its parent's file alone.
-      static_cast<void>(std::make_unique<std::shared_ptr<LockedFile>>(std::move(file_)).release());
+      file_->keep_for_ever(file_);
       return;
     }
     auto& keeper = one_for_this_process<LockKeeper>();

@@ -79,7 +79,7 @@ TEST_CASE("the default logger drops what it cannot write, and counts it later", 
   host.await("started");
 
   SECTION("the reader comes back") {
-    REQUIRE(eventually([&] {
+    const auto all_are_accounted_for = [&] {
       const std::string log = errors.drain();
       const std::regex report{R"((\d+) log lines were dropped)"};
       std::size_t dropped = 0;
@@ -87,7 +87,8 @@ TEST_CASE("the default logger drops what it cannot write, and counts it later", 
         dropped += std::stoul((*at)[1]);
       }
       return dropped > 0 && dropped + occurrences(log, "filler") == 5000;
-    }));
+    };
+    REQUIRE(eventually(all_are_accounted_for));
   }
   SECTION("it does not") { contest.await_renewals(); }
   SECTION("it goes away") { errors.close(); }

@@ -168,10 +168,11 @@ void check_directories(boost::asio::io_context& io, const leasehold::Store& stor
     CHECK(follow(store.select("app=x")) == Names{"a"});
 
     LockDriver requests{io, store.lock("a")};
-    CHECK(is_missing(requests.await([&](auto handler) { return group->read("c", {30s}, handler); })));
-    CHECK(record_in(requests.await([&](auto handler) { return group->read("a", {30s}, handler); })).uid == first.uid);
+    CHECK(is_missing(requests.await([&](const auto& handler) { return group->read("c", {30s}, handler); })));
+    CHECK(record_in(requests.await([&](const auto& handler) { return group->read("a", {30s}, handler); })).uid ==
+          first.uid);
     create("d", {{"app", "x"}});
-    CHECK(is_missing(requests.await([&](auto handler) { return group->erase("a", first, {30s}, handler); })));
+    CHECK(is_missing(requests.await([&](const auto& handler) { return group->erase("a", first, {30s}, handler); })));
     run_until(io, [&] { return shown == Names{"d"}; });
   }
   SECTION("bad names, labels and selectors are refused") {

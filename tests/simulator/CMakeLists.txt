@@ -12,6 +12,6 @@ target_sources(simulator PRIVATE ${machine_sources})
 set_source_files_properties(${machine_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 file(GENERATE OUTPUT objects.txt CONTENT "$<JOIN:$<TARGET_OBJECTS:simulator>,\n>\n")
 
-add_test(NAME simulator COMMAND simulator 30000)
-set_tests_properties(simulator PROPERTIES RESOURCE_LOCK processor)
+add_test(NAME simulator COMMAND nice -n 19 $<TARGET_FILE:simulator> 30000)
+set_tests_properties(simulator PROPERTIES RESOURCE_LOCK processor COST 1000)
 add_test(NAME mutants-apply COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mutate.sh --check)

@@ -21,14 +21,15 @@ class FileDoctor : detail::Examination {
                   ->lock("leasehold-doctor-" + detail::to_hex(detail::random_seed()));
       return quote(directory.string()) + ", on a local file system";
     };
-    const auto write = [&](auto handler) { return lock_->write(lease_, delivery, handler); };
+    const auto write = [&](const auto& handler) { return lock_->write(lease_, delivery, handler); };
     if (!note_configuration(open) || !check("write", Verdict::failed, write)) {
       return false;
     }
     const bool works =
-        check("watch", Verdict::warning, [&](auto handler) { return lock_->watch(delivery, handler); }) &&
+        check("watch", Verdict::warning, [&](const auto& handler) { return lock_->watch(delivery, handler); }) &&
         check("replace", Verdict::failed, write) && note_round_trips(timings, [&] { return !attempt(write); });
-    return check("delete", Verdict::failed, [&](auto handler) { return lock_->erase(lease_, delivery, handler); }) &&
+    return check("delete", Verdict::failed,
+                 [&](const auto& handler) { return lock_->erase(lease_, delivery, handler); }) &&
            works;
   }
 

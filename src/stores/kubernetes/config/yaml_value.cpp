@@ -110,6 +110,7 @@ std::vector<YamlValue> YamlValue::items() const {
     refuse("must be a list, with a dash before each item.");
   }
   std::vector<YamlValue> items;
+  items.reserve(node_->children.size());
   for (const auto* item : node_->children) {
     items.push_back(child(*item, field_ + "[" + std::to_string(items.size()) + "]"));
   }

@@ -66,6 +66,7 @@ class ElectionMachine {
     }
   }
 
+  // NOLINTNEXTLINE(readability-make-member-function-const): it changes what a pointer owns.
   void receive_candidate(Step& step, RequestId id, CandidateReply reply) {
     if (state_.coordination) {
       state_.coordination->receive(step, id, std::move(reply));
