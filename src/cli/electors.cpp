@@ -148,8 +148,9 @@ void Electors::on_stopped(std::size_t index, StopReason reason) const {
   }
   Json event{{"event", "stopped_leading"}};
   event.update(fields_of(end));
+  const auto account = " (" + std::string{to_string(end.cause)} + "): " + end.detail;
   print(index, std::move(event),
-        "stopped leading: " + explain(reason) + " (" + std::string{to_string(end.cause)} + "): " + end.detail);
+        "stopped leading: " + explain(reason) + (reason == StopReason::released ? "" : account));
 }
 
 void Electors::on_new_leader(std::size_t index, const std::string& leader) const {

@@ -3,6 +3,7 @@
 #include <leasehold/core/text.hpp>
 
 #include <algorithm>
+#include <utility>
 
 namespace leasehold::detail {
 namespace {

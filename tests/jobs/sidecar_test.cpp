@@ -156,7 +156,7 @@ TEST_CASE("a term that a shipped client has given up has no time left", "[sideca
   FileContest contest;
   const auto path = contest.files() / "socket";
   const std::string clients = LEASEHOLD_SOURCE "/examples/clients";
-  contest.join(Words{"--socket", path} + hour_long());
+  contest.join({"--socket", path});
   const auto* python = "import sys; from leasehold_client import terms; print(next(terms(sys.argv[1])).remaining())";
   CHECK(must_run({"python3", "-B", "-c", python, path}, {"PYTHONPATH=" + clients}) == "0\n");
   const auto node = "import { terms } from '" + clients + "/leasehold-client.mjs'; let term;" +

@@ -33,7 +33,7 @@ without_tools=(-G Ninja -DCMAKE_DISABLE_FIND_PACKAGE_Catch2=ON --no-warn-unused-
 
 build_app() {
   cmake -S app -B out "${without_tools[@]}" -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON "$@"
-  cmake --build out --parallel "$(nproc)"
+  cmake --build out --parallel "$(nproc)" -- -k 0
 }
 
 # Usage: app_says TEXT VARIABLE=VALUE... The cluster tests run the same program against a server.
@@ -104,7 +104,10 @@ check_headers() {
   local includes=(-I"$source_folder/include" -I"$build_folder/include") header
   find "$source_folder/include" -name '*.hpp' -print0 |
     xargs -0 -P "$(nproc)" -I HEADER c++ -std=c++20 -fsyntax-only "${includes[@]}" -include HEADER -x c++ /dev/null
-  for header in background_elector background_observer background_semaphore background_shards kubernetes/lease nomad/variable metrics testing/manual_term testing/sandbox; do
+  # The command is otherwise built only as one unit, in which a file can lean on another's includes.
+  find "$source_folder/src/cli" -name '*.cpp' -print0 |
+    xargs -0 -P "$(nproc)" -n 1 c++ -std=c++20 -fsyntax-only "${includes[@]}" -I"$source_folder/src"
+  for header in file/store kubernetes/store nomad/store step_down background_elector background_observer background_semaphore background_shards kubernetes/lease nomad/variable metrics testing/manual_term testing/sandbox; do
     if c++ -std=c++20 -M "${includes[@]}" -x c++ "$source_folder/include/leasehold/$header.hpp" | grep boost/; then
       fail "$header.hpp includes Boost"
     fi
