@@ -19,11 +19,14 @@ Object& one_for_this_process() {
   struct Holder {
     ProcessTag home = this_process();
     Object object{};
+    /// The parent's, so that a leak checker does not count it.
+    Holder* inherited = nullptr;
   };
   static std::atomic<Holder*> holder;
   Holder* present = holder;
   if (present == nullptr || present->home != this_process()) {
     auto fresh = std::make_unique<Holder>();
+    fresh->inherited = present;
     if (holder.compare_exchange_strong(present, fresh.get())) {
       present = fresh.release();
     }

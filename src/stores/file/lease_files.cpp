@@ -60,6 +60,14 @@ std::optional<core::Record> decode_file(const fs::path& folder, const std::optio
   return record;
 }
 
+/// For what follows a write that has succeeded, and that the next writer does again.
+void tidy_up(const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const fs::filesystem_error&) {  // NOLINT(bugprone-empty-catch): most likely another has been quicker.
+  }
+}
+
 /// How the names of the folders begin in which the Lease `name` is being created. It may be too long to fit itself.
 std::string new_folder_prefix(const std::string& name) { return name.substr(0, 200) + "_"; }
 
@@ -144,7 +152,7 @@ core::Reply LeaseFiles::write(const std::string& name, const core::Record& recor
     if (!versions || !present || present->uid != record.uid || !versions->append(record.version, next.text)) {
       return lost_race();
     }
-    versions->prune(next.version);
+    tidy_up([&] { versions->prune(next.version); });
     return stored(name, next);
   });
 }
@@ -179,7 +187,7 @@ core::Reply LeaseFiles::erase(const std::string& name, const core::Record& recor
       if (present && (present->uid != record.uid || !versions->append(record.version, deletion_text))) {
         return lost_race();
       }
-      finish_deletion(name, *versions);
+      tidy_up([&] { finish_deletion(name, *versions); });
     }
     return core::Snapshot{.missing_at = present ? record.version + 1 : 0};
   });
