@@ -144,7 +144,9 @@ add_executable(shards_tests
   core/shards/shards_machine_test.cpp core/shards/table_codec_test.cpp shards/shards_test.cpp)
 target_link_libraries(shards_tests PRIVATE control_plane Catch2::Catch2WithMain)
 add_dependencies(shards_tests partitions)
-add_test(NAME shards COMMAND shards_tests "~[kubernetes]~[nomad]")
+add_test(NAME shards COMMAND shards_tests "~[kubernetes]~[nomad]~[exit]")
+# Apart, since it starts threads in a forked child, which TSan does not allow.
+add_test(NAME shards-exit COMMAND shards_tests "[exit]")
 
 add_subdirectory(bench)
 

@@ -97,7 +97,7 @@ TEST_CASE("in a forked child no shard's term is valid, and the parent's go on") 
   CHECK(term.valid());
 }
 
-TEST_CASE("exit() hands a member's shards back, though its destructor never runs") {
+TEST_CASE("exit() hands a member's shards back, though its destructor never runs", "[exit]") {
   const Scratch files;
   const pid_t child = ::fork();
   if (child == 0) {
