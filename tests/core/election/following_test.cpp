@@ -139,6 +139,16 @@ TEST_CASE("once a displaced holder is back, its release counts again", "[rule-9]
   CHECK(me.sees(marked(held_by("b", 1))).sees_no_lease(2).sees(again).at(1s).sees(release).times<Write>() == Times{1s});
 }
 
+TEST_CASE("a release of an old copy does not vouch for the holder that it overwrote", "[rule-25]") {
+  Story me;
+  auto old_copy = marked(held_by("dead", 2), 78);
+  SECTION("it has no more transitions") { old_copy.spec.transitions = 3; }
+  SECTION("it is from before the Lease was created again, and has more") { old_copy.spec.transitions = 9; }
+  me.sees(marked(held_by("b", 1))).at(1s);
+  me.hears(me.last<Watch>().id, core::Snapshot{.record = old_copy, .consecutive = true});
+  CHECK(me.sees(released(3)).next_write() >= 15s);
+}
+
 TEST_CASE("a silent watch is checked on a fresh connection, and replaced if it missed something", "[rule-10]") {
   Story me;
   me.sees(held_by("b", 1, 30s)).at(10s);

@@ -81,7 +81,7 @@ class HolderExpiry {
       return false;
     }
     if (is_held(after)) {
-      see_holder(now, before, *after, same_lease);
+      see_holder(now, change, *after, same_lease);
       return false;
     }
     const bool vacated = same_lease ? is_release(*before, *after) : !before && looks_unused(change, after);
@@ -104,7 +104,8 @@ class HolderExpiry {
     expires_ = long_ago;
   }
 
-  void see_holder(Instant now, const std::optional<Record>& before, const Record& after, bool same_lease) {
+  void see_holder(Instant now, const Change& change, const Record& after, bool same_lease) {
+    const auto& before = change.before;
     if (has_live_mark(after) && after.mark->instance == displaced_instance_) {
       // The displaced holder is back on the record, whose expiry covers it again.
       displaced_until_ = long_ago;
@@ -120,15 +121,19 @@ class HolderExpiry {
       expires_ = expires;
       return;
     }
+    const Instant previous_expires = expires_;
     // We may have missed the previous holder's last renewals, so its duration counts from now too.
     expires_ = std::max({expires_, expires, now + duration_of(*before)});
     // Only a leasehold successor shows, by its new mark, that its predecessor has stopped.
-    // An old copy that is put back has a mark too, and a witness may release it, but it has fewer transitions.
-    const bool follows = after.spec.transitions > before->spec.transitions ||
-                         (before->mark && after.mark && before->mark->instance == after.mark->instance);
+    // An old copy that is put back has a mark too, and a witness may release it. It has fewer transitions, unless the
+    // Lease was created again since. So when we know that no release came between, we keep our own count as well.
+    const bool same_instance = before->mark && after.mark && before->mark->instance == after.mark->instance;
+    const bool follows = same_instance || after.spec.transitions > before->spec.transitions;
     const bool previous_has_stopped = same_lease && has_live_mark(after) && before->mark != after.mark && follows;
     if (!same_holder && !previous_has_stopped) {
       displace(now, now + duration_of(*before), before);
+    } else if (!same_holder && !same_instance && change.move == VersionMove::next && previous_expires > now) {
+      displace(now, previous_expires, before);
     }
   }
 
