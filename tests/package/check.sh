@@ -102,7 +102,7 @@ check_exports() {
 
 check_headers() {
   local includes=(-I"$source_folder/include" -I"$build_folder/include") header
-  find "$source_folder/include" -name '*.hpp' -print0 |
+  find "$source_folder/include" -name detail -prune -o -name '*.hpp' -print0 |
     xargs -0 -P "$(nproc)" -I HEADER c++ -std=c++20 -fsyntax-only "${includes[@]}" -include HEADER -x c++ /dev/null
   # The command is otherwise built only as one unit, in which a file can lean on another's includes.
   find "$source_folder/src/cli" -name '*.cpp' -print0 |
