@@ -1,3 +1,7 @@
+if(LEASEHOLD_STATIC)
+  include(${CMAKE_CURRENT_LIST_DIR}/static_dependencies.cmake)
+endif()
+
 find_package(Threads REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 

@@ -14,6 +14,19 @@ target_link_libraries(leasehold_cli PRIVATE leasehold::leasehold CLI11::CLI11 nl
 # A smaller program starts sooner.
 target_link_options(leasehold_cli PRIVATE LINKER:--gc-sections)
 
+if(LEASEHOLD_STATIC)
+  target_sources(leasehold_cli PRIVATE static_link.cpp)
+  set_source_files_properties(static_link.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_target_properties(leasehold_cli PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  # glibc warns that getaddrinfo and gethostbyname load the host's modules. static_link.cpp sees that they load none.
+  target_link_options(leasehold_cli PRIVATE -static-pie
+    LINKER:--wrap=dlopen,--wrap=X509_get_default_cert_file,--wrap=X509_get_default_cert_dir)
+  # Packed relocations keep the cost of a random address small. Older linkers have them only for x86.
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    target_link_options(leasehold_cli PRIVATE LINKER:-z,pack-relative-relocs)
+  endif()
+endif()
+
 # In a unity build, the two files with a heavy library of their own stay apart.
 set_target_properties(leasehold_cli PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(arguments.cpp listener.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
