@@ -24,6 +24,7 @@ spec:
             matchLabels: {app.kubernetes.io/name: billing}
       containers:
         - name: billing
+          # Your image, with leasehold copied in as ../Dockerfile shows.
           image: billing
           command: [leasehold, run, --name=billing, --id=$(POD_NAME), "--listen=:9090", --events]
           # Your program goes after the two dashes.

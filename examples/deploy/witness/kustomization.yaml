@@ -14,7 +14,7 @@ patches:
         path: /spec/template/spec/initContainers
         value:
           - name: witness
-            image: billing
+            image: leasehold:0.2.0
             restartPolicy: Always
             command: [leasehold, witness, --witness-dir=/run/witness]
             volumeMounts: [{name: witness, mountPath: /run/witness}]
@@ -26,6 +26,3 @@ patches:
               allowPrivilegeEscalation: false
               readOnlyRootFilesystem: true
               capabilities: {drop: [ALL]}
-images:
-  - name: billing
-    newTag: 1.0.0
