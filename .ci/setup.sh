@@ -74,7 +74,7 @@ from_conda_forge() {
   fi
   # The programs alone: the folder also holds an openssl and more, which would shadow the system's.
   mkdir -p "$prefix/programs" "$prefix/bin"
-  find "$prefix/bin" \( -name 'kube*' -o -name 'etcd*' -o -name nomad -o -name flux \) -exec ln -sf -t "$prefix/programs" {} +
+  find "$prefix/bin" \( -name 'kube*' -o -name 'etcd*' -o -name nomad -o -name flux -o -name conan \) -exec ln -sf -t "$prefix/programs" {} +
   PATH=$prefix/programs:$PATH
 }
 
@@ -101,6 +101,8 @@ find_kubectl() { command -v kubectl >/dev/null || from_conda_forge kubectl kuber
 find_nomad() { command -v nomad >/dev/null || from_conda_forge nomad-1.11.3 nomad=1.11.3; }
 
 find_flux() { command -v flux >/dev/null || from_conda_forge flux flux; }
+
+find_conan() { command -v conan >/dev/null || from_conda_forge conan conan=2; }
 
 # Debian's prometheus package is only unpacked, since installing it would start a server.
 find_promtool() {

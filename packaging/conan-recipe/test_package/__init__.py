@@ -1,0 +1,1 @@
+"""Lets mypy tell this conanfile from the recipe's."""

@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# What the checks of the packages share.
+
+here=$(realpath "$(dirname "$0")")
+top=$(realpath "$here/../..")
+version=$(sed -n 's/^project(leasehold VERSION \([0-9.]*\) .*/\1/p' "$top/CMakeLists.txt")
+scratch=$(mktemp -d)
+export here top version
+trap 'rm -rf --one-file-system "$scratch"' EXIT
+
+fail() {
+  echo "FAILED: $*" >&2
+  exit 1
+}
+
+passed() { echo "ok: $*"; }
+
+# Usage: await WHAT LOG COMMAND...
+await() {
+  local deadline=$((SECONDS + 60))
+  until "${@:3}"; do
+    ((SECONDS < deadline)) || fail "gave up waiting for $1: $(tail -n 5 "$2")"
+    sleep 0.1
+  done
+}
+
+# Usage: quietly COMMAND... Shows its output only if it fails.
+quietly() { "$@" >"$scratch/quiet.log" 2>&1 || fail "$*"$'\n'"$(tail -n 30 "$scratch/quiet.log")"; }
+
+# Usage: says TEXT COMMAND... Whatever its exit code.
+says() {
+  local said
+  said=$("${@:2}" 2>&1) || true
+  [[ $said == *"$1"* ]] || fail "expected '$1' from ${*:2}, but it said: $said"
+}
+
+# Usage: make_clean_root FOLDER. The least Debian that has apt, of this machine's release.
+make_clean_root() {
+  "$top/packaging/debian_sources.sh" >"$scratch/sources.list"
+  quietly mmdebstrap --variant=apt --aptopt='APT::Install-Recommends "false"' \
+    "$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" "$1" "$scratch/sources.list"
+}
+
+# The functions below are for use under with_api_server.sh.
+
+# Usage: ask_server PATH
+ask_server() {
+  curl --silent --show-error --fail --noproxy '*' --cacert "$SERVER_FILES/ca.crt" \
+    --header "Authorization: Bearer $(<"$SERVER_FILES/token")" "https://127.0.0.1:6443$1"
+}
+
+is_held() { [[ $(ask_server /apis/coordination.k8s.io/v1/namespaces/default/leases/billing) =~ \"holderIdentity\":\ ?\"[^\"] ]]; }
+
+# Usage: write_kubeconfig FILE HOST [without-ca]
+write_kubeconfig() {
+  local authority=''
+  [[ -n ${3:-} ]] || authority=", certificate-authority-data: $(base64 -w0 "$SERVER_FILES/ca.crt")"
+  cat >"$1" <<END
+current-context: check
+clusters: [{name: check, cluster: {server: "https://$2:6443"$authority}}]
+users: [{name: check, user: {token: "$(<"$SERVER_FILES/token")"}}]
+contexts: [{name: check, context: {cluster: check, user: check, namespace: default}}]
+END
+}
+
+# Usage: leads WHAT COMMAND... The server must show that it takes the Lease billing, and releases it on SIGTERM.
+# Meanwhile the command in while_leading, if any, is given its process id.
+leads() {
+  local log=$scratch/leader.log leader
+  : >"$log"
+  "${@:2}" >"$log" 2>&1 &
+  leader=$!
+  await "a leader $1" "$log" grep -qE 'started_leading|^leading' "$log"
+  is_held || fail "the server shows no holder $1"
+  "${while_leading:-true}" "$leader"
+  kill -TERM "$leader"
+  wait "$leader" || fail "the leader $1 did not end well: $(<"$log")"
+  if is_held; then fail "the Lease was not released $1"; fi
+  passed "leads $1"
+}
