@@ -217,6 +217,8 @@ void Background::wait_until(const std::function<bool()>& condition, const std::s
   std::unique_lock lock{mutex_};
   changed_.wait_for(lock, stop, std::clamp(timeout, std::chrono::nanoseconds::zero(), longest),
                     [&] { return finished_ || muted_ || condition(); });
+  lock.unlock();
+  ElectionThread::keep_main_thread_during_exit();
 }
 
 void Background::await_threads() {
@@ -234,6 +236,7 @@ void Background::await_threads() {
   lock.unlock();
   stop_thread_.await_idle();
   log_queue_.flush();
+  ElectionThread::keep_main_thread_during_exit();
 }
 
 void Background::wait() {

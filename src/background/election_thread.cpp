@@ -5,6 +5,8 @@
 #include "support/logging.hpp"
 #include "support/this_process.hpp"
 
+#include <unistd.h>
+
 #include <set>
 #include <vector>
 
@@ -13,6 +15,11 @@ namespace {
 
 /// How long exit() waits for drains and releases. The thread that called it may hold what they need.
 constexpr std::chrono::seconds longest_stop_at_exit{1};
+
+/// The kernel's id of the thread that is in exit(), or 0.
+struct ExitingThread {
+  std::atomic<pid_t> id = 0;
+};
 
 class UnjoinedThreads {
  public:
@@ -54,7 +61,15 @@ void ElectionThread::join() {
   }
 }
 
+void ElectionThread::keep_main_thread_during_exit() {
+  const pid_t exiting = one_for_this_process<ExitingThread>().id;
+  while (exiting != 0 && exiting != ::getpid() && ::gettid() == ::getpid()) {
+    ::pause();
+  }
+}
+
 void ElectionThread::stop_all() {
+  one_for_this_process<ExitingThread>().id = ::gettid();
   const auto threads = one_for_this_process<UnjoinedThreads>().change([](auto&) {});
   std::vector<std::shared_ptr<Background>> running;
   for (const auto& thread : threads) {

@@ -20,6 +20,10 @@ class ElectionThread {
   /// Safe from any thread, and many times. Does nothing on the thread itself.
   void join();
 
+  /// Call after a wait. If another thread has called exit(), which is what ends the wait, the main thread stays here.
+  /// It would otherwise return from main(), and so call exit() a second time.
+  static void keep_main_thread_during_exit();
+
  private:
   static void stop_all();
 

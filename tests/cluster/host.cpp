@@ -29,6 +29,9 @@ void say(const std::string& line) { std::cout << line + "\n" << std::flush; }
 
 leasehold::Options brisk() { return {.identity = "host", .timings = {4s, 3s, 500ms}}; }
 
+/// It sends nothing by the clock, so that its connections can be counted however slow the machine is.
+leasehold::Options unhurried() { return {.identity = "host", .timings = {30min, 20min, 5min}}; }
+
 void await_signal(int number) {
   sigset_t signals{};
   sigemptyset(&signals);
@@ -77,16 +80,32 @@ int exit_soon(const Arguments& arguments) {
 
 /// Argument: "callback" for exit() from a callback, or "guard" for one while work holds the release back.
 int exit_while_working(const Arguments& arguments) {
-  leasehold::Callbacks callbacks;
   if (arguments.at(0) == "callback") {
-    callbacks.on_started_leading = [](const Term&) { std::exit(0); };
-  }
-  global_elector = std::make_unique<BackgroundElector>(leasehold::lease("x"), callbacks, brisk());
-  const auto guard = global_elector->wait_for_term().value().keep();
-  if (arguments.at(0) == "callback") {
+    const leasehold::Callbacks callbacks{[](const Term&) {
+      await_signal(SIGUSR1);
+      std::exit(0);
+    }};
+    global_elector = std::make_unique<BackgroundElector>(leasehold::lease("x"), callbacks, brisk());
+    ::kill(::getpid(), SIGUSR1);  // This thread is done with the global, so exit() may destroy it.
     await_signal(SIGTERM);
   }
+  global_elector = std::make_unique<BackgroundElector>(leasehold::lease("x"), leasehold::Callbacks{}, brisk());
+  const auto guard = global_elector->wait_for_term().value().keep();
   std::exit(0);
+}
+
+/// Another thread calls exit(7) while this one waits. Argument: "wait" or "wait_for_term".
+int exit_while_main_waits(const Arguments& arguments) {
+  // It runs after the elector has stopped, and gives main() every chance to return first.
+  static_cast<void>(std::atexit([] { std::this_thread::sleep_for(300ms); }));
+  const BackgroundElector elector{leasehold::lease("x"), {}, {.start_withdrawn = true}};
+  std::thread{[] { std::exit(7); }}.detach();
+  if (arguments.at(0) == "wait") {
+    elector.wait();
+  } else {
+    static_cast<void>(elector.wait_for_term());
+  }
+  std::_Exit(0);
 }
 
 /// The host sets OpenSSL up in its own way, and expects the usual clean-up.
@@ -116,7 +135,7 @@ void await_child(pid_t child) {
 
 /// Argument: "fork", or "_Fork", which runs no fork handlers. The child returns from main().
 int fork_while_leading(const Arguments& arguments) {
-  BackgroundElector elector{leasehold::lease("x"), telling(), brisk()};
+  BackgroundElector elector{leasehold::lease("x"), telling(), unhurried()};
   const Term term = elector.wait_for_term().value();
   auto guard = term.keep();
   std::this_thread::sleep_for(100ms);  // _Fork() is unsafe while another thread is in malloc() or stdio.
@@ -136,7 +155,7 @@ int fork_while_leading(const Arguments& arguments) {
 int fork_under_asio(const Arguments& /*arguments*/) {
   boost::asio::io_context io;
   leasehold::Elector elector{leasehold::LeaseLock{{io.get_executor(), leasehold::load_config()}, "x"}, telling(),
-                             brisk()};
+                             unhurried()};
   elector.async_run([](const auto&) {});
   while (!elector.leading()) {
     io.run_one();
@@ -202,6 +221,7 @@ int main(int count, char** words) try {
   const std::map<std::string, int (*)(const Arguments&)> cases{{"flood_log", flood_log},
                                                                {"exit_soon", exit_soon},
                                                                {"exit_while_working", exit_while_working},
+                                                               {"exit_while_main_waits", exit_while_main_waits},
                                                                {"share_openssl", share_openssl},
                                                                {"fork_while_leading", fork_while_leading},
                                                                {"fork_under_asio", fork_under_asio},

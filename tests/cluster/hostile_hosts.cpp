@@ -213,6 +213,11 @@ TEST_CASE("exit() with work in flight ends the process, and releases nothing", "
   CHECK(contest.holder() == "host");
 }
 
+TEST_CASE("exit() on another thread does not let main() run on and exit too", "[hosts-life]") {
+  const Contest contest;
+  CHECK(Host{contest, {"exit_while_main_waits", GENERATE("wait", "wait_for_term")}}.wait() == 7);
+}
+
 TEST_CASE("the host keeps its say over OpenSSL's set-up and clean-up", "[hosts-life]") {
   const Contest contest;
   Host host{contest, {"share_openssl"}};
@@ -228,10 +233,14 @@ TEST_CASE("a forked child never leads, ends, and leaves the parent's term and co
   Host host{contest, words, {.port = relay.port()}};
   host.await("the child does not lead");
   host.await("the child ended with 0");
-  contest.await_renewals(3);
+  CHECK(contest.holder() == "host");
+  // The request comes by the parent's watch, and the release goes by its other connection.
+  const Json request{{"acquireTime", contest.spec()["acquireTime"]}};
+  contest.patch_lease(Json{{"metadata", {{"annotations", {{"leasehold/step-down", request.dump()}}}}}}.dump());
+  host.await("stopped yielded");
+  REQUIRE(eventually([&] { return contest.holder().empty(); }));
   CHECK(host.stop(SIGTERM) == 0);
   CHECK(occurrences(host.out(), "started") == 1);
-  CHECK_THAT(host.out(), contains("stopped released"));
   CHECK(host.err().empty());
   CHECK(relay.accepted() == 2);
 }
