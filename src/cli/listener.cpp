@@ -26,7 +26,6 @@ using boost::system::error_code;
 /// Past this the oldest is dropped, so that idle clients cannot keep a probe out.
 constexpr std::size_t most_connections = 32;
 constexpr std::size_t largest_request_bytes = 8192;
-constexpr std::chrono::seconds longest_connection{5};
 
 /// Asio makes no socket close-on-exec, and a flag set afterwards would race with the start of a child.
 detail::Descriptor bind_socket(const char* host, const std::string& port) {
@@ -67,8 +66,8 @@ detail::Descriptor open_listening_socket(const ListenAddress& address) {
 /// Lives for as long as it reads or writes.
 class Listener::Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(asio::io_context& io, const Handler& handler)
-      : handler_{handler}, socket_{io}, deadline_{io, longest_connection} {}
+  Connection(asio::io_context& io, const Handler& handler, std::chrono::milliseconds lifetime)
+      : handler_{handler}, socket_{io}, deadline_{io, lifetime} {}
 
   void start(detail::Descriptor accepted) {
     if (error_code error; socket_.assign({AF_UNSPEC, 0}, accepted.get(), error)) {
@@ -153,8 +152,11 @@ ListenAddress ListenAddress::parse(std::string_view text) {
   return {std::string{bracketed ? host.substr(1, host.size() - 2) : host}, std::string{port}};
 }
 
-Listener::Listener(const ListenAddress& address, Handler handler)
-    : handler_{std::move(handler)}, socket_{io_, open_listening_socket(address).release()}, thread_{[this] {
+Listener::Listener(const ListenAddress& address, Handler handler, std::chrono::milliseconds longest_connection)
+    : handler_{std::move(handler)},
+      longest_connection_{longest_connection},
+      socket_{io_, open_listening_socket(address).release()},
+      thread_{[this] {
         accept();
         io_.run();
       }} {}
@@ -171,7 +173,7 @@ void Listener::accept() {
       Connection::close(connections_.front());
       connections_.pop_front();
     }
-    const auto connection = std::make_shared<Connection>(io_, handler_);
+    const auto connection = std::make_shared<Connection>(io_, handler_, longest_connection_);
     connections_.push_back(connection);
     connection->start(std::move(accepted));
   } else if (errno == EMFILE || errno == ENFILE) {

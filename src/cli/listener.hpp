@@ -3,6 +3,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 
+#include <chrono>
 #include <functional>
 #include <list>
 #include <memory>
@@ -35,7 +36,8 @@ class Listener {
   using Handler = std::function<Answer(std::string_view path)>;
 
   /// Throws if it cannot listen.
-  Listener(const ListenAddress& address, Handler handler);
+  Listener(const ListenAddress& address, Handler handler,
+           std::chrono::milliseconds longest_connection = std::chrono::seconds{5});
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();
@@ -46,6 +48,7 @@ class Listener {
   void accept();
 
   Handler handler_;
+  std::chrono::milliseconds longest_connection_;
   boost::asio::io_context io_;
   boost::asio::posix::stream_descriptor socket_;
   std::list<std::weak_ptr<Connection>> connections_;

@@ -9,7 +9,6 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-#include <ctime>
 #include <filesystem>
 #include <vector>
 
@@ -37,7 +36,8 @@ struct EchoServer {
 
   std::string host = "127.0.0.1";
   std::uint16_t port = free_port();
-  cli::Listener listener{{host, std::to_string(port)}, echo_path};
+  std::chrono::milliseconds longest_connection = 1h;
+  cli::Listener listener{{host, std::to_string(port)}, echo_path, longest_connection};
 };
 
 TEST_CASE("the listener answers GET and HEAD, and refuses the rest") {
@@ -64,19 +64,22 @@ TEST_CASE("the listener takes a head of 8 KiB, and no more") {
   CHECK(server.ask("GET /" + std::string(60'000, 'a')).starts_with("HTTP/1.1 431 "));
 }
 
-TEST_CASE("the listener drops the oldest of 33 connections at once, and the others after 5 s") {
+TEST_CASE("the listener drops the oldest of 33 connections, and no other") {
   const EchoServer server;
-  const auto start = std::chrono::steady_clock::now();
   std::vector<std::unique_ptr<Peer>> idle;
   while (idle.size() < 33) {
     idle.push_back(Peer::dial(server.port));
   }
   CHECK(idle[0]->read_some().empty());
-  CHECK(std::chrono::steady_clock::now() - start < 5s);
   idle[1]->write("GET /a HTTP/1.1\r\n\r\n");
   CHECK(read_to_end(*idle[1]).ends_with("/a"));
-  CHECK(idle[2]->read_some().empty());
-  CHECK(std::chrono::steady_clock::now() - start >= 5s);
+}
+
+TEST_CASE("the listener drops a silent connection when its time is up") {
+  const EchoServer server{.longest_connection = 50ms};
+  const auto start = std::chrono::steady_clock::now();
+  CHECK(Peer::dial(server.port)->read_some().empty());
+  CHECK(std::chrono::steady_clock::now() - start >= 50ms);
 }
 
 TEST_CASE("no child inherits a descriptor of the listener's") {
@@ -104,11 +107,17 @@ TEST_CASE("a listener that is out of descriptors does not spin, and recovers") {
   const rlimit tight{0, usual.rlim_max};
   REQUIRE(::setrlimit(RLIMIT_NOFILE, &tight) == 0);
   CHECK(::connect(socket, address.data(), static_cast<socklen_t>(address.size())) == 0);
-  const auto before = std::clock();
-  std::this_thread::sleep_for(500ms);
-  const auto spent = std::clock() - before;
+  // A thread that spins never gives up the processor of its own accord.
+  const auto sleeps_of_other_threads = [] {
+    rusage own{};
+    rusage all{};
+    ::getrusage(RUSAGE_THREAD, &own);
+    ::getrusage(RUSAGE_SELF, &all);
+    return all.ru_nvcsw - own.ru_nvcsw;  // NOLINT(cppcoreguidelines-pro-type-union-access)
+  };
+  const auto before = sleeps_of_other_threads();
+  CHECK(eventually([&] { return sleeps_of_other_threads() >= before + 4; }));
   REQUIRE(::setrlimit(RLIMIT_NOFILE, &usual) == 0);
-  CHECK(spent < CLOCKS_PER_SEC / 10);
   peer->write("GET /a HTTP/1.1\r\n\r\n");
   CHECK(read_to_end(*peer).ends_with("/a"));
 }

@@ -1,8 +1,11 @@
+#include <leasehold/core/text.hpp>
+
 #include "catch.hpp"
 #include "fake_server.hpp"
 #include "server_scripts.hpp"
 
-#include <thread>
+#include <atomic>
+#include <stdexcept>
 
 namespace test {
 namespace {
@@ -35,29 +38,45 @@ TEST_CASE("a watch's events may be cut anywhere") {
   CHECK_THAT(server.requests().at(1), contains("fieldSelector=metadata.name%3Dx&watch=1&resourceVersion=5&"));
 }
 
+/// Watches with the shortest time-out, of 200 ms, 400 ms and so on, within which this machine brings the first event.
+std::chrono::milliseconds watch_with_short_timeout(LockDriver& lease) {
+  const auto worked = [](const core::Reply& reply) { return std::holds_alternative<core::Snapshot>(reply); };
+  for (auto timeout = 200ms; timeout < 1min; timeout *= 2) {
+    lease.set_timeout(timeout);
+    if (worked(lease.watch()) && worked(lease.next_event())) {
+      return timeout;
+    }
+  }
+  throw std::runtime_error{"the watch brings no event"};
+}
+
+std::string event_chunk() { return http_chunk(R"({"type":"MODIFIED","object":)" + lease_json + "}\n"); }
+
 TEST_CASE("a watch may be quiet for longer than the time-out") {
-  const auto event = http_chunk(R"({"type":"MODIFIED","object":)" + lease_json + "}\n");
+  std::atomic<bool> quiet = true;
   const FakeServer server{watched([&](Peer& peer, const std::string&) {
-    peer.write(std::string{chunked_head} + event);
-    std::this_thread::sleep_for(2500ms);
-    return peer.write(event);
+    peer.write(std::string{chunked_head} + event_chunk());
+    return eventually([&] { return !quiet; }) && peer.write(event_chunk());
   })};
   Connected client{server.config()};
-  client.lease.set_timeout(2s);
-  client.lease.watch();
-  client.lease.next_event();
+  client.io.run_for(2 * watch_with_short_timeout(client.lease));
+  quiet = false;
   CHECK(record_in(client.lease.next_event()).version == 7);
 }
 
-TEST_CASE("a watch event that never ends is dropped") {
-  const bool drips = GENERATE(false, true);
-  const FakeServer server{
-      watched(endlessly(std::string{chunked_head}, http_chunk(std::string(drips ? 1 : 60'000, ' '))))};
+TEST_CASE("a watch event that drips for ever is dropped") {
+  const FakeServer server{watched(endlessly(std::string{chunked_head} + event_chunk(), http_chunk(" ")))};
   Connected client{server.config()};
-  client.lease.set_timeout(drips ? 1s : 30s);
-  CHECK(is_missing(client.lease.watch()));
+  const auto timeout = watch_with_short_timeout(client.lease);
   CHECK_THAT(failure_in(client.lease.next_event()).diagnostic,
-             contains(drips ? "did not finish an event within 1s" : "a watch event over the limit of 4 MiB"));
+             contains("did not finish an event within " + leasehold::format_duration(timeout)));
+}
+
+TEST_CASE("a watch event that grows for ever is dropped") {
+  const FakeServer server{watched(endlessly(std::string{chunked_head}, http_chunk(std::string(60'000, ' '))))};
+  Connected client{server.config()};
+  CHECK(is_missing(client.lease.watch()));
+  CHECK_THAT(failure_in(client.lease.next_event()).diagnostic, contains("a watch event over the limit of 4 MiB"));
 }
 
 }  // namespace
