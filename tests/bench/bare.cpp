@@ -1,5 +1,7 @@
 #include "bare.hpp"
 
+#include "support/strings.hpp"
+
 #include <stdexcept>
 
 namespace bench {
@@ -14,7 +16,19 @@ std::string version_in(const std::string& text) {
   return text.substr(at + key.size(), text.find('"', at + key.size()) - at - key.size());
 }
 
+std::string program_in(const char* variable) {
+  auto program = leasehold::detail::environment(variable);
+  if (program.empty()) {
+    throw std::runtime_error{std::string{variable} + " is not set. Use ./dev bench."};
+  }
+  return program;
+}
+
 }  // namespace
+
+std::string first_release() { return program_in("LEASEHOLD_0_1_0"); }
+
+std::string static_command() { return program_in("LEASEHOLD_STATIC_COMMAND"); }
 
 BareClient::BareClient(std::string collection, std::string token)
     : collection_{std::move(collection)},

@@ -20,6 +20,8 @@ class BareClient {
   std::string await_version();
 
   void watch(const std::string& name, const std::string& version);
+  /// Reads one event, or the head, and ignores it.
+  void skip_event() { peer_->read_some(); }
   /// Reads on until an event shows a release, and returns its version.
   std::string await_release();
 
@@ -37,10 +39,14 @@ struct Tenant {
   std::string kubeconfig = contest.kubeconfig({.user = "token: " + token});
 
   [[nodiscard]] BareClient bare() const { return {contest.leases(), token}; }
-  [[nodiscard]] test::Words command(const std::string& verb) const {
-    return {LEASEHOLD_COMMAND, verb, "--output=json", "--kubeconfig", kubeconfig};
+  [[nodiscard]] test::Words command(const std::string& verb, const std::string& program = LEASEHOLD_COMMAND) const {
+    return {program, verb, "--output=json", "--kubeconfig", kubeconfig};
   }
 };
+
+/// The commands of release 0.1.0 and of the static build, which ./dev bench makes and names in the environment.
+std::string first_release();
+std::string static_command();
 
 /// When each event of this kind was printed.
 std::vector<Clock::time_point> moments_of(const test::Process& process, const std::string& event);

@@ -18,9 +18,12 @@ TEST_CASE("races") {
   race_on_kubernetes(LEASEHOLD_SOURCE "/docs/hand-over.svg");
 }
 
-TEST_CASE("footprint") {
+TEST_CASE("footprint") { measure_footprint(); }
+
+TEST_CASE("releases") {
   start_server();
-  measure_footprint();
+  measure_releases();
+  race_releases();
 }
 
 TEST_CASE("jobs") {

@@ -12,6 +12,8 @@ void race_on_nomad();
 void race_sidecars_and_slots();
 void race_on_files();
 void race_with_witness();
+void race_releases();
+void measure_releases();
 void measure_footprint();
 void hold_a_thousand(std::chrono::seconds time);
 void measure_growth();

@@ -10,6 +10,7 @@
 #include <fstream>
 #include <future>
 #include <list>
+#include <map>
 #include <random>
 #include <thread>
 
@@ -213,6 +214,30 @@ void race_with_witness() {
   row({"the witness, idle", figure(ours_kb / 1024) + " MiB", "a follower: " + figure(theirs_kb / 1024) + " MiB",
        figure(ours_kb / theirs_kb) + " times", "1 times: " + verdict(ours_kb <= theirs_kb)});
   row({"its CPU while kube-scheduler raced", figure(cpu_milliseconds_of(witness) - cpu_before) + " ms", "", "", ""});
+}
+
+void race_releases() {
+  const Tenant tenant;
+  std::map<std::string, Samples> stops;
+  std::map<std::string, Samples> crashes;
+  int leases = 0;
+  // In turns, since a server slows down and speeds up.
+  for (int turn = 0; turn < 4; ++turn) {
+    for (const std::string& program : {first_release(), std::string{LEASEHOLD_COMMAND}}) {
+      const auto racer = [&](const std::string& name, const Words& flags) {
+        return leasehold_racer(tenant.command("elect", program) + flags + Words{"--name=" + name});
+      };
+      const auto name = "lease-" + std::to_string(++leases);
+      std::ranges::copy(race(racer(name + "-stopped", {}), 1, SIGTERM, 15), std::back_inserter(stops[program]));
+      std::ranges::copy(race(racer(name, brief_lease()), 1, SIGKILL, 2, expiry_in(tenant, name)),
+                        std::back_inserter(crashes[program]));
+    }
+  }
+  heading_beside_first_release("Hand-over on Kubernetes, beside 0.1.0");
+  row_beside_first_release("stop to next leader", median(stops[first_release()]), median(stops[LEASEHOLD_COMMAND]),
+                           "ms", 1);
+  row_beside_first_release("crash: past expiry", median(crashes[first_release()]), median(crashes[LEASEHOLD_COMMAND]),
+                           "ms", 1);
 }
 
 void race_on_files() {

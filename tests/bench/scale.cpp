@@ -12,8 +12,9 @@ namespace {
 
 using test::operator+;
 
-test::Words electing(const Tenant& tenant, std::size_t leases, const test::Words& timings) {
-  auto command = tenant.command("elect") + timings;
+test::Words electing(const Tenant& tenant, std::size_t leases, const test::Words& timings,
+                     const std::string& program = LEASEHOLD_COMMAND) {
+  auto command = tenant.command("elect", program) + timings;
   for (std::size_t index = 0; index < leases; ++index) {
     command.push_back("--name=lease-" + std::to_string(index));
   }
@@ -57,6 +58,41 @@ double bare_milliseconds(const Tenant& tenant, std::size_t count, int times) {
 }
 
 std::string mebibytes_of(const test::Process& process) { return figure(status_of(process, "VmHWM") / 1024) + " MiB"; }
+
+/// What it takes from the start until all Leases are held.
+struct Holding {
+  double time;
+  double cpu;
+  double mebibytes;
+};
+
+Holding start_holding(const std::string& program, std::size_t leases) {
+  const Tenant tenant;
+  const auto began = Clock::now();
+  const test::Process process{
+      electing(tenant, leases, {"--lease-duration=8m", "--renew-deadline=6m", "--retry-period=1m"}, program)};
+  const double time = milliseconds(await_events(process, "started_leading", leases) - began);
+  return {time, cpu_milliseconds_of(process), status_of(process, "VmHWM") / 1024};
+}
+
+void compare_holding() {
+  start_holding(first_release(), 500);  // A server that has just started is slower.
+  const auto old_few = start_holding(first_release(), 2'500);
+  const auto new_few = start_holding(LEASEHOLD_COMMAND, 2'500);
+  const auto old_many = start_holding(first_release(), 10'000);
+  const auto new_many = start_holding(LEASEHOLD_COMMAND, 10'000);
+  heading_beside_first_release("From the start to holding many Leases");
+  const auto rows = [](const std::string& leases, const Holding& before, const Holding& after) {
+    row_beside_first_release(leases + ": time", before.time, after.time, "ms");
+    row_beside_first_release(leases + ": CPU", before.cpu, after.cpu, "ms");
+    row_beside_first_release(leases + ": peak resident memory", before.mebibytes, after.mebibytes, "MiB");
+  };
+  rows("2,500", old_few, new_few);
+  rows("10,000", old_many, new_many);
+  const double growth = new_many.cpu / new_few.cpu;
+  row({"CPU for 10,000 over that for 2,500", figure(old_many.cpu / old_few.cpu), figure(growth), "",
+       "4.4: " + verdict(growth <= 4.4) + "; 60 MiB: " + verdict(new_many.mebibytes <= 60)});
+}
 
 void overload() {
   const Tenant tenant;
@@ -133,16 +169,8 @@ void hold_a_thousand(std::chrono::seconds time) {
 }
 
 void measure_growth() {
-  heading("Growth", {"", "time", "CPU", "resident, at most"});
-  for (const std::size_t leases : {2'500U, 10'000U}) {
-    const Tenant tenant;
-    const auto began = Clock::now();
-    const test::Process process{
-        electing(tenant, leases, {"--lease-duration=8m", "--renew-deadline=6m", "--retry-period=1m"})};
-    const double time = milliseconds(await_events(process, "started_leading", leases) - began);
-    row({"start to holding " + std::to_string(leases) + " Leases", figure(time) + " ms",
-         figure(cpu_milliseconds_of(process)) + " ms", mebibytes_of(process)});
-  }
+  compare_holding();
+  heading("Members", {"", "time", "CPU", "resident, at most"});
   for (const std::size_t members : {1'250U, 5'000U}) {
     const Tenant tenant;
     bare_milliseconds(tenant, members, 1);
