@@ -81,7 +81,7 @@ std::string Contest::kubeconfig(const Setup& setup) const {
 
 Contender& Arena::enter(std::string identity, const Words& flags, const Words& environment, const std::string& parent) {
   identity = identity.empty() ? "replica-" + std::to_string(contenders_.size()) : identity;
-  const Words command{LEASEHOLD_COMMAND,
+  const Words command{program_,
                       std::ranges::count(flags, "--") > 0 ? "run" : "elect",
                       "--id",
                       identity,

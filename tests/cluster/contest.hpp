@@ -77,6 +77,9 @@ class Arena {
   virtual void delete_lease() const = 0;
   virtual Contender& join_through(std::uint16_t port, const Words& flags, const Words& environment) = 0;
 
+  /// The program that later replicas run.
+  void use_program(std::string program) { program_ = std::move(program); }
+
   // These wait until the replica leads, or knows who does. Port 0 is the server's own.
   Contender& lead(std::uint16_t port = 0, const Words& flags = {}, const Words& environment = {});
   Contender& follow(std::uint16_t port = 0, const Words& flags = {}, const Words& environment = {});
@@ -93,6 +96,7 @@ class Arena {
 
  private:
   Scratch files_;
+  std::string program_ = LEASEHOLD_COMMAND;
   std::list<Contender> contenders_;
 };
 

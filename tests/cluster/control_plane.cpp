@@ -41,11 +41,15 @@ std::string loopback_url() { return "http://127.0.0.1:" + std::to_string(free_po
 
 }  // namespace
 
+void skip_all(const std::string& why) {
+  std::cout << "SKIPPED: " << why << ".\n";
+  std::exit(leasehold::detail::environment("CI") == "true" ? 1 : skipped_exit_code);
+}
+
 void require_programs(const Words& names) {
   for (const auto& name : names) {
     if (find_program(name).empty()) {
-      std::cout << "SKIPPED: " << name << " is neither on PATH nor in KUBEBUILDER_ASSETS.\n";
-      std::exit(leasehold::detail::environment("CI") == "true" ? 1 : skipped_exit_code);
+      skip_all(name + " is neither on PATH nor in KUBEBUILDER_ASSETS");
     }
   }
 }

@@ -16,7 +16,10 @@ using leasehold::detail::Json;
 using leasehold::detail::member;
 using leasehold::detail::text_of;
 
-/// If one is missing, the process exits as skipped, or under CI=true as failed.
+/// The process exits as skipped, or under CI=true as failed.
+[[noreturn]] void skip_all(const std::string& why);
+
+/// Calls skip_all() if one is missing.
 void require_programs(const Words& names);
 
 /// A real etcd and kube-apiserver on loopback.

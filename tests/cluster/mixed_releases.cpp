@@ -1,0 +1,85 @@
+// Release 0.1.0 and this build as replicas of one Lease. ./dev test builds the former, and names it in LEASEHOLD_0_1_0.
+
+#include "catch.hpp"
+#include "contest.hpp"
+#include "nomad_cluster.hpp"
+#include "support/strings.hpp"
+
+#include <csignal>
+
+namespace test {
+namespace {
+
+/// How a command that is no replica finds the Lease.
+struct LeaseAddress {
+  Words flags;
+  Words environment{};
+};
+
+/// Each kind of change goes from a replica of `one` program to a replica of the `other`.
+void check_mixed_releases(Arena& contest, const LeaseAddress& lease, const std::string& one, const std::string& other) {
+  const auto join = [&](const std::string& program, const Words& flags = {}) -> Contender& {
+    contest.use_program(program);
+    return contest.follow(0, flags);
+  };
+  // So long that only a release can explain a hand-over.
+  const Words lasting{"--lease-duration=1h", "--renew-deadline=50m"};
+
+  auto& stopped = join(one, lasting);
+  stopped.await_leading();
+  auto& successor = join(other, lasting);
+  CHECK(stopped.process().stop(SIGTERM) == 0);
+  successor.await_leading();
+  CHECK(stopped.terms().at(0).reason == "released");
+  successor.process().stop(SIGTERM);
+
+  auto& crashing = join(one);
+  crashing.await_leading();
+  auto& low = join(other, lasting);
+  const auto before_last_renewal = std::chrono::steady_clock::now();
+  contest.await_renewals(2);
+  crashing.freeze(SIGKILL);
+  low.await_leading();
+  CHECK(low.terms().at(0).start >= before_last_renewal + Arena::lease_duration);
+
+  auto& high = join(one, {"--priority=5"});
+  high.await_leading();
+  CHECK(low.terms().at(0).reason == "yielded");
+
+  auto& heir = join(other, lasting + Words{"--priority=5"});
+  const auto asked = run(Words{other, "step-down", "--to", heir.identity()} + lease.flags, lease.environment);
+  CAPTURE(asked.err);
+  CHECK(asked.code == 0);
+  heir.await_leading();
+  CHECK(high.terms().at(0).reason == "yielded");
+  CHECK(contest.checked_terms() == 6);
+
+  for (const auto& program : {one, other}) {
+    CHECK_THAT(must_run(Words{program, "status"} + lease.flags, lease.environment), contains(heir.identity()));
+  }
+}
+
+TEST_CASE("0.1.0 and this build share a Lease through stops, kills, priorities and a step-down", "[mixed-releases]") {
+  require_programs({"etcd", "kube-apiserver", "nomad"});
+  std::string one = leasehold::detail::environment("LEASEHOLD_0_1_0");
+  if (one.empty()) {
+    skip_all("LEASEHOLD_0_1_0 does not name the command of that release");
+  }
+  REQUIRE_THAT(must_run({one, "--version"}), contains("0.1.0"));
+  std::string other = LEASEHOLD_COMMAND;
+  if (GENERATE(false, true)) {
+    std::swap(one, other);
+  }
+  CAPTURE(one);
+  SECTION("on Kubernetes") {
+    Contest contest;
+    check_mixed_releases(contest, {{"--name=x", "--kubeconfig", contest.kubeconfig()}}, one, other);
+  }
+  SECTION("on Nomad") {
+    NomadContest contest;
+    check_mixed_releases(contest, {{"--backend=nomad", "--name=" + contest.name()}, contest.environment()}, one, other);
+  }
+}
+
+}  // namespace
+}  // namespace test
