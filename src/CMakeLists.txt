@@ -28,7 +28,7 @@ leasehold_add_sources(shards drivers shards_driver)
 leasehold_add_sources(shards background background_shards stop_signals)
 leasehold_add_sources(http http
   dialer pool proxy_choice reply_parser request_limiter resolver stream tls transport tunnel url)
-leasehold_add_sources(support support async child clock cpu_throttling json log rfc3339 strings text_file this_process)
+leasehold_add_sources(support support alarm_queue async child clock cpu_throttling json log rfc3339 strings text_file this_process)
 leasehold_add_sources(stores stores/common
   label_selector lock names plain_store record_codec signed_transport store stored_credentials)
 leasehold_add_sources(file stores/file doctor file_store file_watches lease_files versions)

@@ -82,6 +82,7 @@ add_executable(unit_tests
   stores/kubernetes/rest/status_test.cpp
   stores/memory/memory_store_test.cpp
   stores/nomad/api_test.cpp
+  support/alarm_queue_test.cpp
   support/repeated_warnings_test.cpp
   support/rfc3339_test.cpp
   support/strings_test.cpp
@@ -125,6 +126,7 @@ add_executable(cluster_tests
   cluster/incidents.cpp
   cluster/kubectl_agreement.cpp
   cluster/many.cpp
+  cluster/mixed_releases.cpp
   cluster/nomad.cpp
   cluster/operating.cpp
   cluster/running.cpp
@@ -153,10 +155,12 @@ add_subdirectory(bench)
 # Each group starts a control plane of its own, so that they can run side by side.
 function(add_cluster_test name)
   add_test(NAME cluster-${name} COMMAND ${ARGN})
-  set_tests_properties(cluster-${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+  # No test cuts the power, and a disk that a build keeps busy would stall etcd for seconds.
+  set_tests_properties(cluster-${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT ETCD_UNSAFE_NO_FSYNC=true)
 endfunction()
 foreach(group coordinated credentials uncoordinated election faults run access choosing many members nomad nomad-faults
-    nomad-raft operating deploy examples restarts upgrade admission hosts-output hosts-life file witness incidents)
+    nomad-raft operating deploy examples restarts upgrade admission hosts-output hosts-life file witness incidents
+    mixed-releases)
   add_cluster_test(${group} cluster_tests "[${group}]")
 endforeach()
 foreach(group semaphore slots once sidecar jobs-file jobs-kubernetes jobs-nomad)

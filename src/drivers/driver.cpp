@@ -117,10 +117,13 @@ void Driver::turn(const std::function<void()>& input) {
     return;
   }
   if (const auto due = wake_at(); std::exchange(alarm_at_, due) != due) {
-    alarm_ = due == core::never ? Operation{} : clock_->alarm(executor_, due, [this] {
-      alarm_at_ = core::never;
-      wake();
-    });
+    alarm_ = {};  // First, so that a timer which it shares is not left set for it.
+    if (due != core::never) {
+      alarm_ = clock_->alarm(executor_, due, [this] {
+        alarm_at_ = core::never;
+        wake();
+      });
+    }
   }
   after_turn();
 }

@@ -168,8 +168,9 @@ Response ReplyParser::take_response() {
   Response response{message.result_int(), field(beast::http::field::content_type), retry_after,
                     std::move(message.body())};
   for (const auto& header : message) {
-    if (auto name = lower_case({header.name_string().data(), header.name_string().size()}); name.starts_with("x-")) {
-      response.extensions.emplace_back(std::move(name), std::string{header.value().data(), header.value().size()});
+    const std::string_view name{header.name_string().data(), header.name_string().size()};
+    if (name.starts_with("X-") || name.starts_with("x-")) {
+      response.extensions.emplace_back(lower_case(name), std::string{header.value().data(), header.value().size()});
     }
   }
   return response;

@@ -55,6 +55,9 @@ class RequestLimiter {
   /// Does nothing for a entry that is outside.
   void leave(Entry& entry, bool after_reply);
 
+  /// How many are on the wire.
+  [[nodiscard]] std::size_t sending() const { return sending_.size(); }
+
  private:
   using Key = std::pair<std::uint64_t, Method>;
 

@@ -1,13 +1,12 @@
 #include "http/stream.hpp"
 
+#include "http/carrier.hpp"
 #include "support/descriptor.hpp"
 
-#include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/ssl/error.hpp>
-#include <boost/asio/ssl/stream.hpp>
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -15,13 +14,14 @@
 
 #include <array>
 #include <cerrno>
+#include <list>
 #include <utility>
 
 namespace leasehold::detail::http {
 namespace {
 
 namespace asio = boost::asio;
-using Socket = asio::generic::stream_protocol::socket;
+using Socket = Carrier::Socket;
 using Endpoint = Socket::endpoint_type;
 using boost::system::error_code;
 
@@ -88,13 +88,7 @@ class Stream::State : public std::enable_shared_from_this<State> {
       const auto refusal = context.explain_refusal(session, name);
       self->complete(refusal.empty() ? failure_of(error) : core::Failure{Errc::tls_failed, refusal});
     };
-    if (tls_) {
-      nested_tls_ = std::make_unique<NestedTls>(*tls_, session);
-      nested_tls_->async_handshake(asio::ssl::stream_base::client, finish);
-    } else {
-      tls_ = std::make_unique<Tls>(socket_, session);
-      tls_->async_handshake(asio::ssl::stream_base::client, finish);
-    }
+    layers_.emplace_back(top(), session).async_handshake(asio::ssl::stream_base::client, finish);
   }
 
   void receive(Receiver receiver) {
@@ -115,19 +109,7 @@ class Stream::State : public std::enable_shared_from_this<State> {
   }
 
  private:
-  using Tls = asio::ssl::stream<Socket&>;
-  using NestedTls = asio::ssl::stream<Tls&>;
-
-  template <class Use>
-  void with_top_layer(const Use& use) {
-    if (nested_tls_) {
-      use(*nested_tls_);
-    } else if (tls_) {
-      use(*tls_);
-    } else {
-      use(socket_);
-    }
-  }
+  Carrier top() { return {socket_, layers_.empty() ? nullptr : &layers_.back()}; }
 
   void complete(std::optional<core::Failure> failure) {
     if (const auto done = std::exchange(done_, nullptr)) {
@@ -140,9 +122,9 @@ class Stream::State : public std::enable_shared_from_this<State> {
       return;
     }
     reading_ = true;
-    const std::function<void(const error_code&, std::size_t)> handler =
-        [self = shared_from_this()](const error_code& error, std::size_t count) { self->on_read(error, count); };
-    with_top_layer([&](auto& layer) { layer.async_read_some(asio::buffer(input_), handler); });
+    top().async_read_some(
+        asio::buffer(input_),
+        [self = shared_from_this()](const error_code& error, std::size_t count) { self->on_read(error, count); });
   }
 
   void on_read(const error_code& error, std::size_t count) {
@@ -170,20 +152,18 @@ class Stream::State : public std::enable_shared_from_this<State> {
       return;
     }
     writing_ = true;
-    const std::function<void(const error_code&, std::size_t)> handler =
-        [self = shared_from_this()](const error_code& error, std::size_t count) {
-          if (!error) {
-            self->writing_ = false;
-            self->output_.erase(0, count);
-            self->write();
-          }
-        };
-    with_top_layer([&](auto& layer) { layer.async_write_some(asio::buffer(output_), handler); });
+    top().async_write_some(asio::buffer(output_),
+                           [self = shared_from_this()](const error_code& error, std::size_t count) {
+                             if (!error) {
+                               self->writing_ = false;
+                               self->output_.erase(0, count);
+                               self->write();
+                             }
+                           });
   }
 
   Socket socket_;
-  std::unique_ptr<Tls> tls_;
-  std::unique_ptr<NestedTls> nested_tls_;
+  std::list<Carrier::Tls> layers_;
   Done done_;
   Receiver receiver_;
   std::array<char, 4096> input_{};

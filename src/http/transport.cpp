@@ -10,6 +10,10 @@
 namespace leasehold::detail::http {
 namespace {
 
+/// A handshake takes milliseconds of our time and the server's. A watch misses nothing by starting late, so it lets a
+/// request that is on the wire, such as the first claim, have those.
+constexpr std::chrono::milliseconds handshake_delay{20};
+
 std::string name_of(Method method) {
   switch (method) {
     case Method::get: return "GET";
@@ -57,7 +61,8 @@ class Transport::Exchange final : public RequestLimiter::Entry, public std::enab
   }  // NOLINT(bugprone-exception-escape): out of memory.
 
   void start() {
-    deadline_ = after(transport_.executor_, request_.timeout, [this] { time_out("gave no whole answer"); });
+    deadline_ = transport_.deadlines_.after(transport_.executor_, request_.timeout,
+                                            [this] { time_out("gave no whole answer"); });
     transport_.limiter_.enter(*this);
   }
 
@@ -77,7 +82,15 @@ class Transport::Exchange final : public RequestLimiter::Entry, public std::enab
       send_on(pool.take());
       return;
     }
-    pool.make_room();
+    if (streams() && transport_.limiter_.sending() > 1) {
+      dial_ = after(transport_.executor_, handshake_delay, [this] { dial(); });
+    } else {
+      dial();
+    }
+  }
+
+  void dial() {
+    transport_.pool_.make_room();
     dial_ = transport_.dialer_.dial(request_.fresh_connection, [this](auto result) {
       if (auto* failure = std::get_if<core::Failure>(&result)) {
         finish(std::move(*failure));

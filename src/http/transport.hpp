@@ -5,6 +5,7 @@
 #include "http/pool.hpp"
 #include "http/request_limiter.hpp"
 #include "http/route.hpp"
+#include "support/alarm_queue.hpp"
 #include "support/async.hpp"
 
 namespace leasehold::detail::http {
@@ -31,6 +32,7 @@ class Transport {
   class Exchange;
 
   Executor executor_;
+  AlarmQueue deadlines_;
   Dialer dialer_;
   Pool pool_;
   RequestLimiter limiter_;

@@ -1,12 +1,12 @@
 #include "support/strings.hpp"
 
-#include <boost/algorithm/string/case_conv.hpp>
 #include <openssl/evp.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdlib>
+#include <locale>
 #include <memory>
 
 namespace leasehold::detail {
@@ -25,7 +25,9 @@ std::string_view trim(std::string_view text) {
 }
 
 std::string lower_case(std::string_view text) {
-  return boost::to_lower_copy(std::string{text}, std::locale::classic());
+  std::string lower{text};
+  std::use_facet<std::ctype<char>>(std::locale::classic()).tolower(lower.data(), lower.data() + lower.size());
+  return lower;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

@@ -142,6 +142,23 @@ TEST_CASE("a Lease that a Pod owns gains its holder's Pod and labels, and earns 
   CHECK(leasehold::detail::has_item(member(metadata, "ownerReferences"), "name", "b") == owned);
 }
 
+TEST_CASE("a replica that may not change a Lease's owners leads all the same", "[admission]") {
+  ControlPlane::shared().reconfigure({"--enable-admission-plugins=OwnerReferencesPermissionEnforcement"});
+  const Namespace space;
+  space.grant_user("app");
+  space.create_lease("{}", R"(,"ownerReferences":[{"apiVersion":"v1","kind":"Service","name":"a","uid":"1"}])");
+  auto config = ControlPlane::shared().admin_config();
+  config.namespace_name = space.name();
+  config.token = "app-token";
+  Connected connected{config};
+  leasehold::Elector elector{
+      leasehold::LeaseLock{connected.client, "x", {.metadata = {.owners = {{"v1", "Service", "b", "2"}}}}}};
+  elector.async_run([](const auto&) {});
+  run_until(connected.io, [&] { return elector.leading() && !connected.log.empty(); });
+  CHECK(space.lease()["metadata"]["ownerReferences"].size() == 1);
+  CHECK_THAT(connected.log, contains("forbids adding this replica's owner"));
+}
+
 TEST_CASE("a command that asks once waits for a slow credential plugin", "[admission]") {
   Contest contest;
   contest.join_as_leader();

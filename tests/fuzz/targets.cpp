@@ -103,7 +103,8 @@ bool check_watch_stream(std::string_view input) {
   }
   bool accepted = false;
   for (const auto& line : whole.lines) {
-    accepted = unless_refused([&] { return decode_watch_event(line, lease_x); }).has_value() || accepted;
+    leasehold::detail::ObjectParser objects;
+    accepted = unless_refused([&] { return decode_watch_event(line, lease_x, objects); }).has_value() || accepted;
   }
   return accepted;
 }

@@ -7,7 +7,8 @@ namespace test {
 inline const leasehold::detail::Expected lease_x{"Lease", "x"};
 
 inline leasehold::core::Record lease_from(std::string_view text) {
-  return leasehold::detail::decode_lease(leasehold::detail::decode_object(text, lease_x));
+  leasehold::detail::ObjectParser parser;
+  return leasehold::detail::decode_lease(decode_object(text, lease_x, parser)->json);
 }
 
 }  // namespace test

@@ -33,6 +33,7 @@ class LEASEHOLD_API LeaseLock final : public Lock {
   static void validate_name(std::string_view name);
 
   [[nodiscard]] boost::asio::any_io_executor get_executor() const override;
+  [[nodiscard]] std::shared_ptr<Clock> clock() const override;
   /// `namespace/name`.
   [[nodiscard]] std::string name() const override;
 
@@ -48,10 +49,13 @@ class LEASEHOLD_API LeaseLock final : public Lock {
   [[nodiscard]] std::unique_ptr<CandidateStore> make_candidate_store(const std::string& identity) const override;
 
  private:
+  Operation write_adding_owners(const core::Record& record, const core::Delivery& delivery, Handler handler);
+
   std::shared_ptr<const detail::ObjectClient> lease_;
   std::shared_ptr<const LeaseOptions> options_;
   /// Null unless Events are recorded.
   std::shared_ptr<detail::EventRecorder> events_;
+  bool may_add_owners_ = true;
 };
 
 }  // namespace leasehold

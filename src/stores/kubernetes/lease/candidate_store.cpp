@@ -40,7 +40,7 @@ std::string encode_candidate(const core::CandidateRecord& record, const LeaseCan
   return to_text(candidate);
 }
 
-core::CandidateRecord record_of(Json object, const LeaseCandidate& own) {
+core::CandidateRecord record_of(const Json& object, const LeaseCandidate& own) {
   const auto stored = decode_candidate(object);
   if (stored.lease_name != own.lease_name) {
     throw Error{Errc::rejected, "the LeaseCandidate " + quote(own.name) + " stands for the Lease " +
@@ -54,7 +54,7 @@ core::CandidateRecord record_of(Json object, const LeaseCandidate& own) {
                                .renew_time = stored.renew_time,
                                .outdated = offer(stored) != offer(own),
                                .ranked_by_age = own.strategy == LeaseCandidate::oldest_emulation_version};
-  keep_object(record, std::move(object));
+  keep_object(record, object);
   return record;
 }
 
@@ -134,7 +134,7 @@ class KubernetesCandidateStore final : public CandidateStore {
   }
 
   Operation send_now(Handler handler, const Request& request) {
-    const auto decode = [this](Json object) { return record_of(std::move(object), own_); };
+    const auto decode = [this](const ParsedObject& object) { return record_of(object.json, own_); };
     const auto on_reply = [this, handler = std::move(handler)](core::CandidateReply reply) {
       // Which is how a version that is no longer served answers.
       if (const auto* failure = std::get_if<core::Failure>(&reply);
@@ -173,7 +173,7 @@ Operation list_candidates(const ObjectClient& leases, const core::Delivery& deli
   const auto on_event = [name = leases.expected.name, handler,
                          found = std::make_shared<std::vector<LeaseCandidate>>()](CollectionEvent event) {
     if (const auto* item = std::get_if<Item>(&event)) {
-      auto candidate = decode_candidate(*item->snapshot.record);
+      auto candidate = decode_candidate(item->snapshot.record.value()->json);
       if (name.empty() || candidate.lease_name == name) {
         found->push_back(std::move(candidate));
       }

@@ -34,6 +34,8 @@ class KubernetesStore final : public Store {
  public:
   KubernetesStore(Client client, LeaseOptions options) : client_{std::move(client)}, options_{std::move(options)} {}
 
+  [[nodiscard]] boost::asio::any_io_executor get_executor() const override { return client_.get_executor(); }
+
   [[nodiscard]] std::unique_ptr<Lock> lock(const std::string& name) const override {
     return std::make_unique<LeaseLock>(client_, name, options_);
   }

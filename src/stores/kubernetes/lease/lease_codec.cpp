@@ -1,7 +1,5 @@
 #include "stores/kubernetes/lease/lease_codec.hpp"
 
-#include <utility>
-
 namespace leasehold::detail {
 namespace {
 
@@ -41,7 +39,7 @@ std::string foreign_manager_in(const Json& metadata) {
 
 }  // namespace
 
-core::Record decode_lease(Json lease) {
+core::Record decode_lease(const Json& lease) {
   const Json& metadata = member(lease, "metadata");
   if (const Json &labels = member(metadata, "labels"), &owners = member(metadata, "ownerReferences");
       (!labels.is_null() && !labels.is_object()) || (!owners.is_null() && !owners.is_array())) {
@@ -49,13 +47,8 @@ core::Record decode_lease(Json lease) {
   }
   core::Record record = decode_record(member(lease, "spec"), member(metadata, "annotations"));
   record.writer = foreign_manager_in(metadata);
-  if (Json& spec = lease["spec"]; spec.is_object()) {
-    for (const char* known :
-         {"holderIdentity", "leaseDurationSeconds", "acquireTime", "renewTime", "leaseTransitions"}) {
-      spec.erase(known);
-    }
-  }
-  keep_object(record, std::move(lease));
+  keep_object(record, lease,
+              {"holderIdentity", "leaseDurationSeconds", "acquireTime", "renewTime", "leaseTransitions"});
   return record;
 }
 

@@ -10,7 +10,7 @@
 namespace leasehold::detail {
 
 /// Takes what a decoder of object_codec.hpp has passed, and throws as those do.
-core::Record decode_lease(Json lease);
+core::Record decode_lease(const Json& lease);
 
 /// Whether metadata replaces what the Lease has, or only fills its gaps.
 enum class Overwrite : std::uint8_t { no, yes };

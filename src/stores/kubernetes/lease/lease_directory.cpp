@@ -41,7 +41,7 @@ Operation LeaseDirectory::watch(const core::Delivery& delivery, Handler handler)
         auto& [object, version, consecutive] = item->snapshot;
         decoded = core::Sighting{
             item->name,
-            {object ? std::optional{detail::decode_lease(std::move(*object))} : std::nullopt, version, consecutive}};
+            {object ? std::optional{detail::decode_lease((*object)->json)} : std::nullopt, version, consecutive}};
       } else if (auto* failure = std::get_if<core::Failure>(&event)) {
         decoded = std::move(*failure);
       }

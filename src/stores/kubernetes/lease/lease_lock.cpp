@@ -63,6 +63,8 @@ void LeaseLock::validate_name(std::string_view name) { detail::check_lease_name(
 
 boost::asio::any_io_executor LeaseLock::get_executor() const { return lease_->api->executor(); }
 
+std::shared_ptr<Clock> LeaseLock::clock() const { return lease_->api->clock(); }
+
 std::string LeaseLock::name() const { return lease_->namespace_name + "/" + lease_->expected.name; }
 
 Operation LeaseLock::read(const core::Delivery& delivery, Handler handler) {
@@ -79,9 +81,43 @@ Operation LeaseLock::write(const core::Record& record, const core::Delivery& del
                                 .maybe_applied = false};
     return detail::answer_soon(get_executor(), std::move(handler), refusal);
   }
+  if (!creates && !options_->metadata.owners.empty()) {
+    return write_adding_owners(record, delivery, std::move(handler));
+  }
   return lease_->write(detail::encode_lease(record, lease_->expected.name, options_->metadata,
                                             creates ? detail::Overwrite::yes : detail::Overwrite::no),
                        delivery, as_lease(std::move(handler)));
+}
+
+// Under the OwnerReferencesPermissionEnforcement plugin a change of owners needs `delete`, which an election does not.
+Operation LeaseLock::write_adding_owners(const core::Record& record, const core::Delivery& delivery, Handler handler) {
+  const auto encode = [&](const Metadata& metadata) {
+    return detail::encode_lease(record, lease_->expected.name, metadata, detail::Overwrite::no);
+  };
+  const auto plain = encode({options_->metadata.labels, options_->metadata.annotations});
+  const auto owned = may_add_owners_ ? encode(options_->metadata) : plain;
+  if (owned == plain) {
+    return lease_->write(plain, delivery, as_lease(std::move(handler)));
+  }
+  const auto on_second_reply = [this, handler](core::Reply reply) {
+    if (std::holds_alternative<core::Snapshot>(reply) && std::exchange(may_add_owners_, false)) {
+      detail::log(lease_->api->logger(), LogLevel::warning,
+                  "the server forbids adding this replica's owner to the Lease, so it keeps the owners that it has. "
+                  "Give every replica the same owner, or allow `delete` on the Lease.",
+                  {{"lease", name()}});
+    }
+    handler(std::move(reply));
+  };
+  const auto retry = std::make_shared<Operation>();
+  const auto on_reply = [=, this, &retry = *retry, handler = std::move(handler)](core::Reply reply) {
+    if (const auto* failure = std::get_if<core::Failure>(&reply);
+        failure != nullptr && failure->code == Errc::forbidden) {
+      retry = lease_->write(plain, delivery, as_lease(on_second_reply));
+    } else {
+      handler(std::move(reply));
+    }
+  };
+  return detail::holding(retry, lease_->write(owned, delivery, as_lease(on_reply)));
 }
 
 Operation LeaseLock::watch(const core::Delivery& delivery, Handler handler) {

@@ -18,6 +18,11 @@ inline ObjectClient leases_of(const Client& client, const std::string& namespace
   return {Api::of(client), "v1", chosen, {"Lease", std::move(name)}};
 }
 
-inline JsonHandler as_lease(Lock::Handler handler) { return decoding<core::Record>(decode_lease, std::move(handler)); }
+inline JsonHandler as_lease(Lock::Handler handler) {
+  const auto decode = [](ParsedObject& object) {
+    return object.lease ? *object.lease : object.lease.emplace(decode_lease(object.json));
+  };
+  return decoding<core::Record>(decode, std::move(handler));
+}
 
 }  // namespace leasehold::detail

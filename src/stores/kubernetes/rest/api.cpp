@@ -6,6 +6,7 @@
 #include "stores/kubernetes/config/config_check.hpp"
 #include "stores/kubernetes/config/plugin_credentials.hpp"
 #include "support/logging.hpp"
+#include "support/strand_clock.hpp"
 
 #include <utility>
 
@@ -61,10 +62,11 @@ CredentialSources sources_of(const Config& config) {
 }  // namespace
 
 Api::Api(Executor strand, Config config, Logger logger)
-    : executor_{std::move(strand)},
+    : executor_{std::make_shared<const Executor>(std::move(strand))},
+      clock_{make_strand_clock(executor_)},
       config_{checked(std::move(config), logger)},
       logger_{std::move(logger)},
-      transport_{executor_,
+      transport_{*executor_,
                  route_of(config_),
                  sources_of(config_),
                  {.verify = !config_.insecure_skip_tls_verify, .names = {"certificate-authority", "tls-server-name"}},
@@ -73,7 +75,7 @@ Api::Api(Executor strand, Config config, Logger logger)
                  logger_} {
   if (config_.exec) {
     transport_.supply_from(
-        std::make_unique<PluginCredentials>(executor_, config_, *config_.exec, transport_.stored(), logger_));
+        std::make_unique<PluginCredentials>(*executor_, config_, *config_.exec, transport_.stored(), logger_));
   }
 }
 

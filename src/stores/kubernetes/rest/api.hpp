@@ -1,8 +1,10 @@
 #pragma once
 
+#include <leasehold/clock.hpp>
 #include <leasehold/kubernetes/client.hpp>
 
 #include "stores/common/signed_transport.hpp"
+#include "stores/kubernetes/rest/object_parser.hpp"
 #include "support/async.hpp"
 
 #include <chrono>
@@ -35,7 +37,8 @@ class Api : public std::enable_shared_from_this<Api> {
   static const std::shared_ptr<Api>& of(const Client& client) { return client.api_; }
 
   // Safe from any thread.
-  [[nodiscard]] const Executor& executor() const { return executor_; }
+  [[nodiscard]] const Executor& executor() const { return *executor_; }
+  [[nodiscard]] const std::shared_ptr<Clock>& clock() const { return clock_; }
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] const Logger& logger() const { return logger_; }
   [[nodiscard]] const http::Route& route() const { return transport_.route(); }
@@ -52,12 +55,16 @@ class Api : public std::enable_shared_from_this<Api> {
   /// The watches on the collection at `path`.
   WatchGroup& watches(const std::string& path) { return watches_[path]; }
 
+  ObjectParser& parser() { return parser_; }
+
  private:
-  const Executor executor_;
+  const std::shared_ptr<const Executor> executor_;
+  const std::shared_ptr<Clock> clock_;
   const Config config_;
   const Logger logger_;
   SignedTransport transport_;
   std::map<std::string, WatchGroup> watches_;
+  ObjectParser parser_;
   /// One for all who keep it ready.
   std::weak_ptr<Operation> readiness_;
   std::string last_warning_;

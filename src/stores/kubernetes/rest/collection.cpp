@@ -68,7 +68,7 @@ class CollectionReader : public std::enable_shared_from_this<CollectionReader> {
   void hand_out(Page page) {
     for (Json& object : page.items) {
       Item item{name_of(object), {.missing_at = page.version}};
-      item.snapshot.record.emplace(std::move(object));
+      item.snapshot.record = share_object(std::move(object));
       if (!deliver(std::move(item))) {
         return;
       }
@@ -97,7 +97,7 @@ class CollectionReader : public std::enable_shared_from_this<CollectionReader> {
   void on_line(std::string_view line) {
     WatchEvent event;
     try {
-      event = trim(line).empty() ? WatchEvent{} : decode_watch_event(line, objects().expected);
+      event = trim(line).empty() ? WatchEvent{} : decode_watch_event(line, objects().expected, objects().api->parser());
     } catch (const Error& refusal) {
       deliver(failure_of(refusal));
       return;

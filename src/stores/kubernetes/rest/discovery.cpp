@@ -2,7 +2,7 @@
 
 #include <leasehold/kubernetes/lease_candidate.hpp>
 
-#include "stores/kubernetes/lease/lease_codec.hpp"
+#include "stores/kubernetes/lease/leases.hpp"
 
 namespace leasehold::detail {
 namespace {
@@ -36,7 +36,8 @@ class CoordinationCheck {
     const auto on_reply = [this, kind, next](JsonReply reply) {
       if (auto* failure = std::get_if<core::Failure>(&reply)) {
         finish(std::move(*failure));
-      } else if (const Json& answer = *std::get<JsonSnapshot>(reply).record; text_of(answer, "kind") == kind) {
+      } else if (const Json& answer = std::get<JsonSnapshot>(reply).record.value()->json;
+                 text_of(answer, "kind") == kind) {
         (this->*next)(answer);
       } else {
         finish(failure_of(Error{Errc::bad_reply, "JSON that is not an " + kind}));
@@ -78,7 +79,7 @@ class CoordinationCheck {
 
   // Whatever keeps the dry run from telling counts for the gate being on: the election's own requests report it.
   void read_lease() {
-    step_ = lease_.read(delivery_, decoding<core::Record>(decode_lease, [this](const core::Reply& reply) {
+    step_ = lease_.read(delivery_, as_lease([this](const core::Reply& reply) {
                           if (const auto* snapshot = std::get_if<core::Snapshot>(&reply)) {
                             rehearse(snapshot->record.value_or(core::Record{}));
                           } else {
@@ -95,7 +96,7 @@ class CoordinationCheck {
       const auto* snapshot = std::get_if<JsonSnapshot>(&reply);
       if (snapshot == nullptr && std::get<core::Failure>(reply).code == Errc::conflict && --tries_left_ > 0) {
         read_lease();
-      } else if (snapshot != nullptr && !keeps_both_fields(member(*snapshot->record, "spec"))) {
+      } else if (snapshot != nullptr && !keeps_both_fields(member(snapshot->record.value()->json, "spec"))) {
         finish(unavailable("the API server serves LeaseCandidates (" + version_ +
                            "), but runs no election, since its feature gate is off. Start it with "
                            "--feature-gates=CoordinatedLeaderElection=true beside its --runtime-config."));

@@ -45,14 +45,10 @@ Operation exchange(Api& api, http::Request request, Access access, BodyDecoder d
   return api.send(std::move(request), {std::move(on_end)});
 }
 
-JsonSnapshot snapshot_of(Json object) {
-  JsonSnapshot snapshot;
-  snapshot.record.emplace(std::move(object));
-  return snapshot;
-}
-
-BodyDecoder as_object(const Expected& expected) {
-  return [expected](std::string_view body) { return snapshot_of(decode_object(body, expected)); };
+BodyDecoder as_object(const ObjectClient& object) {
+  return [expected = object.expected, &parser = object.api->parser()](std::string_view body) {
+    return JsonSnapshot{decode_object(body, expected, parser)};
+  };
 }
 
 JsonReply as_deletion(std::string_view body) {
@@ -73,20 +69,20 @@ Access ObjectClient::access(std::string verb) const {
 }
 
 Operation ObjectClient::read(const core::Delivery& delivery, JsonHandler handler) const {
-  return exchange(*api, request_about(*this, http::Method::get, delivery), access("get"), as_object(expected),
+  return exchange(*api, request_about(*this, http::Method::get, delivery), access("get"), as_object(*this),
                   std::move(handler));
 }
 
 Operation ObjectClient::write(std::string body, const core::Delivery& delivery, JsonHandler handler) const {
   return exchange(*api, request_about(*this, http::Method::put, delivery, std::move(body)), access("update"),
-                  as_object(expected), std::move(handler));
+                  as_object(*this), std::move(handler));
 }
 
 Operation ObjectClient::rehearse(std::string body, const core::Delivery& delivery, JsonHandler handler) const {
   auto request = request_about(*this, http::Method::put, delivery, std::move(body));
   request.target += "?dryRun=All";
   request.sender = 0;
-  return exchange(*api, std::move(request), access("update"), as_object(expected), std::move(handler));
+  return exchange(*api, std::move(request), access("update"), as_object(*this), std::move(handler));
 }
 
 Operation ObjectClient::erase(const core::Delivery& delivery, JsonHandler handler) const {
@@ -107,7 +103,7 @@ Operation ObjectClient::watch(const core::Delivery& delivery, JsonHandler handle
 Operation get_json(Api& api, std::string target, Access access, const core::Delivery& delivery, JsonHandler handler) {
   return exchange(
       api, http::request_for(http::Method::get, std::move(target), delivery), std::move(access),
-      [](std::string_view body) { return snapshot_of(parse_json(body)); }, std::move(handler));
+      [](std::string_view body) { return JsonSnapshot{share_object(parse_json(body))}; }, std::move(handler));
 }
 
 }  // namespace leasehold::detail

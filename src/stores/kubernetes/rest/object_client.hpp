@@ -14,7 +14,7 @@
 
 namespace leasehold::detail {
 
-using JsonReply = core::BasicReply<Json>;
+using JsonReply = core::BasicReply<SharedObject>;
 using JsonHandler = std::function<void(JsonReply)>;
 
 /// Requests about one named object of coordination.k8s.io, with the contract of Lock, or with no name, about all of
@@ -46,14 +46,13 @@ Operation get_json(Api& api, std::string target, Access access, const core::Deli
 /// Passes objects through `decode`. What that throws becomes a Failure, and nothing follows a Failure.
 template <class Object, class Decode>
 JsonHandler decoding(const Decode& decode, std::function<void(core::BasicReply<Object>)> handler) {
-  return [decode = std::function<Object(Json)>{decode}, handler = std::move(handler),
-          failed = std::make_shared<bool>()](JsonReply reply) {
+  return [decode, handler = std::move(handler), failed = std::make_shared<bool>()](JsonReply reply) {
     core::BasicReply<Object> decoded;
     try {
       if (auto* snapshot = std::get_if<JsonSnapshot>(&reply)) {
-        decoded = core::BasicSnapshot<Object>{
-            snapshot->record ? std::optional{decode(std::move(*snapshot->record))} : std::nullopt, snapshot->missing_at,
-            snapshot->consecutive};
+        decoded =
+            core::BasicSnapshot<Object>{snapshot->record ? std::optional{decode(**snapshot->record)} : std::nullopt,
+                                        snapshot->missing_at, snapshot->consecutive};
       } else {
         decoded = std::get<core::Failure>(std::move(reply));
       }

@@ -5,6 +5,9 @@
 
 #include "support/strings.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace leasehold::detail {
 namespace {
 
@@ -43,13 +46,45 @@ void check_object(const Json& object, const Expected& expected) {
   }
 }
 
+SharedObject checked(SharedObject object, const Expected& expected) {
+  expect_kind(object->json, expected.kind);
+  check_object(object->json, expected);
+  return object;
+}
+
+/// The type and the object of a watch event.
+std::pair<std::string, SharedObject> split_event(std::string_view line, ObjectParser& parser) {
+  // In the server's own layout the object can be cut out, and may then be known to the parser.
+  constexpr std::string_view opening = R"({"type":"MODIFIED","object":)";
+  if (line.starts_with(opening) && line.ends_with("}}")) {
+    try {
+      return {"MODIFIED", parser.parse(line.substr(opening.size(), line.size() - opening.size() - 1))};
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): more than the object follows, or it fails again below.
+    }
+  }
+  Json event = parse_json(line);
+  auto type = text_of(event, "type");
+  return {std::move(type), share_object(event.is_object() ? std::move(event["object"]) : Json{})};
+}
+
+/// What is no object stays as it is.
+Json without(const Json& object, Keys keys) {
+  if (!object.is_object()) {
+    return object;
+  }
+  Json rest = Json::object();
+  for (const auto& [key, value] : object.get_ref<const Json::object_t&>()) {
+    if (std::ranges::find(keys, key) == keys.end()) {
+      rest.emplace(key, value);
+    }
+  }
+  return rest;
+}
+
 }  // namespace
 
-Json decode_object(std::string_view text, const Expected& expected) {
-  Json object = parse_json(text);
-  expect_kind(object, expected.kind);
-  check_object(object, expected);
-  return object;
+SharedObject decode_object(std::string_view text, const Expected& expected, ObjectParser& parser) {
+  return checked(parser.parse(trim(text)), expected);
 }
 
 Page decode_list(std::string_view text, const Expected& expected) {
@@ -69,37 +104,33 @@ Page decode_list(std::string_view text, const Expected& expected) {
 
 std::string name_of(const Json& object) { return text_of(member(object, "metadata"), "name"); }
 
-WatchEvent decode_watch_event(std::string_view line, const Expected& expected) {
-  Json event = parse_json(line);
-  const auto type = text_of(event, "type");
+WatchEvent decode_watch_event(std::string_view line, const Expected& expected, ObjectParser& parser) {
+  const auto [type, parsed] = split_event(line, parser);
   if (type == "BOOKMARK" || type == "ERROR") {
     return {.is_error = type == "ERROR"};
   }
   if (type != "ADDED" && type != "MODIFIED" && type != "DELETED") {
     throw Error{Errc::bad_reply, "JSON that is not a watch event"};
   }
-  Json& object = event["object"];
-  expect_kind(object, expected.kind);
-  check_object(object, expected);
+  const Json& object = checked(parsed, expected)->json;
   JsonSnapshot snapshot{.missing_at = resource_version(object), .consecutive = true};
   auto name = name_of(object);
   if (type != "DELETED") {
-    snapshot.record.emplace(std::move(object));
+    snapshot.record = parsed;
   }
   return {std::move(name), std::move(snapshot)};
 }
 
 template <class Object>
-void keep_object(Object& record, Json object) {
+void keep_object(Object& record, const Json& object, Keys known) {
   record.uid = text_of(member(object, "metadata"), "uid");
   record.version = resource_version(object);
+  Json rest = without(object, {"apiVersion", "kind", "metadata", "spec"});
   // The server keeps the first three for a write that leaves them out, and restore_object() puts the others back.
-  for (const char* key : {"managedFields", "creationTimestamp", "namespace", "name", "uid", "resourceVersion"}) {
-    object["metadata"].erase(key);
-  }
-  object.erase("apiVersion");
-  object.erase("kind");
-  record.rest = to_text(object);
+  rest["metadata"] = without(member(object, "metadata"),
+                             {"managedFields", "creationTimestamp", "namespace", "name", "uid", "resourceVersion"});
+  rest["spec"] = without(member(object, "spec"), known);
+  record.rest = to_text(rest);
 }
 
 template <class Object>
@@ -115,8 +146,8 @@ Json restore_object(const Object& record, const std::string& api_version, const 
   return object;
 }
 
-template void keep_object(core::Record&, Json);
-template void keep_object(core::CandidateRecord&, Json);
+template void keep_object(core::Record&, const Json&, Keys);
+template void keep_object(core::CandidateRecord&, const Json&, Keys);
 template Json restore_object(const core::Record&, const std::string&, const Expected&);
 template Json restore_object(const core::CandidateRecord&, const std::string&, const Expected&);
 

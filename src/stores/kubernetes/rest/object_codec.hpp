@@ -3,8 +3,10 @@
 #include <leasehold/core/record.hpp>
 
 #include "stores/common/record_codec.hpp"
+#include "stores/kubernetes/rest/object_parser.hpp"
 #include "support/json.hpp"
 
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,9 +26,9 @@ struct Expected {
   std::string name{};
 };
 
-using JsonSnapshot = core::BasicSnapshot<Json>;
+using JsonSnapshot = core::BasicSnapshot<SharedObject>;
 
-Json decode_object(std::string_view text, const Expected& expected);
+SharedObject decode_object(std::string_view text, const Expected& expected, ObjectParser& parser);
 
 struct Page {
   std::vector<Json> items{};
@@ -47,11 +49,13 @@ struct WatchEvent {
   bool is_error = false;
 };
 
-WatchEvent decode_watch_event(std::string_view line, const Expected& expected);
+WatchEvent decode_watch_event(std::string_view line, const Expected& expected, ObjectParser& parser);
 
-/// Fills in the uid, the version and the `rest` of a record.
+using Keys = std::initializer_list<std::string_view>;
+
+/// Fills in the uid, the version and the `rest` of a record, which leaves out the `known` fields of the spec.
 template <class Object>
-void keep_object(Object& record, Json object);
+void keep_object(Object& record, const Json& object, Keys known = {});
 
 /// The inverse of keep_object(): all that was read goes back as it came.
 template <class Object>

@@ -93,10 +93,26 @@ TEST_CASE("what is not our Lease is refused") {
 }
 
 TEST_CASE("a bookmark is not a release, and a deletion is not a renewal") {
-  CHECK_FALSE(decode_watch_event(R"({"type":"BOOKMARK","object":{"kind":"Lease","spec":{}}})", lease_x).snapshot);
+  leasehold::detail::ObjectParser parser;
+  CHECK_FALSE(
+      decode_watch_event(R"({"type":"BOOKMARK","object":{"kind":"Lease","spec":{}}})", lease_x, parser).snapshot);
   const auto deleted =
-      decode_watch_event(R"({"type":"DELETED","object":)" + std::string{foreign_lease} + "}", lease_x).snapshot;
+      decode_watch_event(R"({"type":"DELETED","object":)" + std::string{foreign_lease} + "}", lease_x, parser).snapshot;
   CHECK((deleted && !deleted->record && deleted->missing_at == 7));
+}
+
+TEST_CASE("a write's reply and its watch event are parsed once, and no other text is taken for them") {
+  leasehold::detail::ObjectParser parser;
+  const auto heard = [&](const std::string& object, const leasehold::detail::Expected& expected = lease_x) {
+    const auto line = R"({"type":"MODIFIED","object":)" + object + "}";
+    return decode_watch_event(line, expected, parser).snapshot.value().record.value();
+  };
+  const std::string text{foreign_lease};
+  const auto replied = decode_object(text + "\n", lease_x, parser);
+  CHECK(heard(text) == replied);
+  CHECK_THROWS_WITH(heard(text, {"Lease", "y"}), contains("name"));
+  CHECK(heard(text + R"(,"later":{})")->json == replied->json);
+  CHECK(heard(R"({"new":1,)" + text.substr(1))->json["new"] == 1);
 }
 
 }  // namespace
