@@ -20,7 +20,7 @@ namespace leasehold {
 /// What a LockSource makes its Lock with, and a StoreSource its Store.
 struct LockContext {
   boost::asio::any_io_executor executor;
-  Logger logger;
+  Logger logger{};
 };
 
 /// One replica's LeaseCandidate, with the contract of Lock. It must outlive its operations.

@@ -20,8 +20,8 @@ class LEASEHOLD_API Semaphore final : public SemaphoreControl {
  public:
   /// Sends nothing yet. Every replica must give the same `slots`, from 1 to most_slots. Options::priority must be 0,
   /// and the store may not hold coordinated elections. Throws Error with Errc::invalid_options or Errc::invalid_name.
-  Semaphore(const Store& store, const std::string& name, std::size_t slots, const SlotCallbacks& callbacks = {},
-            const Options& options = {});
+  Semaphore(const std::shared_ptr<Store>& store, const std::string& name, std::size_t slots,
+            const SlotCallbacks& callbacks = {}, const Options& options = {});
 
   /// Ends any term at once, with no release and no on_stopped, and aborts the run.
   ///

@@ -32,8 +32,8 @@ struct Slot {
 
 /// What a semaphore tells the application. Calls never overlap, and started and stopped strictly alternate.
 struct SlotCallbacks {
-  /// Start the work. It may run while the slot's Term is valid.
-  std::function<void(Slot)> on_started{};
+  /// Start the work. It may run while the Term is valid.
+  std::function<void(std::size_t index, Term)> on_started{};
   /// The work must have stopped when this returns, except for what holds a guard.
   std::function<void(std::size_t index, StopReason)> on_stopped{};
   /// A slot's holder has changed, perhaps to this replica. Empty: there is none, as far as this replica knows.
@@ -41,7 +41,7 @@ struct SlotCallbacks {
 };
 
 /// The name of the Lease of one slot: `NAME-slot-INDEX`.
-LEASEHOLD_API std::string slot_lease_name(const std::string& name, std::size_t index);
+[[nodiscard]] LEASEHOLD_API std::string slot_lease_name(const std::string& name, std::size_t index);
 
 /// What can be asked of a Semaphore and a BackgroundSemaphore alike.
 ///
@@ -68,6 +68,9 @@ class LEASEHOLD_API SemaphoreControl {
 
   /// One for each slot, by index. to_prometheus() takes them as they are.
   [[nodiscard]] std::vector<Status> statuses() const;
+
+  /// Options::identity.
+  [[nodiscard]] const std::string& identity() const;
 
   /// The sentence that goes with the error that the run ended in, or empty.
   [[nodiscard]] std::string diagnostic() const;

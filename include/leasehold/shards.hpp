@@ -31,6 +31,9 @@ class LEASEHOLD_API Shards final : public ShardsControl {
     return detail::async_run(runnable(), std::forward<Token>(token));
   }
 
+  /// The Store's.
+  [[nodiscard]] boost::asio::any_io_executor get_executor() const;
+
  private:
   [[nodiscard]] std::shared_ptr<detail::Driver> runnable() const;
 };

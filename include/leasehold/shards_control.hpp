@@ -58,7 +58,7 @@ LEASEHOLD_API std::string to_prometheus(std::span<const ShardsStatus> groups);
 inline std::string to_prometheus(const ShardsStatus& group) { return to_prometheus({&group, 1}); }
 
 /// What Shards and BackgroundShards have in common. Every member is safe from any thread and from a callback, sends
-/// nothing, and takes the same time however many shards there are.
+/// nothing, and takes the same time however many shards there are. A shard past the count has no term and no owner.
 class LEASEHOLD_API ShardsControl {
  public:
   ShardsControl(const ShardsControl&) = delete;
@@ -77,6 +77,9 @@ class LEASEHOLD_API ShardsControl {
 
   /// Begins to leave the group: each shard drains, and goes to another member. Returns at once.
   void stop();
+
+  /// ShardOptions::identity.
+  [[nodiscard]] const std::string& identity() const;
 
   /// The sentence that goes with the error that the run ended in, or empty.
   [[nodiscard]] std::string diagnostic() const;

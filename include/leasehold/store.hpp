@@ -27,6 +27,9 @@ class LEASEHOLD_API Store {
   Store& operator=(const Store&) = delete;
   virtual ~Store() = default;
 
+  /// The strand that all its Locks and Directories run on.
+  [[nodiscard]] virtual boost::asio::any_io_executor get_executor() const = 0;
+
   [[nodiscard]] virtual std::unique_ptr<Lock> lock(const std::string& name) const = 0;
 
   /// Just the Lease `name`, or if that is empty, all.
@@ -40,7 +43,8 @@ class LEASEHOLD_API Store {
   /// The Leases whose labels match `selector`, such as "app=billing,tier!=test".
   [[nodiscard]] virtual std::unique_ptr<Directory> select(const std::string& selector) const;
 
-  /// How many bytes one Lease has room for in Record::notes. It limits a group of shards.
+  /// How many bytes one Lease has room for in Record::notes. It limits a group of shards. The default suits
+  /// Kubernetes, so a store with smaller records must override it.
   [[nodiscard]] virtual std::size_t note_bytes() const { return std::size_t{240} << 10U; }
 };
 

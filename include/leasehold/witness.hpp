@@ -21,6 +21,10 @@ struct WitnessCallbacks {
   std::function<void(const std::string& lease, const std::string& identity)> on_released{};
 };
 
+struct WitnessOptions {
+  Logger logger{};
+};
+
 /// Waits for the electors of a WitnessDirectory to die, and releases their Leases. Run it in another process than
 /// theirs, on the same store. It reads and writes those Leases, and sends nothing while it waits.
 ///
@@ -29,7 +33,7 @@ class LEASEHOLD_API Witness {
  public:
   /// Sends nothing yet. Throws Error with Errc::invalid_options.
   Witness(std::shared_ptr<Store> store, const WitnessDirectory& directory, WitnessCallbacks callbacks = {},
-          Logger logger = {});
+          const WitnessOptions& options = {});
   Witness(const Witness&) = delete;
   Witness& operator=(const Witness&) = delete;
   ~Witness();
@@ -46,6 +50,9 @@ class LEASEHOLD_API Witness {
 
   /// The sentence that goes with the error that the run ended in, or empty.
   [[nodiscard]] std::string diagnostic() const;
+
+  /// The Store's.
+  [[nodiscard]] boost::asio::any_io_executor get_executor() const;
 
  private:
   std::shared_ptr<detail::Driver> driver_;

@@ -17,6 +17,8 @@ class InstanceFiles;
 /// Give an elector one only if the leader's work dies with its process. The lock is taken before the elector's first
 /// callback or term. Child processes that are started from then on inherit it, and hold the release back while they
 /// live, unless they close their descriptors and run another program. Those that were started earlier do not.
+///
+/// Copies refer to the same directory, and one may serve any number of electors.
 class LEASEHOLD_API WitnessDirectory {
  public:
   /// None.

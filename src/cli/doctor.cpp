@@ -35,7 +35,7 @@ Diagnosis examine_store(const CommonFlags& common, const DiagnosisOptions& optio
                            {options.lease_name, {}, options.timeout, options.timings, options.recipe}, report);
   }
 #endif
-  return common.directory ? file::diagnose(*common.directory, options.timings, report)
+  return common.directory ? file::diagnose(*common.directory, {options.timeout, options.timings}, report)
                           : diagnose(common.source, options, report);
 }
 

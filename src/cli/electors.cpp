@@ -94,10 +94,10 @@ Electors::Electors(boost::asio::io_context& io, const CommonFlags& common, const
     options.witness_directory = WitnessDirectory{*flags.witness_directory};
   }
   if (flags.slots) {
-    const SlotCallbacks callbacks{[this](const Slot& slot) { on_started(slot.index, slot.term); },
+    const SlotCallbacks callbacks{std::bind_front(&Electors::on_started, this),
                                   std::bind_front(&Electors::on_stopped, this),
                                   std::bind_front(&Electors::on_new_leader, this)};
-    semaphore_.emplace(*store, flags.names.front(), *flags.slots, callbacks, options);
+    semaphore_.emplace(store, flags.names.front(), *flags.slots, callbacks, options);
   } else {
     for (std::size_t index = 0; index < leases_.size(); ++index) {
       const Callbacks callbacks{std::bind_front(&Electors::on_started, this, index),

@@ -48,6 +48,8 @@ class ObservedStore final : public Store {
  public:
   ObservedStore(std::shared_ptr<Store> inner, LeaseHooks hooks) : inner_{std::move(inner)}, hooks_{std::move(hooks)} {}
 
+  [[nodiscard]] boost::asio::any_io_executor get_executor() const override { return inner_->get_executor(); }
+
   [[nodiscard]] std::unique_ptr<Lock> lock(const std::string& name) const override {
     auto lock = inner_->lock(name);
     return hooks_.on_record || hooks_.allow_write ? std::make_unique<ObservedLock>(std::move(lock), name, hooks_)
@@ -65,8 +67,8 @@ class ObservedStore final : public Store {
 
 }  // namespace
 
-std::unique_ptr<Store> observed(std::shared_ptr<Store> store, LeaseHooks hooks) {
-  return std::make_unique<ObservedStore>(std::move(store), std::move(hooks));
+std::shared_ptr<Store> observed(std::shared_ptr<Store> store, LeaseHooks hooks) {
+  return std::make_shared<ObservedStore>(std::move(store), std::move(hooks));
 }
 
 }  // namespace leasehold::cli

@@ -18,6 +18,6 @@ struct LeaseHooks {
 };
 
 /// `store`, with Locks that call `hooks`.
-std::unique_ptr<Store> observed(std::shared_ptr<Store> store, LeaseHooks hooks);
+std::shared_ptr<Store> observed(std::shared_ptr<Store> store, LeaseHooks hooks);
 
 }  // namespace leasehold::cli

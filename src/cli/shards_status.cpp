@@ -62,7 +62,6 @@ void add_group(const core::Record& lease, Json& entry) {
     const auto drains = drains_of(*table, member);
     members.push_back({{"identity", member.identity},
                        {"value", member.value},
-                       {"session", core::detail::table_text::hex(member.session)},
                        {"state", state_of(member)},
                        {"shards", member.shards},
                        {"draining", drains.count},
@@ -71,7 +70,7 @@ void add_group(const core::Record& lease, Json& entry) {
   entry["shards"] = {{"state", table->open ? "open" : "closed"},
                      {"count", table->count()},
                      {"members", members},
-                     {"unowned", shards_at(*table, 0)}};
+                     {"unowned_shards", shards_at(*table, 0)}};
 }
 
 std::string describe_group(const std::string& name, const core::Record& lease) {

@@ -14,7 +14,7 @@
 #include <map>
 
 #if LEASEHOLD_HAS_NOMAD
-#include <leasehold/nomad/variable_directory.hpp>
+#include <leasehold/nomad/detail/region_finder.hpp>
 
 #include "cli/history_output.hpp"
 #endif
@@ -82,7 +82,7 @@ std::optional<std::string> region_of([[maybe_unused]] boost::asio::io_context& i
 #if LEASEHOLD_HAS_NOMAD
   if (auto* variables = dynamic_cast<nomad::VariableDirectory*>(&directory)) {
     const auto regions = detail::await<std::vector<std::string>>(
-        io, [&](const auto& handler) { return variables->find_regions(delivery, handler); });
+        io, [&](const auto& handler) { return detail::RegionFinder::find(*variables, delivery, handler); });
     if (regions.size() > 1) {
       complain("these are the Leases of the agent's own region. Set NOMAD_REGION to name it, or to see another's.");
     }

@@ -12,6 +12,8 @@
 namespace leasehold::cli {
 namespace {
 
+using core::detail::Ending;
+
 /// Tells of terms as they start and end, and times them and the gaps on our own clock.
 class TermPrinter {
  public:
@@ -62,9 +64,9 @@ class TermPrinter {
     const Member& member = change.member;
     const bool expired = change.kind == MemberChange::Kind::expired;
     const auto [start_time, ending, writer] = endings_.take_end(member);
-    const bool tampered = ending == core::Ending::overwritten || ending == core::Ending::deleted;
+    const bool tampered = ending == Ending::overwritten || ending == Ending::deleted;
     // The Lease may record a release that the watch has skipped.
-    replaced = replaced && (ending == core::Ending::unknown || ending == core::Ending::expired);
+    replaced = replaced && (ending == Ending::unknown || ending == Ending::expired);
     const std::string_view left = replaced ? "replaced" : "released";
     const std::string_view unless_expired = tampered ? to_string(ending) : left;
     const std::string reason{expired ? "expired" : unless_expired};
@@ -73,13 +75,13 @@ class TermPrinter {
     Json event{{"event", "term_ended"}, {"lease", member.lease}, {"leader", member.identity}, {"reason", reason}};
     auto sentence = shown(member.lease) + ": " + shown(member.identity) +
                     ((replaced || tampered) && !expired ? " was " : " ") + painted(Colour::yellow, reason);
-    if (ending == core::Ending::witness) {
+    if (ending == Ending::witness) {
       event["by"] = "witness";
       sentence += " by a witness, since its process had died";
-    } else if (ending == core::Ending::overwritten && !writer.empty()) {
+    } else if (ending == Ending::overwritten && !writer.empty()) {
       event["by"] = writer;
       sentence += " by " + shown(writer);
-    } else if (ending == core::Ending::stepped_down || ending == core::Ending::outranked) {
+    } else if (ending == Ending::step_down || ending == Ending::priority) {
       event["ending"] = to_string(ending);
       sentence += " (" + std::string{to_string(ending)} + ")";
     }

@@ -18,7 +18,7 @@ Exit execute(const CommonFlags& common, const WitnessFlags& flags) {
   Witness witness{chosen_store(common).open({session.io().get_executor(), common.logger}),
                   directory,
                   {printer("watching", ": watching "), printer("released", ": released, after the death of ")},
-                  common.logger};
+                  {common.logger}};
   session.start(witness);
   return session.run();
 }

@@ -130,8 +130,8 @@ class Driver : public std::enable_shared_from_this<Driver> {
 };
 
 /// Throws Error with Errc::invalid_options for a null store.
-template <class Store>
-Store& required(const std::unique_ptr<Store>& store) {
+template <class Pointer>
+auto& required(const Pointer& store) {
   if (!store) {
     throw Error{Errc::invalid_options, "a null pointer was given for the store. Pass one, such as a LeaseLock."};
   }

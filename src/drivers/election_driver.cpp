@@ -122,7 +122,7 @@ void ElectionDriver::begin() {
     return;
   }
   instance_start_ = instance_files_->enter(
-      *lock_, {names().lease, names().identity, election_->instance(), settings->timings},
+      *lock_, {names().lease, names().identity, core::detail::machine_of(*election_).instance(), settings->timings},
       [this](LogLevel level, const std::string& message) { turn([&] { log(level, message); }); },
       [this](std::shared_ptr<InstanceLock> held) {
         instance_lock_ = std::move(held);
@@ -153,7 +153,8 @@ void ElectionDriver::after_turn() {
 
 void ElectionDriver::let_go_of_instance_lock() {
   if (const auto held = std::exchange(instance_lock_, nullptr)) {
-    held->outlast_by(core::detail::lock_outlasts_elector_by(election_->record(), election_->instance()));
+    held->outlast_by(
+        core::detail::lock_outlasts_elector_by(election_->record(), core::detail::machine_of(*election_).instance()));
   }
 }
 

@@ -60,7 +60,7 @@ SemaphoreDriver::CallbacksFor callbacks_by_slot(const SlotCallbacks& callbacks) 
   return [given = std::make_shared<const SlotCallbacks>(callbacks)](std::size_t index) {
     Callbacks bound;
     if (given->on_started) {
-      bound.on_started_leading = [given, index](const Term& term) { given->on_started({index, term}); };
+      bound.on_started_leading = [given, index](const Term& term) { given->on_started(index, term); };
     }
     if (given->on_stopped) {
       bound.on_stopped_leading = [given, index](StopReason reason) { given->on_stopped(index, reason); };
@@ -133,7 +133,8 @@ void SemaphoreDriver::start_election(std::size_t index) {
   const std::weak_ptr<Driver> weak = weak_from_this();
   election(index).show_turns_to([this, weak, index](const core::Election& election) {
     if (const auto alive = weak.lock()) {
-      machine_->see(index, election.record(), election.free_at(), election.idle());
+      const auto& slot = core::detail::machine_of(election);
+      machine_->see(index, slot.record(), slot.free_at(), slot.idle());
       post([this] { wake(); });
     }
   });

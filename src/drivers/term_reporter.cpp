@@ -63,8 +63,8 @@ void TermReporter::sees(const std::optional<core::Record>& lease) {
   if (!lease || before == term_seen_) {
     return;
   }
-  for (const core::PastTerm& term : history_of(*lease)) {
-    if (term.start == before && term.ending == core::Ending::witness) {
+  for (const core::detail::PastTerm& term : core::detail::history_of(*lease)) {
+    if (term.start == before && term.ending == core::detail::Ending::witness) {
       status_.witness_released();
       log_(LogLevel::warning,
            "the process of the leader " + quote(term.identity) + " has died, and a witness has released its Lease");

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <leasehold/core/history.hpp>
+#include <leasehold/core/detail/common/history.hpp>
 #include <leasehold/log.hpp>
 
 #include "elector/shared_status.hpp"

@@ -189,20 +189,22 @@ class WitnessDriver final : public Driver {
 }  // namespace detail
 
 Witness::Witness(std::shared_ptr<Store> store, const WitnessDirectory& directory, WitnessCallbacks callbacks,
-                 Logger logger) {
+                 const WitnessOptions& options) {
   auto folder = std::static_pointer_cast<const detail::InstanceFolder>(detail::InstanceFiles::of(directory));
   if (!store || !folder) {
     throw Error{Errc::invalid_options, "a Witness needs a Store, and a WitnessDirectory with a path. Pass both."};
   }
   auto leases = store->directory({});
   driver_ = std::make_shared<detail::WitnessDriver>(std::move(store), std::move(leases), std::move(folder),
-                                                    std::move(callbacks), std::move(logger));
+                                                    std::move(callbacks), options.logger);
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.
 Witness::~Witness() { driver_->abandon(); }
 
 void Witness::stop() { driver_->stop(); }
+
+boost::asio::any_io_executor Witness::get_executor() const { return driver_->executor(); }
 
 std::string Witness::diagnostic() const { return driver_->diagnostic(); }
 

@@ -4,9 +4,9 @@
 
 namespace leasehold {
 
-Semaphore::Semaphore(const Store& store, const std::string& name, std::size_t slots, const SlotCallbacks& callbacks,
-                     const Options& options)
-    : SemaphoreControl{std::make_shared<detail::SemaphoreDriver>(store, name, slots,
+Semaphore::Semaphore(const std::shared_ptr<Store>& store, const std::string& name, std::size_t slots,
+                     const SlotCallbacks& callbacks, const Options& options)
+    : SemaphoreControl{std::make_shared<detail::SemaphoreDriver>(detail::required(store), name, slots,
                                                                  detail::callbacks_by_slot(callbacks), options)} {}
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.

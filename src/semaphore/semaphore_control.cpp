@@ -20,6 +20,8 @@ std::optional<Slot> SemaphoreControl::slot() const { return driver_->slot(); }
 
 std::vector<Status> SemaphoreControl::statuses() const { return driver_->statuses(); }
 
+const std::string& SemaphoreControl::identity() const { return driver_->names().identity; }
+
 std::string SemaphoreControl::diagnostic() const { return driver_->diagnostic(); }
 
 }  // namespace leasehold

@@ -13,6 +13,8 @@ Shards::Shards(std::shared_ptr<Store> store, const std::string& group, const Sha
 // NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.
 Shards::~Shards() { driver()->abandon(); }
 
+boost::asio::any_io_executor Shards::get_executor() const { return driver()->executor(); }
+
 std::shared_ptr<detail::Driver> Shards::runnable() const { return driver(); }
 
 }  // namespace leasehold

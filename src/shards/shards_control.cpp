@@ -27,6 +27,8 @@ ShardsStatus ShardsControl::status() const { return driver_->status(); }
 
 void ShardsControl::stop() { driver_->stop(); }
 
+const std::string& ShardsControl::identity() const { return driver_->names().identity; }
+
 std::string ShardsControl::diagnostic() const { return driver_->diagnostic(); }
 
 }  // namespace leasehold

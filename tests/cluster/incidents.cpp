@@ -7,6 +7,7 @@
 
 #include <csignal>
 #include <iostream>
+#include <regex>
 
 namespace test {
 namespace {
@@ -31,6 +32,12 @@ std::string detail_of_loss(Contender& replica, const std::string& cause) {
   return detail;
 }
 
+/// The seconds that follow `words`, or 0. A busy machine can add to them, so they are checked only from below.
+double seconds_after(const std::string& words, const std::string& text) {
+  std::smatch found;
+  return std::regex_search(text, found, std::regex{words + R"( ([\d.]+)s)"}) ? std::stod(found[1]) : 0;
+}
+
 Finished on_cluster(const Contest& contest, const Words& words, const Setup& setup = {}) {
   return run(Words{LEASEHOLD_COMMAND} + words + Words{"--kubeconfig", contest.kubeconfig(setup)});
 }
@@ -53,7 +60,9 @@ TEST_CASE("an outage is warned of, told as such, and its Event arrives when it i
   const bool silent = GENERATE(false, true);
   relay.set(silent ? Relay::Mode::partitioned : Relay::Mode::refusing);
   const auto detail = detail_of_loss(first, "unreachable");
-  CHECK_THAT(detail, contains(silent ? "no renewal has been answered for 2." : "cannot connect to"));
+  CAPTURE(detail);
+  CHECK((silent ? seconds_after("no renewal has been answered for", detail) >= 2
+                : occurrences(detail, "cannot connect to") == 1));
   CHECK(first.log().find("have used half of their margin") < first.log().find("stopped leading"));
   std::this_thread::sleep_for(2500ms);  // Longer than one attempt lasts.
   relay.set(Relay::Mode::passing);
@@ -86,8 +95,9 @@ TEST_CASE("slow replies are told from none", "[incidents]") {
   Relay relay;
   auto& first = contest.lead(relay.port());
   relay.delay_replies(1700ms);
-  CHECK_THAT(detail_of_loss(first, "slow"),
-             contains("the last renewals took 1.") && contains("The timings allow 1.5s"));
+  const auto detail = detail_of_loss(first, "slow");
+  CHECK_THAT(detail, contains("The timings allow 1.5s"));
+  CHECK(seconds_after("the last renewals took", detail) >= 1);
   relay.delay_replies(100ms);
   const auto examined =
       on_cluster(contest, {"doctor", "--renew-deadline=150ms", "--retry-period=10ms"}, {.port = relay.port()});
@@ -155,7 +165,7 @@ TEST_CASE("a step-down and a priority are told apart, and status shows the last 
   for (const Json& term : history) {
     endings += text_of(term, "leader") + " " + text_of(term, "ending") + ", ";
   }
-  CHECK(endings == "replica-1 released, replica-2 expired, replica-1 outranked, replica-0 stepped_down, ");
+  CHECK(endings == "replica-1 released, replica-2 expired, replica-1 priority, replica-0 step_down, ");
   CHECK(history[1]["gap_ns"] >= std::chrono::nanoseconds{Contest::lease_duration}.count());
 }
 

@@ -36,7 +36,7 @@ TEST_CASE("shards in a directory move on a stop and a kill, and leave only the t
   check_stop_and_kill(group);
   const auto leases = leasehold::detail::parse_json(contest.command({"status", "--output=json"}).out)["leases"];
   REQUIRE(leases.size() == 1);
-  CHECK(leases[0]["shards"]["unowned"].size() == 100);
+  CHECK(leases[0]["shards"]["unowned_shards"].size() == 100);
   CHECK_THAT(contest.command({"status", "--name=g"}).out, contains("unowned 100: 0 1 2 3 4 5 6 7 ...\n"));
   CHECK_THAT(contest.command({"doctor", "--name=g"}).out, contains("100 unowned"));
 }

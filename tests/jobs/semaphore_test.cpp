@@ -28,7 +28,7 @@ class SlotHolders {
   Semaphore& join(const std::string& identity, std::size_t slots, leasehold::Options options = {}) {
     options.identity = identity;
     options.logger = {leasehold::LogLevel::warning, [this](const auto& entry) { log += entry.message; }};
-    Semaphore& semaphore = all_.emplace_back(*sandbox.open(identity), "x", slots, leasehold::SlotCallbacks{}, options);
+    Semaphore& semaphore = all_.emplace_back(sandbox.open(identity), "x", slots, leasehold::SlotCallbacks{}, options);
     semaphore.async_run([this, identity](const boost::system::error_code& error) { ends[identity] = error; });
     sandbox.advance();
     return semaphore;
@@ -134,7 +134,7 @@ TEST_CASE("a background semaphore keeps its slot while on_stopped blocks", "[sem
 
 TEST_CASE("a callback that throws ends a background semaphore's run, and frees its slot", "[semaphore]") {
   Sandbox sandbox;
-  const auto on_started = [](const leasehold::Slot&) { throw std::runtime_error{"no database"}; };
+  const auto on_started = [](std::size_t, const leasehold::Term&) { throw std::runtime_error{"no database"}; };
   const BackgroundSemaphore failing{sandbox.source(), "x", 2, {on_started}, {.logger = {leasehold::LogLevel::off}}};
   CHECK_THROWS_WITH(failing.wait(), "no database");
   CHECK_THAT(failing.diagnostic(), contains("no database"));

@@ -18,9 +18,9 @@ RecipeElector::~RecipeElector() = default;
 
 const std::optional<core::Record>& RecipeElector::record() const { return election_->record(); }
 
-core::Instant RecipeElector::free_at() const { return election_->free_at(); }
+core::Instant RecipeElector::free_at() const { return core::detail::machine_of(*election_).free_at(); }
 
-bool RecipeElector::idle() const { return election_->idle(); }
+bool RecipeElector::idle() const { return core::detail::machine_of(*election_).idle(); }
 
 void RecipeElector::feed(Input input) {
   const core::Now now = process_.clocks();

@@ -59,7 +59,9 @@ class Replica final : public Process {
     at(world().now(), [this] { carry_out(election_.set_priority(clocks(), machine().priority)); });
   }
 
-  [[nodiscard]] std::optional<std::uint64_t> instance() const override { return election_.instance(); }
+  [[nodiscard]] std::optional<std::uint64_t> instance() const override {
+    return core::detail::machine_of(election_).instance();
+  }
   [[nodiscard]] std::optional<core::Record> record() const override { return election_.record(); }
   [[nodiscard]] bool leads() const override { return in_term_ && clocks().elapsed < deadline_; }
 

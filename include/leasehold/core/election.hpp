@@ -14,6 +14,13 @@
 
 namespace leasehold::core {
 
+class Election;
+
+namespace detail {
+/// For the recipes that are built on an election.
+inline const ElectionMachine& machine_of(const Election& election);
+}  // namespace detail
+
 /// One replica's part in an election, as a state machine with no clock, socket or thread.
 ///
 /// Each input takes the time and returns actions. Carry them out in order, all of them before the next input, and
@@ -29,15 +36,6 @@ class Election {
 
   /// The Lease as last seen. Empty if it is missing, or has not been seen yet.
   [[nodiscard]] const std::optional<Record>& record() const { return machine_.record(); }
-
-  /// What tells this elector's mark from every other's.
-  [[nodiscard]] std::uint64_t instance() const { return machine_.instance(); }
-
-  /// From when this replica could claim the Lease, even if it has withdrawn. `never` until it has seen the Lease.
-  [[nodiscard]] Instant free_at() const { return machine_.free_at(); }
-
-  /// Whether it has neither a term nor work left of one, and is not stopping.
-  [[nodiscard]] bool idle() const { return machine_.idle(); }
 
   /// Time has passed. Calling it early or late is safe.
   [[nodiscard]] Actions tick(Now now) {
@@ -106,6 +104,8 @@ class Election {
   }
 
  private:
+  friend const detail::ElectionMachine& detail::machine_of(const Election& election);
+
   using Step = detail::Step;
 
   static Settings validated(Settings settings) {
@@ -129,5 +129,7 @@ class Election {
   detail::ElectionMachine machine_;
   Instant wake_ = long_ago;
 };
+
+inline const detail::ElectionMachine& detail::machine_of(const Election& election) { return election.machine_; }
 
 }  // namespace leasehold::core

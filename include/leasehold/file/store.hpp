@@ -11,6 +11,6 @@ namespace leasehold {
 /// first watches or writes.
 ///
 /// Opening it throws Error with Errc::invalid_config if `directory` is on a network file system, or is a file.
-LEASEHOLD_API StoreSource file_store(const std::filesystem::path& directory);
+[[nodiscard]] LEASEHOLD_API StoreSource file_store(const std::filesystem::path& directory);
 
 }  // namespace leasehold

@@ -9,6 +9,6 @@ namespace leasehold {
 
 /// The Leases of one namespace. `options` hold for each Lock that it makes, though a labelled one stands as no
 /// candidate, records no Events and always creates its Lease.
-LEASEHOLD_API StoreSource kubernetes_store(Config config = load_config(), LeaseOptions options = {});
+[[nodiscard]] LEASEHOLD_API StoreSource kubernetes_store(Config config = load_config(), LeaseOptions options = {});
 
 }  // namespace leasehold

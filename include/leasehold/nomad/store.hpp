@@ -8,6 +8,7 @@
 namespace leasehold {
 
 /// The Variables under one prefix.
-LEASEHOLD_API StoreSource nomad_store(nomad::Config config = nomad::load_config(), nomad::VariableOptions options = {});
+[[nodiscard]] LEASEHOLD_API StoreSource nomad_store(nomad::Config config = nomad::load_config(),
+                                                    nomad::VariableOptions options = {});
 
 }  // namespace leasehold

@@ -5,10 +5,12 @@
 #include <leasehold/nomad/client.hpp>
 #include <leasehold/nomad/variable.hpp>
 
-#include <functional>
 #include <memory>
 #include <string>
-#include <vector>
+
+namespace leasehold::detail {
+struct RegionFinder;
+}
 
 namespace leasehold::nomad {
 
@@ -28,11 +30,9 @@ class LEASEHOLD_API VariableDirectory final : public Directory {
                   Lock::Handler handler) override;
   Operation keep_ready() override;
 
-  /// Answers once, with the region that holds these Leases. If the Config names none and there are several, it is the
-  /// agent's own, and the answer has them all. It is empty if Nomad does not say.
-  Operation find_regions(const core::Delivery& delivery, std::function<void(std::vector<std::string>)> handler);
-
  private:
+  friend struct detail::RegionFinder;
+
   [[nodiscard]] bool holds(const std::string& lease) const;
 
   std::shared_ptr<detail::NomadApi> api_;

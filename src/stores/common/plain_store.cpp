@@ -79,6 +79,8 @@ class PlainStore final : public Store {
  public:
   explicit PlainStore(std::shared_ptr<LeaseOperations> leases) : leases_{std::move(leases)} {}
 
+  [[nodiscard]] boost::asio::any_io_executor get_executor() const override { return leases_->executor(); }
+
   [[nodiscard]] std::unique_ptr<Lock> lock(const std::string& name) const override {
     check_lease_name(name);
     return std::make_unique<PlainLock>(leases_, name);

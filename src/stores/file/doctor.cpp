@@ -14,7 +14,8 @@ class FileDoctor : detail::Examination {
  public:
   using Examination::Examination;
 
-  bool examine(const std::filesystem::path& directory, const Timings& timings) {
+  bool examine(const std::filesystem::path& directory, const DiagnosisOptions& options) {
+    const core::Delivery delivery{options.timeout};
     const auto open = [&](const Logger& logger) {
       lock_ = file_store(directory)
                   .open({io_.get_executor(), logger})
@@ -27,15 +28,13 @@ class FileDoctor : detail::Examination {
     }
     const bool works =
         check("watch", Verdict::warning, [&](const auto& handler) { return lock_->watch(delivery, handler); }) &&
-        check("replace", Verdict::failed, write) && note_round_trips(timings, [&] { return !attempt(write); });
+        check("replace", Verdict::failed, write) && note_round_trips(options.timings, [&] { return !attempt(write); });
     return check("delete", Verdict::failed,
                  [&](const auto& handler) { return lock_->erase(lease_, delivery, handler); }) &&
            works;
   }
 
  private:
-  static constexpr core::Delivery delivery{std::chrono::seconds{10}};
-
   using Start = std::function<Operation(Lock::Handler)>;
 
   std::optional<core::Failure> attempt(const Start& start) {
@@ -60,9 +59,9 @@ class FileDoctor : detail::Examination {
 
 }  // namespace
 
-Diagnosis diagnose(const std::filesystem::path& directory, const Timings& timings,
+Diagnosis diagnose(const std::filesystem::path& directory, const DiagnosisOptions& options,
                    const std::function<void(const Finding&)>& report) {
-  return {FileDoctor{report}.examine(directory, timings)};
+  return {FileDoctor{report}.examine(directory, options)};
 }
 
 }  // namespace leasehold::file

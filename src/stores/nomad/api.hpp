@@ -40,7 +40,7 @@ class NomadApi : public std::enable_shared_from_this<NomadApi> {
   Operation await_change(const std::string& target, core::Version index, const core::Delivery& delivery,
                          Handler handler);
 
-  /// As VariableDirectory::find_regions().
+  /// As RegionFinder::find().
   Operation find_regions(const core::Delivery& delivery, std::function<void(std::vector<std::string>)> handler);
 
   /// As Lock::keep_ready().

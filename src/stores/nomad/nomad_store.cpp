@@ -11,6 +11,8 @@ class NomadStore final : public Store {
   NomadStore(nomad::Client client, nomad::VariableOptions options)
       : client_{std::move(client)}, options_{std::move(options)} {}
 
+  [[nodiscard]] boost::asio::any_io_executor get_executor() const override { return client_.get_executor(); }
+
   [[nodiscard]] std::unique_ptr<Lock> lock(const std::string& name) const override {
     return std::make_unique<nomad::VariableLock>(client_, name, options_);
   }

@@ -1,3 +1,4 @@
+#include <leasehold/nomad/detail/region_finder.hpp>
 #include <leasehold/nomad/variable_directory.hpp>
 
 #include "stores/nomad/refusal.hpp"
@@ -197,12 +198,13 @@ bool VariableDirectory::holds(const std::string& lease) const {
          (name_.empty() || lease == name_);
 }
 
-Operation VariableDirectory::find_regions(const core::Delivery& delivery,
-                                          std::function<void(std::vector<std::string>)> handler) {
-  return api_->find_regions(delivery, std::move(handler));
-}
-
 Operation VariableDirectory::keep_ready() { return api_->keep_ready(); }
 
 }  // namespace nomad
+
+Operation detail::RegionFinder::find(nomad::VariableDirectory& directory, const core::Delivery& delivery,
+                                     std::function<void(std::vector<std::string>)> handler) {
+  return directory.api_->find_regions(delivery, std::move(handler));
+}
+
 }  // namespace leasehold

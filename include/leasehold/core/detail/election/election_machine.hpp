@@ -44,10 +44,12 @@ class ElectionMachine {
 
   [[nodiscard]] std::uint64_t instance() const { return state_.own_writes.instance(); }
 
+  /// From when this replica could claim the Lease, even if it has withdrawn. `never` until it has seen the Lease.
   [[nodiscard]] Instant free_at() const {
     return state_.sync.latest().known() ? state_.priorities.turn_at(record(), state_.expiry.free_at()) : never;
   }
 
+  /// Whether it has neither a term nor work left of one, and is not stopping.
   [[nodiscard]] bool idle() const {
     const TermLifecycle& lifecycle = state_.lifecycle;
     return !lifecycle.in_term() && !lifecycle.closing() && !lifecycle.stopping() && !lifecycle.finished();

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <leasehold/core/detail/common/history.hpp>
 #include <leasehold/core/detail/election/election_state.hpp>
-#include <leasehold/core/history.hpp>
 
 #include <memory>
 #include <optional>
@@ -50,8 +50,8 @@ class HistoryWriter {
       return Ending::released;
     }
     const Record& lease = *state.record();
-    return state.is_asked_to_yield() && lease.step_down != lease.spec.acquire_time ? Ending::outranked
-                                                                                   : Ending::stepped_down;
+    return state.is_asked_to_yield() && lease.step_down != lease.spec.acquire_time ? Ending::priority
+                                                                                   : Ending::step_down;
   }
 
   /// A term that the Lease no longer shows.

@@ -30,7 +30,7 @@ class Session {
       : id_{context.random.next() | 1U},
         table_uid_{std::move(table_uid)},
         election_{election_settings(context)},
-        handle_{context.open_lease(step, OpenLease::Kind::own_session, id_, election_.instance())},
+        handle_{context.open_lease(step, OpenLease::Kind::own_session, id_, machine_of(election_).instance())},
         give_up_at_{step.now() + context.timings().renew_deadline} {}
 
   [[nodiscard]] SessionId id() const { return id_; }
@@ -105,7 +105,7 @@ class Session {
       } else if (std::holds_alternative<Finish>(action)) {
         phase_ = Phase::ended;
         finished_ = true;
-        step.emit(CloseLease{handle_, lock_outlasts_elector_by(election_.record(), election_.instance())});
+        step.emit(CloseLease{handle_, lock_outlasts_elector_by(election_.record(), machine_of(election_).instance())});
       }
       emit_on_lease(step, handle_, std::move(action));
     }

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <leasehold/core/actions.hpp>
+#include <leasehold/core/detail/common/history.hpp>
 #include <leasehold/core/detail/common/object_sync.hpp>
 #include <leasehold/core/detail/common/own_writes.hpp>
 #include <leasehold/core/detail/common/step.hpp>
 #include <leasehold/core/detail/witness/proof_of_death.hpp>
-#include <leasehold/core/history.hpp>
 #include <leasehold/core/settings.hpp>
 
 #include <algorithm>

@@ -13,7 +13,7 @@
 #include <string_view>
 #include <vector>
 
-namespace leasehold::core {
+namespace leasehold::core::detail {
 
 /// How a term ended, as far as the Lease shows.
 enum class Ending : std::uint8_t {
@@ -21,9 +21,9 @@ enum class Ending : std::uint8_t {
   unknown,
   /// Its holder stopped.
   released,
-  stepped_down,
+  step_down,
   /// Its holder made way for a higher priority, or for the server's choice.
-  outranked,
+  priority,
   /// Its holder died, and a witness released the Lease.
   witness,
   /// Its holder stopped renewing in time.
@@ -35,10 +35,8 @@ enum class Ending : std::uint8_t {
   failed,
 };
 
-namespace detail {
-
 inline constexpr std::array<std::string_view, 9> ending_words{
-    "unknown", "released", "stepped_down", "outranked", "witness", "expired", "overwritten", "deleted", "failed"};
+    "unknown", "released", "step_down", "priority", "witness", "expired", "overwritten", "deleted", "failed"};
 
 /// The note has a line for each term, the newest first: START END ENDING IDENTITY, with the times in microseconds.
 inline constexpr const char* history_note = "history";
@@ -59,11 +57,7 @@ inline std::optional<WallTime> take_time(std::string_view& text) {
   return whole && count >= 0 && count < latest_us ? std::optional{WallTime{WallTime::duration{count}}} : std::nullopt;
 }
 
-}  // namespace detail
-
-constexpr std::string_view to_string(Ending ending) {
-  return detail::ending_words.at(static_cast<std::size_t>(ending));
-}
+constexpr std::string_view to_string(Ending ending) { return ending_words.at(static_cast<std::size_t>(ending)); }
 
 struct PastTerm {
   /// Its first 63 characters.
@@ -77,16 +71,16 @@ struct PastTerm {
 /// The last few terms that the Lease records, the newest first. It is for people: anybody who may write the Lease can
 /// change it, and older replicas and client-go add nothing to it.
 inline std::vector<PastTerm> history_of(const Record& record) {
-  const auto note = record.notes.find(detail::history_note);
+  const auto note = record.notes.find(history_note);
   std::string_view lines = note == record.notes.end() ? std::string_view{} : note->second;
   std::vector<PastTerm> terms;
-  while (!lines.empty() && terms.size() < detail::most_past_terms) {
-    auto line = detail::take_until(lines, '\n');
-    const auto start = detail::take_time(line);
-    const auto end = detail::take_time(line);
-    const auto* word = std::ranges::find(detail::ending_words, detail::take_until(line, ' '));
+  while (!lines.empty() && terms.size() < most_past_terms) {
+    auto line = take_until(lines, '\n');
+    const auto start = take_time(line);
+    const auto end = take_time(line);
+    const auto* word = std::ranges::find(ending_words, take_until(line, ' '));
     if (start && end) {
-      const auto index = word == detail::ending_words.end() ? 0 : word - detail::ending_words.begin();
+      const auto index = word == ending_words.end() ? 0 : word - ending_words.begin();
       terms.push_back({std::string{line}, *start, *end, static_cast<Ending>(index)});
     }
   }
@@ -117,8 +111,6 @@ inline std::optional<Ending> ending_between(const Record& before, const std::opt
   return claimed ? std::nullopt : std::optional{Ending::overwritten};
 }
 
-namespace detail {
-
 /// The term that `spec` shows, if it shows one.
 inline std::optional<PastTerm> term_in(const Spec& spec, std::optional<WallTime> end, Ending ending) {
   if (spec.holder.empty() || !spec.acquire_time) {
@@ -147,5 +139,4 @@ inline void add_to_history(Record& record, const std::optional<PastTerm>& term) 
   record.notes[history_note] = std::move(lines);
 }
 
-}  // namespace detail
-}  // namespace leasehold::core
+}  // namespace leasehold::core::detail
