@@ -25,6 +25,7 @@ class Carrier {
   executor_type get_executor() { return socket_->get_executor(); }
   lowest_layer_type& lowest_layer() { return *socket_; }
 
+  // NOLINTBEGIN(misc-no-recursion): once for each layer, and there are at most two.
   void async_read_some(boost::asio::mutable_buffer buffer, Handler handler) {
     if (tls_ != nullptr) {
       tls_->async_read_some(buffer, std::move(handler));
@@ -40,6 +41,7 @@ class Carrier {
       socket_->async_write_some(buffer, std::move(handler));
     }
   }
+  // NOLINTEND(misc-no-recursion)
 
  private:
   Socket* socket_;

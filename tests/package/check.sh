@@ -89,13 +89,14 @@ END
   [[ $(out/examples/in_memory | grep -c started) == 3 ]] || fail "the example in memory did not lead three times"
 }
 
-# Instances of Asio's and the standard library's templates stay visible: both need their statics shared.
+# Instances of Asio's and the standard library's templates stay visible: both need their statics shared. Of our
+# internals, only those that a public header or the command calls are exported.
 check_exports() {
   local symbols
   symbols=$(nm --dynamic --defined-only --demangle "$1" | cut -d ' ' -f 3-)
   grep -q '^leasehold::BackgroundElector::wait_for_term' <<<"$symbols" || fail "the API is not exported"
   if grep -E '^(leasehold::(.*::)?detail::[A-Za-z_:]*[(<]|nlohmann::|boost::beast::)' <<<"$symbols" |
-    grep -vE '^leasehold::detail::start_(run|while_leading)\(' | grep -vE '^leasehold::[A-Z][A-Za-z:_]*\('; then
+    grep -vE '^leasehold::detail::(start_run|start_while_leading|RegionFinder::find)\(' | grep -vE '^leasehold::[A-Z][A-Za-z:_]*\('; then
     fail "internals are exported"
   fi
 }
