@@ -54,7 +54,10 @@ void EventPrinter::print(Json event, const std::string& sentence) {
     overflowed_ = true;
     fail("standard output is full, with " + std::to_string(most_waiting_events) + " events waiting for its reader");
   } else if (writer_.submit(std::move(write))) {
-    writer_.await_briefly();
+    // Nobody starts or stops work on news of the leader, so a hand-over need not wait for that to be written.
+    if (event["event"] != "new_leader") {
+      writer_.await_briefly();
+    }
     check();
   } else {
     overflowed_ = true;

@@ -256,6 +256,9 @@ void ElectionDriver::perform(const core::Write& write) {
     requests()[write.id] = lock_->write(
         write.record, write.delivery, reply_handler<core::Record>(write.id, in_term_ ? Sent::renewal : Sent::request));
   }
+  if (!in_term_ && write.record.spec.holder == names().identity) {
+    TermReporter::prepare_start();
+  }
 }
 
 void ElectionDriver::perform(const core::Watch& watch) {

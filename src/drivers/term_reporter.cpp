@@ -6,6 +6,8 @@
 
 namespace leasehold::detail {
 
+void TermReporter::prepare_start() { recent_cpu_throttling(); }
+
 void TermReporter::started(core::Instant now, core::Instant deadline, const core::Record& lease) {
   // A callback may have blocked since the claim was acknowledged.
   evidence_ = std::make_unique<TermEvidence>(timings_, last_run_, deadline, lease);

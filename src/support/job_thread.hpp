@@ -33,7 +33,7 @@ class JobThread {
 
   /// Returns false, and drops the job, if no thread can be started.
   bool submit(std::function<void()> job) {
-    const std::scoped_lock lock{state_->mutex};
+    std::unique_lock lock{state_->mutex};
     if (!state_->started) {
       try {
         start_quiet_thread([state = state_] { serve(*state); }).detach();
@@ -43,6 +43,7 @@ class JobThread {
       state_->started = true;
     }
     state_->jobs.push_back({std::move(job), Time::now()});
+    lock.unlock();  // Or the thread would wake only to wait for it.
     state_->changed.notify_all();
     return true;
   }
@@ -107,7 +108,9 @@ class JobThread {
       std::exchange(code, nullptr)();
       lock.lock();
       state.jobs.pop_front();
+      lock.unlock();
       state.changed.notify_all();
+      lock.lock();
     }
   }
 
