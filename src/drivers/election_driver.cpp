@@ -256,9 +256,6 @@ void ElectionDriver::perform(const core::Write& write) {
     requests()[write.id] = lock_->write(
         write.record, write.delivery, reply_handler<core::Record>(write.id, in_term_ ? Sent::renewal : Sent::request));
   }
-  if (!in_term_ && write.record.spec.holder == names().identity) {
-    TermReporter::prepare_start();
-  }
 }
 
 void ElectionDriver::perform(const core::Watch& watch) {
@@ -309,6 +306,7 @@ void ElectionDriver::perform(const core::StartTerm& start) {
   if (!has_failed()) {
     answer_waiters(Term{term_});
   }
+  reporter_.count_throttling_from_now();
 }
 
 void ElectionDriver::perform(const core::ExtendTerm& extend) {

@@ -6,14 +6,13 @@
 
 namespace leasehold::detail {
 
-void TermReporter::prepare_start() { recent_cpu_throttling(); }
-
 void TermReporter::started(core::Instant now, core::Instant deadline, const core::Record& lease) {
   // A callback may have blocked since the claim was acknowledged.
   evidence_ = std::make_unique<TermEvidence>(timings_, last_run_, deadline, lease);
   evidence_->runs(now, deadline - timings_.renew_deadline + timings_.retry_period);
-  evidence_->throttled(recent_cpu_throttling(), true);
 }
+
+void TermReporter::count_throttling_from_now() { evidence_->throttled(recent_cpu_throttling(), true); }
 
 void TermReporter::renewed(core::Instant now, core::Instant deadline) {
   const bool recovered = evidence_->renewed(now, deadline);

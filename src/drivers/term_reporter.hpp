@@ -21,9 +21,10 @@ class TermReporter {
   TermReporter(const Timings& timings, std::int32_t priority, SharedStatus& status, Log log)
       : timings_{timings}, priority_{priority}, status_{status}, log_{std::move(log)} {}
 
-  /// Call once a claim is sent, to do in the server's time what started() would do in the hand-over's.
-  static void prepare_start();
   void started(core::Instant now, core::Instant deadline, const core::Record& lease);
+  /// Call after started(), once the application has been told, so that a hand-over does not wait for the cgroup's
+  /// files.
+  void count_throttling_from_now();
   void renewed(core::Instant now, core::Instant deadline);
   void answered(core::Instant now, core::Instant sent, bool was_renewal, const core::Failure* failure);
   void drains(const std::optional<core::Record>& lease);

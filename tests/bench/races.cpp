@@ -220,6 +220,7 @@ void race_releases() {
   const Tenant tenant;
   std::map<std::string, Samples> stops;
   std::map<std::string, Samples> crashes;
+  const Words briefest{"--lease-duration=3s", "--renew-deadline=2s", "--retry-period=1s"};
   int leases = 0;
   // In turns, since a server slows down and speeds up.
   for (int turn = 0; turn < 4; ++turn) {
@@ -229,7 +230,7 @@ void race_releases() {
       };
       const auto name = "lease-" + std::to_string(++leases);
       std::ranges::copy(race(racer(name + "-stopped", {}), 1, SIGTERM, 15), std::back_inserter(stops[program]));
-      std::ranges::copy(race(racer(name, brief_lease()), 1, SIGKILL, 2, expiry_in(tenant, name)),
+      std::ranges::copy(race(racer(name, briefest), 1, SIGKILL, 4, expiry_in(tenant, name)),
                         std::back_inserter(crashes[program]));
     }
   }
