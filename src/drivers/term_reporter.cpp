@@ -64,8 +64,12 @@ void TermReporter::sees(const std::optional<core::Record>& lease) {
   if (!lease || before == term_seen_) {
     return;
   }
-  for (const core::detail::PastTerm& term : core::detail::history_of(*lease)) {
-    if (term.start == before && term.ending == core::detail::Ending::witness) {
+  const auto history = core::detail::history_of(*lease);
+  // A restarted process releases its predecessor's Lease before it first looks.
+  const bool missed_last = !before && lease->spec.holder.empty() && !history.empty();
+  const auto ended = missed_last ? history.front().start : before;
+  for (const core::detail::PastTerm& term : history) {
+    if (term.start == ended && term.ending == core::detail::Ending::witness) {
       status_.witness_released();
       log_(LogLevel::warning,
            "the process of the leader " + quote(term.identity) + " has died, and a witness has released its Lease");

@@ -56,8 +56,9 @@ class InstanceFiles {
   /// Null for no directory.
   static const std::shared_ptr<const InstanceFiles>& of(const WitnessDirectory& directory) { return directory.files_; }
 
-  /// Makes and locks the instance's file, and then calls `ready`, with null if that has failed. It goes on to release
-  /// the Lease if a dead instance holds it. Call it on the executor of `lease`, which must outlive the result.
+  /// Makes and locks the instance's file, and releases the Lease if a dead instance holds it. It calls `ready` after
+  /// one attempt at that, with null if the file could not be made. Call it on the executor of `lease`, which must
+  /// outlive the result.
   virtual Operation enter(Lock& lease, Instance instance, Log log,
                           std::function<void(std::shared_ptr<InstanceLock>)> ready, EarlierLeases earlier) const = 0;
 };

@@ -50,18 +50,20 @@ class InstanceStart {
     found.failure = explain_errno(error.code().value());
   }
 
+  [[nodiscard]] bool is_first_look() const { return looked_for_ == core::Duration::zero(); }
+
   void look() {
     const auto found = std::make_shared<Found>();
     step_ = in_background(
         lease_.get_executor(), InstanceFolder::thread(),
-        [found, folder = folder_, self = instance_, prefix = earlier_.prefix, first = ready_ != nullptr] {
+        [found, folder = folder_, self = instance_, prefix = earlier_.prefix, first = is_first_look()] {
           search(*folder, self, prefix, first, *found);
         },
         [this, found] { on_found(*found); });
   }
 
   void on_found(Found& found) {
-    patience_ = {};
+    const bool first = is_first_look();
     bool any_alive = false;
     for (const auto& [verdict, other] : found.others) {
       any_alive = any_alive || verdict == InstanceFolder::Inspection::Verdict::alive;
@@ -74,13 +76,31 @@ class InstanceStart {
     if (any_alive && looked_for_ < instance_.timings.lease_duration) {
       step_ = after(lease_.get_executor(), instance_.timings.retry_period, [this] { look(); });
     }
-    if (const auto ready = std::exchange(ready_, nullptr)) {
-      if (!found.own) {
+    if (first) {
+      own_ = std::move(found.own);
+      if (!own_) {
         log_(LogLevel::warning, "a crash of this replica will be waited out, since it cannot make its file in " +
                                     quote(folder_->path().string()) + ": " + found.failure);
       }
-      ready(std::move(found.own));
+      // A campaign that follows the release finds the Lease free, on the same connection, and needs no watch to hear
+      // it.
+      if (unattempted_ == 0) {
+        become_ready();
+      } else {
+        become_ready_after(instance_.timings.retry_period);
+      }
     }
+  }
+
+  void become_ready() {
+    patience_ = {};
+    if (const auto ready = std::exchange(ready_, nullptr)) {
+      ready(std::move(own_));
+    }
+  }
+
+  void become_ready_after(core::Duration delay) {
+    patience_ = after(lease_.get_executor(), delay, [this] { become_ready(); });
   }
 
   void release(const Instance& dead) {
@@ -93,7 +113,13 @@ class InstanceStart {
       log_(LogLevel::info, "released the Lease for " + quote(identity) + ", whose process has died");
     };
     const auto on_done = [folder = folder_, dead] { folder->remove_soon(InstanceFolder::name_of(dead)); };
-    releases_[dead.id] = holding(earlier, release_for(dead, lease, {log_, on_released, on_done}));
+    const auto on_attempted = [this] {
+      if (--unattempted_ == 0) {
+        become_ready_after({});
+      }
+    };
+    ++unattempted_;
+    releases_[dead.id] = holding(earlier, release_for(dead, lease, {log_, on_released, on_done, on_attempted}));
   }
 
   std::shared_ptr<const InstanceFolder> folder_;
@@ -102,7 +128,10 @@ class InstanceStart {
   InstanceFiles::Log log_;
   Ready ready_;
   InstanceFiles::EarlierLeases earlier_;
+  /// Until it is given to `ready_`.
+  std::shared_ptr<InstanceLock> own_;
   core::Duration looked_for_{};
+  std::size_t unattempted_ = 0;
   std::map<std::uint64_t, Operation> releases_;
   Operation patience_;
   Operation step_;

@@ -6,6 +6,7 @@
 #include "support/entropy.hpp"
 
 #include <map>
+#include <utility>
 
 namespace leasehold::detail {
 namespace {
@@ -46,6 +47,9 @@ class Release {
     return [this, id](core::Reply reply) {
       const auto answered = requests_.extract(id);
       carry_out(machine_.on_reply(lease_.clock()->now(), id, std::move(reply)));
+      if (requests_.empty() && handlers_.on_attempted) {
+        std::exchange(handlers_.on_attempted, nullptr)();
+      }
     };
   }
 

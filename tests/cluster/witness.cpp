@@ -115,6 +115,22 @@ TEST_CASE("a witness may start late, or run twice, and a restart needs none", "[
   CHECK(contest.checked_terms() == 2);
 }
 
+TEST_CASE("a restarted replica leads on its own release, without waiting to hear of it", "[witness]") {
+  Contest contest;
+  contest.grant(R"(["get","create","update"])", false);
+  const Words command{LEASEHOLD_COMMAND,     "elect",
+                      "--name=restarted",    "--retry-period=1h",
+                      "--renew-deadline=2h", "--lease-duration=3h",
+                      "--witness-dir",       contest.files() / "witness",
+                      "--kubeconfig",        contest.kubeconfig({.user = "token: app-token"})};
+  Process first{command + Words{"--id=first"}};
+  REQUIRE(eventually([&] { return occurrences(first.out(), "started leading") == 1; }));
+  first.stop(SIGKILL);
+  const Process second{command + Words{"--id=second"}};
+  CHECK(eventually([&] { return occurrences(second.out(), "started leading") == 1; }));
+  CHECK(eventually([&] { return occurrences(second.err(), "\"first\" has died, and a witness has released") == 1; }));
+}
+
 TEST_CASE("a witness goes on when its directory is made anew", "[witness]") {
   FileContest contest;
   const Witness witness{contest};
