@@ -293,6 +293,10 @@ void race_on_nomad() {
   const auto stops = race(ours, 1, SIGTERM, 30);
   const auto crashes = race(ours, 1, SIGKILL, 7, [&] { return expiry_of(contest.spec()); });
 
+  // It ends when its parent does, however that is. It is written before any lane starts a process, which could inherit
+  // the open file and so keep it from being run.
+  const auto script =
+      contest.files().write_script("work", "date '+LED %s%6N'; while kill -0 $PPID; do sleep 0.2; done");
   const auto native = [&](const std::string& path) {
     const auto led = [](const Process& process) {
       const auto out = process.out();
@@ -301,9 +305,6 @@ void race_on_nomad() {
                                      : std::optional{steady_time(leasehold::core::WallTime{
                                            std::chrono::microseconds{std::stoll(out.substr(at + 4))}})};
     };
-    // Its command ends when it does, however that is.
-    const auto script =
-        contest.files().write_script(path, "date '+LED %s%6N'; while kill -0 $PPID; do sleep 0.2; done");
     return Racer{{"nomad", "var", "lock", "-shell=false", "-ttl=10s", "-delay=10s", "leasehold/" + path, script},
                  contest.environment(),
                  [](const Process&) { return true; },

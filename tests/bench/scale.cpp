@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <map>
 #include <thread>
 
 namespace bench {
@@ -75,12 +76,25 @@ Holding start_holding(const std::string& program, std::size_t leases) {
   return {time, cpu_milliseconds_of(process), status_of(process, "VmHWM") / 1024};
 }
 
+Holding median_by_cpu(std::vector<Holding> runs) {
+  std::ranges::sort(runs, {}, &Holding::cpu);
+  return runs.at(runs.size() / 2);
+}
+
 void compare_holding() {
   start_holding(first_release(), 500);  // A server that has just started is slower.
-  const auto old_few = start_holding(first_release(), 2'500);
-  const auto new_few = start_holding(LEASEHOLD_COMMAND, 2'500);
-  const auto old_many = start_holding(first_release(), 10'000);
-  const auto new_many = start_holding(LEASEHOLD_COMMAND, 10'000);
+  std::map<std::pair<std::string, std::size_t>, std::vector<Holding>> runs;
+  for (int turn = 0; turn < 3; ++turn) {
+    for (const std::size_t leases : {2'500U, 10'000U}) {
+      for (const std::string& program : {first_release(), std::string{LEASEHOLD_COMMAND}}) {
+        runs[{program, leases}].push_back(start_holding(program, leases));
+      }
+    }
+  }
+  const auto old_few = median_by_cpu(runs[{first_release(), 2'500}]);
+  const auto new_few = median_by_cpu(runs[{LEASEHOLD_COMMAND, 2'500}]);
+  const auto old_many = median_by_cpu(runs[{first_release(), 10'000}]);
+  const auto new_many = median_by_cpu(runs[{LEASEHOLD_COMMAND, 10'000}]);
   heading_beside_first_release("From the start to holding many Leases");
   const auto rows = [](const std::string& leases, const Holding& before, const Holding& after) {
     row_beside_first_release(leases + ": time", before.time, after.time, "ms");
