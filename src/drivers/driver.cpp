@@ -171,13 +171,18 @@ void Driver::callback_threw(const std::exception_ptr& exception) {
 }
 
 void Driver::log(LogLevel level, const std::string& message, std::string_view cause) {
+  log_about(names_, level, message, cause);
+}
+
+void Driver::log_about(const Names& subject, LogLevel level, const std::string& message, std::string_view cause) {
   call([&] {
-    if (names_.identity.empty()) {
-      detail::log(logger_, level, message, {{"lease", names_.lease}});
+    if (subject.identity.empty()) {
+      detail::log(logger_, level, message, {{"lease", subject.lease}});
     } else if (cause.empty()) {
-      detail::log(logger_, level, message, {{"lease", names_.lease}, {"identity", names_.identity}});
+      detail::log(logger_, level, message, {{"lease", subject.lease}, {"identity", subject.identity}});
     } else {
-      detail::log(logger_, level, message, {{"lease", names_.lease}, {"identity", names_.identity}, {"cause", cause}});
+      detail::log(logger_, level, message,
+                  {{"lease", subject.lease}, {"identity", subject.identity}, {"cause", cause}});
     }
   });
 }

@@ -96,6 +96,8 @@ class Driver : public std::enable_shared_from_this<Driver> {
   /// A `cause` is for the entry that ends a term.
   void log(LogLevel level, const std::string& message, std::string_view cause = {});
   void log(const core::Notice& notice);
+  /// For a driver that acts for others.
+  void log_about(const Names& subject, LogLevel level, const std::string& message, std::string_view cause = {});
 
   [[nodiscard]] const std::shared_ptr<Clock>& clock() const { return clock_; }
   [[nodiscard]] core::Now now() const { return clock_->now(); }

@@ -143,18 +143,19 @@ class WitnessDriver final : public Driver {
     }
     // It is guarded all the same, since a directory of Leases may be mounted at another path here.
     if (file.lease->name() != instance.lease) {
-      log(LogLevel::warning, quote(instance.identity) + " elects on " + quote(instance.lease) +
-                                 ", but this witness would release " + quote(file.lease->name()) +
-                                 ". Give it the same store and namespace as the electors.");
+      log_about({file.lease->name(), instance.identity}, LogLevel::warning,
+                quote(instance.identity) + " elects on " + quote(instance.lease) + ", but this witness would release " +
+                    quote(file.lease->name()) + ". Give it the same store and namespace as the electors.");
     }
     return true;
   }
 
   void release(const std::string& name, File& file, const Instance& dead) {
-    const auto on_released = [this, dead] {
+    const Names subject{file.lease->name(), dead.identity};
+    const auto on_released = [this, dead, subject] {
       turn([&] {
-        log(LogLevel::info,
-            "released " + quote(dead.lease) + " for " + quote(dead.identity) + ", whose process has died");
+        log_about(subject, LogLevel::info,
+                  "released " + quote(dead.lease) + " for " + quote(dead.identity) + ", whose process has died");
         tell(callbacks_.on_released, dead);
       });
     };
@@ -162,10 +163,11 @@ class WitnessDriver final : public Driver {
       folder_->remove_soon(name);
       files_.erase(name);
     };
+    const auto on_log = [this, subject](LogLevel level, const std::string& message) {
+      turn([&] { log_about(subject, level, message); });
+    };
     file.dead = true;
-    file.step = release_for(dead, *file.lease,
-                            {[this](LogLevel level, const std::string& message) { turn([&] { log(level, message); }); },
-                             on_released, on_done});
+    file.step = release_for(dead, *file.lease, {on_log, on_released, on_done});
   }
 
   void tell(const std::function<void(const std::string&, const std::string&)>& callback, const Instance& instance) {

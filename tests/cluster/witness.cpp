@@ -77,6 +77,16 @@ TEST_CASE("a witness releases a killed leader's Lease on files", "[witness]") {
   check_take_over(contest, contest.store_flags());
 }
 
+TEST_CASE("a witness's log names the Lease and the replica that a line is about", "[witness]") {
+  FileContest contest;
+  const Witness witness{contest, contest.store_flags() + Words{"--log-level=info"}};
+  Process leader{Words{LEASEHOLD_COMMAND, "elect", "--name=a", "--id=b"} + contest.store_flags() + witnessed(contest)};
+  REQUIRE(eventually([&] { return occurrences(leader.out(), "started leading") == 1; }));
+  leader.stop(SIGKILL);
+  REQUIRE(eventually([&] { return occurrences(witness.err(), "has died") == 1; }));
+  CHECK_THAT(witness.err(), contains("/a identity=b\n"));
+}
+
 TEST_CASE("a witness releases a killed leader's Lease on Kubernetes", "[witness]") {
   Contest contest;
   check_take_over(contest, {"--kubeconfig", contest.kubeconfig()});
