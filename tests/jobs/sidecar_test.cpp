@@ -72,6 +72,13 @@ TEST_CASE("however a client gives up its term, the next starts with no wait for 
   CHECK(pair.contest.checked_terms() == 2);
 }
 
+TEST_CASE("a client that dies is named as the cause, in the log and in the event", "[sidecar]") {
+  SidecarPair pair{{"--log-level=info"}};
+  pair.client.close();
+  CHECK(eventually([&] { return occurrences(pair.first.process().out(), "the client closed its socket") == 1; }));
+  pair.first.await_log("the client closed its socket");
+}
+
 TEST_CASE("garbage, a flood and a second client cost the first nothing", "[sidecar][rule-34]") {
   SidecarPair pair;
   for (const std::string& line : {std::string{"\xff{"}, std::string(5000, '['), std::string{R"({"request":[]})"},

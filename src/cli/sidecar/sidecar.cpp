@@ -160,6 +160,8 @@ void Sidecar::on_stopped(TermEnd& end) {
     end.detail = unread_line_warning();
   } else if (end.reason == StopReason::yielded && client_left_) {
     end.detail = "the client closed its socket, as it does by exiting.";
+    // The elector's own line knows only that it was withdrawn.
+    detail::log(logger_, LogLevel::info, end.detail);
   } else if (end.reason == StopReason::drain_timed_out) {
     end.detail = "the client did not say \"drained\" within " + format_duration(flags_.options.drain_timeout) +
                  " of \"stopping\". Make it finish its work sooner.";
