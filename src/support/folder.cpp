@@ -36,6 +36,10 @@ void Folder::require_local(const std::filesystem::path& path, const std::string&
   const auto refuse = [&](const std::string& cause) {
     throw Error{Errc::invalid_config, role + " " + quote(path.string()) + " " + cause};
   };
+  // A line's end left over from a script would name another directory than the other replicas have.
+  if (std::ranges::any_of(path.native(), [](unsigned char letter) { return letter < ' '; })) {
+    refuse("has a control character in its name. Remove it, or name another.");
+  }
   struct statfs found{};
   auto nearest = path;
   for (; ::statfs((nearest / ".").c_str(), &found) != 0; nearest = nearest.parent_path()) {

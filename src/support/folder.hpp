@@ -18,7 +18,7 @@ class Folder {
   enum class IfMissing : std::uint8_t { fail, create };
 
   /// Throws Error with Errc::invalid_config, which calls it `role`, unless `path` is or could become a directory on
-  /// this machine's own disks or memory.
+  /// this machine's own disks or memory, and has no control character.
   static void require_local(const std::filesystem::path& path, const std::string& role);
 
   Folder(std::filesystem::path path, IfMissing if_missing);

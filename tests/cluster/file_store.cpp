@@ -98,5 +98,17 @@ TEST_CASE("a network file system is refused, and so is a file", "[file]") {
   CHECK_THAT(contest.command({"elect", "--name=x"}).err, contains("Not a directory. Name a directory"));
 }
 
+TEST_CASE("a directory whose name has kept a line's end is refused", "[file]") {
+  const Scratch files;
+  const std::string directory = files / GENERATE("store\r", "store\n");
+  const auto flags =
+      GENERATE(false, true) ? Words{"--directory", files / "store", "--witness-dir"} : Words{"--directory"};
+  Process replica{Words{LEASEHOLD_COMMAND, "elect", "--name=x", "--backend=file"} + flags + Words{directory}};
+  REQUIRE(eventually([&] { return !(replica.out() + replica.err()).empty(); }));
+  REQUIRE_THAT(replica.err(), contains("has a control character"));
+  CHECK(replica.wait() == 1);
+  CHECK_FALSE(std::filesystem::exists(directory));
+}
+
 }  // namespace
 }  // namespace test
