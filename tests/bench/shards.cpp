@@ -32,20 +32,20 @@ double server_count(const std::string& name, const test::Words& parts) {
 
 class MeasuredGroup {
  public:
-  MeasuredGroup(std::size_t count, std::size_t size)
+  MeasuredGroup(std::size_t count, std::size_t size, const test::Words& timings = {})
       : count_{count}, size_{size}, group_{count, {"--name=g", "--kubeconfig", tenant_.kubeconfig}} {
     tenant_.contest.grant(R"(["delete"])");
     const auto began = Clock::now();
     while (running_.size() < size) {
-      join();
+      join(timings);
     }
     await_spread(size);
     spread_milliseconds_ = milliseconds(last_start() - began);
   }
 
   /// Prints a row.
-  void measure_at_rest() {
-    constexpr auto rest = 6s;
+  void measure_at_rest(std::chrono::seconds retry_period = 2s) {
+    const auto rest = 3 * retry_period;
     const auto counts = [] {
       return std::pair{server_count("apiserver_request_total", {R"(resource="leases")", R"(verb="PUT")"}),
                        server_count("apiserver_watch_events_total", {"coordination.k8s.io"})};
@@ -63,7 +63,8 @@ class MeasuredGroup {
     const auto seconds = static_cast<double>(rest.count());
     row({std::to_string(count_), std::to_string(size_), figure(spread_milliseconds_) + " ms",
          std::to_string(std::ranges::min(shares)) + " to " + std::to_string(std::ranges::max(shares)),
-         figure((after.first - before.first) / seconds), figure(static_cast<double>(size_) / 2),
+         figure((after.first - before.first) / seconds),
+         figure(static_cast<double>(size_) / static_cast<double>(retry_period.count())),
          figure((after.second - before.second) / seconds), figure(kilobytes / 1024) + " MiB"});
   }
 
@@ -99,7 +100,7 @@ class MeasuredGroup {
   [[nodiscard]] double past_expiry() const { return milliseconds(last_start() - last_renewal_ - 15s); }
 
   void await_spread(std::size_t size) const {
-    await([&] { return group_.is_spread_over(size); }, "the shards do not spread");
+    await([&] { return group_.is_spread_over(size); }, "the shards do not spread", 10min);
   }
 
   /// The terms that have started since the last call.
@@ -233,7 +234,9 @@ void begin_fresh_groups() {
 
 void measure_largest_group() {
   begin_fresh_groups();
-  MeasuredGroup{65'536, 200}.measure_at_rest();
+  // At the default timings, 200 processes that start together leave the server too little of two cores to answer in.
+  MeasuredGroup{65'536, 200, {"--lease-duration=137s", "--renew-deadline=107s", "--retry-period=26s"}}.measure_at_rest(
+      26s);
 }
 
 void measure_shards() {

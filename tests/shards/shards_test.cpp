@@ -39,7 +39,7 @@ class Group {
     auto& member = members_.emplace_back(sandbox.open(identity), "orders", options,
                                          leasehold::ShardCallbacks{on_started, on_stopped});
     member.async_run([this](const auto&) { ++finished; });
-    sandbox.advance(200ms);
+    sandbox.advance(between_joins);
     return member;
   }
 
@@ -68,6 +68,7 @@ class Group {
 
   [[nodiscard]] leasehold::core::Version table_version() { return sandbox.store().get("orders")->version; }
 
+  std::chrono::milliseconds between_joins{200};
   std::size_t starts = 0;
   std::map<StopReason, std::size_t> stops;
   int finished = 0;
@@ -122,6 +123,19 @@ TEST_CASE("a group that starts together spreads at once, and then leaves its tab
   CHECK_FALSE(first.term(100));
   CHECK_FALSE(first.owner(100));
   CHECK_THAT(to_prometheus(first.status()), contains("leasehold_shards_members{group=\"orders\"} 3\n"));
+}
+
+TEST_CASE("members that keep arriving in a new group are let in together, so that no shard moves twice") {
+  Group group{300};
+  group.join("first");
+  REQUIRE(group.shares() == Shares{300});
+  group.between_joins = 80ms;
+  for (int joined = 1; joined < 30; ++joined) {
+    group.join("later-" + std::to_string(joined));
+  }
+  group.sandbox.advance(1s);
+  CHECK(group.shares().count(10) == 30);
+  CHECK(group.starts == 300 + 290);
 }
 
 TEST_CASE("a shard's term runs out by its session's deadline, and each renewal extends it", "[rule-27]") {

@@ -10,7 +10,7 @@
 
 namespace leasehold::core::detail {
 
-/// Tells a group that is starting, whose newcomers get their shares at once, from one that has settled.
+/// Tells a group that is starting, whose newcomers need not wait for their shares, from one that has settled.
 ///
 /// Only a member that has seen the table with no owners knows. It ends when the writes pause, or anybody leaves.
 class FoundingPeriod {

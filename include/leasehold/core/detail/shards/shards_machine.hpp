@@ -338,19 +338,32 @@ class ShardsMachine {
     if (!in_term()) {
       return edit;
     }
-    const auto is_waiting = [](const TableMember& each) { return each.state == TableMember::State::waiting; };
     edit.own_line = changed_line(step);
     edit.open = !table()->open && list_ == ListState::complete && monitor_.former_are_over(step.now()) &&
-                step.wait_until(joins_pause_at());
-    edit.activate_all = founding_.lasts(step.now()) && std::ranges::any_of(table()->members, is_waiting);
+                step.wait_until(opens_at());
+    edit.activate_all = admits_newcomers(step);
     edit.touch = terms_.needs_newer_table();
     return edit;
   }
 
   /// A table that opened sooner would give every shard to the first of several members that start together.
+  [[nodiscard]] Instant opens_at() const {
+    return joined_at_ == never ? never : std::min(joins_pause_at(), joined_at_ + timings().retry_period);
+  }
+
+  /// Each admission has every owner write, so newcomers are let in together. Only the first member does it, or all
+  /// would race to.
+  [[nodiscard]] bool admits_newcomers(ShardsStep& step) const {
+    const auto is_waiting = [](const TableMember& each) { return each.state == TableMember::State::waiting; };
+    return founding_.lasts(step.now()) && table()->place_of(session_id()) == 1 &&
+           std::ranges::any_of(table()->members, is_waiting) && step.wait_until(joins_pause_at());
+  }
+
+  /// The more members there are, the longer those that lost a race to join may be pausing.
   [[nodiscard]] Instant joins_pause_at() const {
-    const Duration pause = std::min<Duration>(timings().retry_period / 8, std::chrono::milliseconds{100});
-    return joined_at_ == never ? never : std::min(table_->changed_at() + pause, joined_at_ + timings().retry_period);
+    const Duration period = timings().retry_period;
+    const Duration shortest = std::min<Duration>(period / 8, std::chrono::milliseconds{100});
+    return table_->changed_at() + std::clamp(shortest * std::ssize(table()->members) / 5, shortest, period);
   }
 
   [[nodiscard]] TableMember new_line() const {
