@@ -26,8 +26,10 @@ std::string fetch(std::uint16_t port, const std::string& path) {
 
 Words listening_on(std::uint16_t port) { return {"--listen=127.0.0.1:" + std::to_string(port)}; }
 
+/// Without the server's own, which it records for a new Service when its check of addresses races with the creation.
 Json events_of(const std::string& namespace_name) {
-  return ControlPlane::shared().must("GET", "/api/v1/namespaces/" + namespace_name + "/events")["items"];
+  const auto path = "/api/v1/namespaces/" + namespace_name + "/events?fieldSelector=involvedObject.kind%21%3DService";
+  return ControlPlane::shared().must("GET", path)["items"];
 }
 
 TEST_CASE("--listen tells who leads, and stays healthy through an outage", "[operating]") {
