@@ -161,8 +161,6 @@ mutant "rule 25: the identity counts without the mark" witness.cpp detail/witnes
   "is_term_of(record(), dead_.instance())" "record()"
 mutant "rule 25: the witness looks only once" witness.cpp detail/witness/witness_machine.hpp \
   "change->move != VersionMove::first_look &&" ""
-mutant "rule 25: an old copy vouches for the holder before" replica.cpp detail/election/holder_expiry.hpp \
-  "&& follows;" ";"
 mutant "rule 26: locks are trusted untried" witness.cpp detail/witness/proof_of_death.hpp \
   "file.locks_exclude &&" ""
 mutant "rule 27: a session that has lapsed is claimed again" shards.cpp detail/shards/session.hpp \

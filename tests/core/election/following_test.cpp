@@ -142,10 +142,15 @@ TEST_CASE("once a displaced holder is back, its release counts again", "[rule-9]
 TEST_CASE("a release of an old copy does not vouch for the holder that it overwrote", "[rule-25]") {
   Story me;
   auto old_copy = marked(held_by("dead", 2), 78);
+  bool consecutive = true;
   SECTION("it has no more transitions") { old_copy.spec.transitions = 3; }
+  SECTION("it has no more transitions, and changes before it may have been missed") {
+    old_copy.spec.transitions = 3;
+    consecutive = false;
+  }
   SECTION("it is from before the Lease was created again, and has more") { old_copy.spec.transitions = 9; }
   me.sees(marked(held_by("b", 1))).at(1s);
-  me.hears(me.last<Watch>().id, core::Snapshot{.record = old_copy, .consecutive = true});
+  me.hears(me.last<Watch>().id, core::Snapshot{.record = old_copy, .consecutive = consecutive});
   CHECK(me.sees(released(3)).next_write() >= 15s);
 }
 
