@@ -142,11 +142,11 @@ add_executable(jobs_tests jobs/once_test.cpp jobs/semaphore_test.cpp jobs/sideca
 target_link_libraries(jobs_tests PRIVATE control_plane Catch2::Catch2WithMain)
 
 add_executable(shards_tests
-  background/background_shards_test.cpp cluster/shards.cpp core/shards/placement_test.cpp
+  background/background_shards_test.cpp cluster/kinds.cpp cluster/shards.cpp core/shards/placement_test.cpp
   core/shards/shards_machine_test.cpp core/shards/table_codec_test.cpp shards/shards_test.cpp)
 target_link_libraries(shards_tests PRIVATE control_plane Catch2::Catch2WithMain)
 add_dependencies(shards_tests partitions)
-add_test(NAME shards COMMAND shards_tests "~[kubernetes]~[nomad]~[exit]")
+add_test(NAME shards COMMAND shards_tests "~[kubernetes]~[nomad]~[exit]~[kinds]")
 # Apart, since it starts threads in a forked child, which TSan does not allow.
 add_test(NAME shards-exit COMMAND shards_tests "[exit]")
 
@@ -167,6 +167,7 @@ foreach(group semaphore slots once sidecar jobs-file jobs-kubernetes jobs-nomad)
   add_cluster_test(${group} jobs_tests "[${group}]")
 endforeach()
 add_cluster_test(shards shards_tests "[kubernetes]")
+add_cluster_test(kinds shards_tests "[kinds]")
 add_cluster_test(shards-nomad shards_tests "[nomad]")
 add_cluster_test(in-process in_process_tests "~[nomad]")
 add_cluster_test(in-process-nomad in_process_tests "[nomad]")

@@ -9,6 +9,20 @@
 namespace leasehold::cli {
 namespace {
 
+using core::detail::LeaseKind;
+
+bool suits(const core::Record& lease, Recipe recipe) {
+  const auto serves = [&](LeaseKind kind) { return !core::detail::belongs_to_another(lease, kind); };
+  switch (recipe) {
+    // The default, which stands for whatever the Lease is used for.
+    case Recipe::election: return serves(LeaseKind::election) || serves(LeaseKind::slot) || serves(LeaseKind::table);
+    case Recipe::heartbeat: return serves(LeaseKind::heartbeat);
+    case Recipe::shards: return serves(LeaseKind::table);
+    case Recipe::membership: break;
+  }
+  return true;
+}
+
 Finding judge_table(const core::Record& lease) {
   const auto decoded = core::detail::decode_table(lease);
   const auto* table = std::get_if<core::detail::ShardTable>(&decoded);
@@ -59,7 +73,14 @@ bool examine_group(const CommonFlags& common, const DiagnosisOptions& options,
   const auto reply =
       detail::await<core::Reply>(io, [&](const auto& handler) { return table->read(delivery, handler); });
   const auto* found = std::get_if<core::Snapshot>(&reply);
-  if (found == nullptr || !found->record || !found->record->notes.contains(core::detail::table_note)) {
+  if (found == nullptr || !found->record) {
+    return true;
+  }
+  const LeaseKind kind = core::detail::kind_of(*found->record);
+  if (!suits(*found->record, options.recipe)) {
+    report({Finding::Verdict::warning, "kind", core::detail::explain_other_kind(kind)});
+  }
+  if (kind != LeaseKind::table) {
     return true;
   }
   report(judge_table(*found->record));

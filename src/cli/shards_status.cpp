@@ -48,7 +48,7 @@ std::string some_of(std::size_t count, const std::vector<Shard>& named) {
 }  // namespace
 
 void add_group(const core::Record& lease, Json& entry) {
-  if (!lease.notes.contains(core::detail::table_note)) {
+  if (core::detail::kind_of(lease) != core::detail::LeaseKind::table) {
     return;
   }
   const auto decoded = core::detail::decode_table(lease);
@@ -74,7 +74,7 @@ void add_group(const core::Record& lease, Json& entry) {
 }
 
 std::string describe_group(const std::string& name, const core::Record& lease) {
-  if (!lease.notes.contains(core::detail::table_note)) {
+  if (core::detail::kind_of(lease) != core::detail::LeaseKind::table) {
     return {};
   }
   const auto decoded = core::detail::decode_table(lease);

@@ -56,6 +56,9 @@ class ElectionDriver final : public Driver {
   /// Before the run: for stop callbacks that are to run elsewhere than on the executor.
   void signal_stops_with(StopSignal signal) { signal_stop_ = std::move(signal); }
 
+  /// Before the run: the notes that make the Lease another recipe's than an election's.
+  void state_in_writes(core::detail::Notes notes) { settings_->notes = std::move(notes); }
+
   /// Before the run: for a recipe that is built on this election, and must see it after each turn.
   void show_turns_to(std::function<void(const core::Election&)> observer) { turn_observer_ = std::move(observer); }
 

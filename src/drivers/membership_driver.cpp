@@ -144,7 +144,7 @@ Membership::Membership(std::unique_ptr<Directory> group, Callback on_change, con
   }
   if (options.collect_after && detail::required(group).is_whole_namespace()) {
     throw Error{Errc::invalid_options,
-                "collect_after would delete other programs' Leases too. Select the group by a label."};
+                "collect_after would delete other programs' heartbeats too. Select the group by a label."};
   }
   driver_ = std::make_shared<detail::MembershipDriver>(std::move(group), std::move(on_change), options);
 }

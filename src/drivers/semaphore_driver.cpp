@@ -1,6 +1,5 @@
 #include "drivers/semaphore_driver.hpp"
 
-#include "stores/common/forwarding_lock.hpp"
 #include "support/entropy.hpp"
 
 #include <boost/asio/post.hpp>
@@ -10,21 +9,6 @@
 
 namespace leasehold::detail {
 namespace {
-
-/// Has every write state the number of slots.
-class SlotLock final : public ForwardingLock {
- public:
-  SlotLock(std::unique_ptr<Lock> inner, std::size_t slots) : ForwardingLock{std::move(inner)}, slots_{slots} {}
-
-  Operation write(const core::Record& record, const core::Delivery& delivery, Handler handler) override {
-    core::Record counted = record;
-    counted.notes[core::detail::slots_note] = std::to_string(slots_);
-    return ForwardingLock::write(counted, delivery, std::move(handler));
-  }
-
- private:
-  std::size_t slots_;
-};
 
 std::vector<std::unique_ptr<Lock>> slot_locks(const Store& store, const std::string& name, std::size_t slots,
                                               const Options& options) {
@@ -37,7 +21,7 @@ std::vector<std::unique_ptr<Lock>> slot_locks(const Store& store, const std::str
   }
   std::vector<std::unique_ptr<Lock>> locks;
   while (locks.size() < slots) {
-    locks.push_back(std::make_unique<SlotLock>(store.lock(slot_lease_name(name, locks.size())), slots));
+    locks.push_back(store.lock(slot_lease_name(name, locks.size())));
   }
   if (locks.front()->make_candidate_store(options.identity)) {
     throw Error{
@@ -87,6 +71,7 @@ SemaphoreDriver::SemaphoreDriver(Locks locks, const CallbacksFor& callbacks_for,
   of_slot.start_withdrawn = false;
   for (auto& lock : locks) {
     elections_.push_back(std::make_shared<ElectionDriver>(std::move(lock), callbacks_for(elections_.size()), of_slot));
+    elections_.back()->state_in_writes({{core::detail::slots_note, std::to_string(locks.size())}});
   }
 }
 

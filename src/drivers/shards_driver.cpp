@@ -181,9 +181,9 @@ void ShardsDriver::after_turn() {
 std::string ShardsDriver::explain(Machine::Obstacle obstacle) const {
   switch (obstacle) {
     case Machine::Obstacle::none: break;
-    case Machine::Obstacle::foreign_lease:
-      return "the group's Lease belongs to an election, or to a later release of leasehold, so this member waits. "
-             "Give the group another name, or upgrade.";
+    case Machine::Obstacle::foreign_lease: return core::detail::explain_other_kind(machine_->lease_kind());
+    case Machine::Obstacle::later_format:
+      return "the group's table was written by a later release of leasehold, so this member waits. Upgrade it.";
     case Machine::Obstacle::spoilt_table:
       return "the group's table has been edited, copied or put back, so it cannot be trusted. The members replace it, "
              "which ends every term once.";

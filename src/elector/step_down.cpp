@@ -1,3 +1,4 @@
+#include <leasehold/core/detail/common/lease_kind.hpp>
 #include <leasehold/core/settings.hpp>
 #include <leasehold/core/text.hpp>
 #include <leasehold/step_down.hpp>
@@ -105,6 +106,12 @@ class StepDown {
 
   [[nodiscard]] core::Record checked_holder(const std::optional<core::Record>& lease) const {
     detail::require_lease(lease, *lock_);
+    using Kind = core::detail::LeaseKind;
+    if (const Kind kind = core::detail::kind_of(*lease);
+        kind == Kind::table || kind == Kind::session || kind == Kind::heartbeat) {
+      throw Error{Errc::rejected, "the Lease " + lock_->name() + " belongs to " + std::string{describe(kind)} +
+                                      ", so it has no leader to ask. Stop the process that is to make way instead."};
+    }
     if (lease->spec.holder.empty()) {
       throw Error{Errc::rejected, "nobody holds the Lease " + lock_->name() + ", so there is nobody to ask."};
     }

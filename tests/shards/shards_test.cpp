@@ -1,4 +1,5 @@
 #include <leasehold/core/detail/shards/table_codec.hpp>
+#include <leasehold/membership.hpp>
 #include <leasehold/shards.hpp>
 #include <leasehold/testing/memory_store.hpp>
 #include <leasehold/testing/sandbox.hpp>
@@ -293,6 +294,26 @@ TEST_CASE("a group does not touch an election's Lease of the same name") {
   group.sandbox.advance(1min);
   CHECK(group.sandbox.holder("orders") == "rival");
   CHECK_THAT(member.status().trouble, contains("belongs to an election"));
+}
+
+TEST_CASE("a table that replaces another on the same Lease waits for a member that is cut off", "[rule-31]") {
+  Group group{4};
+  group.settle(1);
+  const auto cut = group.sandbox.partition("old-0");
+  auto record = group.sandbox.store().get("orders").value();
+  record.notes.clear();
+  group.sandbox.store().put("orders", record);
+  group.join("new");
+  group.sandbox.advance(20s);
+  CHECK(group.shares() == Shares{4});
+  CHECK(group.starts == 4);
+  CHECK(group.sandbox.store().get("orders")->uid == record.uid);
+}
+
+TEST_CASE("a collector needs a selector on any store", "[rule-40]") {
+  leasehold::testing::Sandbox sandbox;
+  const auto collect = [&] { leasehold::Membership{sandbox.open("a")->select(""), {}, {.collect_after = 1h}}; };
+  CHECK_THAT(error_from(collect), contains("Select the group by a label"));
 }
 
 TEST_CASE("a member that would overfill the table waits") {

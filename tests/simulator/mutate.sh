@@ -165,10 +165,12 @@ mutant "rule 26: locks are trusted untried" witness.cpp detail/witness/proof_of_
   "file.locks_exclude &&" ""
 mutant "rule 27: a session that has lapsed is claimed again" shards.cpp detail/shards/session.hpp \
   "settings.after_loss = AfterLoss::end_run;" ""
+mutant "rule 27: a session heeds a step-down" shards.cpp detail/election/election_state.hpp \
+  "kind() == LeaseKind::session" "false"
 mutant "rule 28: the checksum is ignored" shards.cpp detail/shards/table_codec.hpp \
   "checksum != table_text::hex(" "checksum.empty() && checksum != table_text::hex("
 mutant "rule 28: the count of writes is ignored" shards.cpp detail/shards/table_sync.hpp \
-  "table->writes < before->writes ||" ""
+  "table->writes < most_writes_ ||" ""
 mutant "rule 28: a copy passes for the table" shards.cpp detail/shards/table_codec.hpp \
   "table.uid == record.uid ||" "true ||"
 mutant "rule 28: a table with another count is kept for ever" shards.cpp detail/shards/shards_machine.hpp \
@@ -201,7 +203,9 @@ mutant "rule 31: an empty list is believed" shards.cpp detail/shards/shards_mach
 mutant "rule 31: the sessions of a lost table are forgotten" shards.cpp detail/shards/shards_machine.hpp \
   "monitor_.see_table_lost();" ""
 mutant "rule 31: a session goes on under another table" shards.cpp detail/shards/table_sync.hpp \
-  "before && (!table_ || !same_lease)" "before && !table_"
+  "before && (!table_ || founded)" "before && !table_"
+mutant "rule 31: a table on an old Lease passes for the one before" shards.cpp detail/shards/table_codec.hpp \
+  "table.founding == 0 ? uid :" "true ? uid :"
 mutant "rule 32: a slot that was tried is not withdrawn from" slots.cpp detail/semaphore/semaphore_machine.hpp \
   "step.emit(Withdraw{*joined_});" ""
 mutant "rule 32: a holder moves on before its work has ended" slots.cpp detail/semaphore/semaphore_machine.hpp \

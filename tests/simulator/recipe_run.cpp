@@ -11,8 +11,9 @@ RecipeElector::RecipeElector(World& world, Process& process, ServedLease& lease,
     : process_{process},
       lease_{lease},
       hooks_{std::move(hooks)},
-      election_{std::make_unique<core::Election>(
-          core::Settings{.identity = process.machine().identity, .seed = world.bits(), .spreads_load = true})} {}
+      election_{std::make_unique<core::Election>(core::Settings{
+          .identity = process.machine().identity, .seed = world.bits(), .spreads_load = true, .notes = hooks_.notes})} {
+}
 
 RecipeElector::~RecipeElector() = default;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <string>
 
 namespace simulator {
@@ -21,9 +22,9 @@ class ShardOperator {
   [[nodiscard]] bool bars_newcomers() {
     if (std::ranges::none_of(group_.members, &ShardMember::alive)) {
       wiped_until_ = {};
-      old_copy_uid_.clear();
+      old_copy_at_.reset();
     }
-    return world().now() < wiped_until_ || holds(old_copy_uid_);
+    return world().now() < wiped_until_ || is_unreplaced(old_copy_at_);
   }
 
   void annotate() {
@@ -46,15 +47,20 @@ class ShardOperator {
       world().inject(Case::empty_list, "operator");
       group_.lists_empty_until = std::min(group_.calm_at, world().now() + longest_duration_);
     }
-    const auto how = world().below(3);
+    const auto how = world().below(4);
+    if (how == 3) {
+      record->notes.clear();
+      table().overwrite(record);
+      return;
+    }
     if (how == 0) {
       // Never twice the same, which might mend it.
       std::string& text = record->notes[shards::table_note];
       const auto owners = text.find('\n', text.find('\n') + 1) + 1;
       text.replace(owners, 2, text.substr(owners, 2) == "AA" ? "AQ" : "AA");
       text += world().percent(50) ? "" : "x";
-      doomed_uid_ = record->uid;
       table().overwrite(record);
+      doomed_at_ = present();
       return;
     }
     const auto copy = table().history()[world().below(table().history().size())].record;
@@ -72,8 +78,8 @@ class ShardOperator {
     };
     if (contents && holds(old->uid) && is_intact() && world().now() >= sessions_damaged_until_ && all_see(can_tell)) {
       world().inject(Case::old_table, "operator");
-      doomed_uid_ = old_copy_uid_ = old->uid;
       table().overwrite(old);
+      doomed_at_ = old_copy_at_ = present();
     }
   }
 
@@ -84,13 +90,17 @@ class ShardOperator {
     }
     Server& server = *sessions[world().below(sessions.size())];
     auto record = server.record();
-    switch (world().below(6)) {
+    switch (world().below(7)) {
       case 0: record->rest.clear(); break;
       case 1: record->spec.holder = world().percent(50) ? "" : "stranger"; break;
       case 2: record->spec.duration = 1s; break;
       case 3: record->mark.reset(); break;
       case 4:
         *record = {.uid = record->uid, .spec = {.duration = 1s}, .mark = record->mark, .rest = record->rest};
+        break;
+      case 5:
+        record->step_down = record->spec.acquire_time;
+        record->successor = {"stranger", 9};
         break;
       default: record.reset();
     }
@@ -117,8 +127,8 @@ class ShardOperator {
   void restore_table() {
     world().inject(Case::restored, "operator");
     table().restore(world().below(table().history().size()));
-    doomed_uid_ = table().record().value_or(core::Record{}).uid;
-    old_copy_uid_.clear();
+    doomed_at_ = present();
+    old_copy_at_.reset();
     group_.last_tokens.clear();
   }
 
@@ -127,16 +137,32 @@ class ShardOperator {
   [[nodiscard]] Server& table() const { return group_.store.table(); }
   [[nodiscard]] bool holds(const std::string& uid) const { return table().record() && table().record()->uid == uid; }
 
+  [[nodiscard]] std::size_t present() const { return table().history().size() - 1; }
+
+  /// Whether no new table has been founded since the state at this place in the history.
+  [[nodiscard]] bool is_unreplaced(std::optional<std::size_t> place) const {
+    if (!place) {
+      return false;
+    }
+    const auto states = std::span{table().history()}.subspan(*place);
+    const auto founding = [](const core::Snapshot& state) {
+      return table_in(state.record).value_or(shards::ShardTable{}).founding;
+    };
+    return std::ranges::all_of(states, [&](const core::Snapshot& state) {
+      return state.record && (founding(state) == 0 || founding(state) == founding(states.front()));
+    });
+  }
+
   static std::optional<shards::ShardTable> table_in(const std::optional<core::Record>& record) {
     auto decoded = record ? shards::decode_table(*record) : shards::TableFault::spoilt;
     auto* table = std::get_if<shards::ShardTable>(&decoded);
     return table != nullptr ? std::optional{std::move(*table)} : std::nullopt;
   }
 
-  /// Whether the table is open, and no member has cause to delete it.
+  /// Whether the table is open, and no member has cause to replace it.
   [[nodiscard]] bool is_intact() const {
     const auto stored = stored_table();
-    return stored && stored->open && !holds(doomed_uid_);
+    return stored && stored->open && !is_unreplaced(doomed_at_);
   }
 
   template <class Condition>
@@ -150,8 +176,8 @@ class ShardOperator {
   Time longest_duration_;
   Time sessions_damaged_until_{};
   Time wiped_until_{};
-  std::string doomed_uid_;
-  std::string old_copy_uid_;
+  std::optional<std::size_t> doomed_at_;
+  std::optional<std::size_t> old_copy_at_;
 };
 
 }  // namespace simulator

@@ -20,12 +20,10 @@ class SlotReplica final : public Process {
         last_tokens_{last_tokens},
         semaphore_{slots, RecipeRun::timings, run.world.bits()} {
     for (std::size_t slot = 0; slot < slots; ++slot) {
-      electors_.emplace_back(
-          run.world, *this, run.leases.at(slot),
-          RecipeElector::Hooks{
-              .on_action = std::bind_front(&SlotReplica::on_action, this, slot),
-              .before_write = [slots](auto& record) { record.notes[core::detail::slots_note] = std::to_string(slots); },
-              .after_turn = std::bind_front(&SlotReplica::after_turn, this, slot)});
+      electors_.emplace_back(run.world, *this, run.leases.at(slot),
+                             RecipeElector::Hooks{.on_action = std::bind_front(&SlotReplica::on_action, this, slot),
+                                                  .after_turn = std::bind_front(&SlotReplica::after_turn, this, slot),
+                                                  .notes = {{core::detail::slots_note, std::to_string(slots)}}});
     }
   }
 

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -61,6 +62,8 @@ struct Settings {
   bool spreads_load = false;
   /// What the log advises when the server leaves a Lease free and holds no election.
   std::string advice_when_idle{};
+  /// Added to the record's notes by each write. They say which recipe the Lease belongs to.
+  std::map<std::string, std::string> notes{{"kind", "election"}};
 };
 
 inline constexpr std::chrono::hours longest_wait{24};

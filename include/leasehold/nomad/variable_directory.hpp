@@ -29,6 +29,7 @@ class LEASEHOLD_API VariableDirectory final : public Directory {
   Operation erase(const std::string& lease, const core::Record& record, const core::Delivery& delivery,
                   Lock::Handler handler) override;
   Operation keep_ready() override;
+  [[nodiscard]] bool is_whole_namespace() const override { return name_.empty(); }
 
  private:
   friend struct detail::RegionFinder;

@@ -50,6 +50,7 @@ class PlainDirectory final : public Directory {
   [[nodiscard]] Executor get_executor() const override { return leases_->executor(); }
   [[nodiscard]] std::string name() const override { return leases_->name_prefix() + (name_.empty() ? "*" : name_); }
   [[nodiscard]] std::shared_ptr<Clock> clock() const override { return leases_->clock(); }
+  [[nodiscard]] bool is_whole_namespace() const override { return name_.empty(); }
 
   Operation watch(const core::Delivery& delivery, Handler handler) override {
     return leases_->watch(name_, delivery, std::move(handler));

@@ -14,7 +14,7 @@ namespace leasehold {
 namespace detail {
 namespace {
 
-/// A Variable in which no elector has written is somebody else's, and above all must not be collected.
+/// A Variable in which no elector has written is somebody else's, and no Lease.
 core::Snapshot as_lease_only(core::Snapshot snapshot) {
   if (snapshot.record && snapshot.record->lacks_holder_field) {
     snapshot.record.reset();

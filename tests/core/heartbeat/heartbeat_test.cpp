@@ -58,6 +58,18 @@ TEST_CASE("a heartbeat claims its Lease whoever holds it, renews each period, an
   CHECK(me.count<core::Watch>() == 0);
 }
 
+TEST_CASE("a heartbeat leaves another's Lease alone, and takes it once it is gone", "[rule-40]") {
+  auto lease = marked(held_by("other", 5));
+  SECTION("an election's") { lease.notes["kind"] = "election"; }
+  SECTION("a job's") { lease.notes["done"] = "v1"; }
+  SECTION("a table") { lease = {.uid = "uid", .version = 5, .notes = {{"shards", ""}}}; }
+  SECTION("another program's") { lease.mark.reset(); }
+  HeartbeatStory me{lease};
+  CHECK(me.at(2s).count<core::Write>() == 0);
+  CHECK_THAT(me.last<core::Notice>().message, contains("so it is left alone"));
+  CHECK(me.reads(std::nullopt).last<core::Write>().record.notes.at("kind") == "heartbeat");
+}
+
 TEST_CASE("a heartbeat is alive until the renew deadline after its last acknowledged write was sent", "[rule-20]") {
   HeartbeatStory me;
   me.at(1s).accepts(10).at(11s);

@@ -118,11 +118,30 @@ TEST_CASE("after an outage a member has a third of its duration to renew", "[rul
   CHECK(group.reads(core::Snapshot{MembershipStory::lease()}).has_expired());
 }
 
+TEST_CASE("the collector deletes heartbeats alone, those of earlier releases too", "[rule-40]") {
+  using Notes = leasehold::core::detail::Notes;
+  const auto [notes, has_mark, collected] = GENERATE(table<Notes, bool, bool>({{{{"kind", "heartbeat"}}, true, true},
+                                                                               {{}, true, true},
+                                                                               {{}, false, false},
+                                                                               {{{"kind", "election"}}, true, false},
+                                                                               {{{"history", ""}}, true, false},
+                                                                               {{{"done", "v1"}}, true, false},
+                                                                               {{{"slots", "2"}}, true, false},
+                                                                               {{{"table", "u"}}, true, false}}));
+  auto lease = has_mark ? marked(held_by("", 1)) : held_by("", 1);
+  lease.notes = notes;
+  MembershipMachine machine{leasehold::Timings{}, 1s, 1};
+  const auto watch = std::get<MembershipMachine::WatchAll>(machine.tick({}).at(0)).id;
+  static_cast<void>(machine.on_event({}, watch, core::Sighting{"a", {lease}}));
+  static_cast<void>(machine.on_event({}, watch, core::Listed{}));
+  CHECK(machine.tick({core::Instant{1s}}).size() == (collected ? 1 : 0));
+}
+
 TEST_CASE("a deletion that goes unanswered is repeated on a fresh connection, though the watch works", "[rule-23]") {
   MembershipMachine machine{leasehold::Timings{}, 1s, 1};
   core::Now now{};
   const auto watch = std::get<MembershipMachine::WatchAll>(machine.tick(now).at(0)).id;
-  const core::Sighting emptied{"gone", {core::Record{.uid = "a", .version = 1}}};
+  const core::Sighting emptied{"gone", {core::Record{.uid = "a", .version = 1, .notes = {{"kind", "heartbeat"}}}}};
   static_cast<void>(machine.on_event(now, watch, emptied));
   static_cast<void>(machine.on_event(now, watch, core::Listed{}));
 

@@ -80,7 +80,7 @@ TEST_CASE("a table that makes no sense is spoilt, whatever its checksum", "[rule
 
 TEST_CASE("an election's Lease, or a later format, is left alone", "[rule-28]") {
   CHECK(std::get<TableFault>(decode_table({.spec = {.holder = "pod-a"}})) == TableFault::foreign);
-  CHECK(std::get<TableFault>(decoded(signed_text("2\tanything"))) == TableFault::foreign);
+  CHECK(std::get<TableFault>(decoded(signed_text("2\tanything"))) == TableFault::later_format);
 }
 
 TEST_CASE("a table that had room for each member fits in its worst layout") {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <leasehold/core/detail/common/lease_kind.hpp>
 #include <leasehold/core/record.hpp>
 #include <leasehold/core/time.hpp>
 
@@ -39,7 +40,6 @@ inline constexpr std::array<std::string_view, 9> ending_words{
     "unknown", "released", "step_down", "priority", "witness", "expired", "overwritten", "deleted", "failed"};
 
 /// The note has a line for each term, the newest first: START END ENDING IDENTITY, with the times in microseconds.
-inline constexpr const char* history_note = "history";
 inline constexpr std::size_t most_past_terms = 4;
 
 /// Removes and returns what comes before `separator`.

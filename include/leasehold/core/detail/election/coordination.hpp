@@ -59,13 +59,14 @@ class Coordination {
     return names_another(lease) && !prefers_another(lease) && now >= ties_broken_at_;
   }
 
-  void update_candidacy(Step& step, const TermLifecycle& lifecycle, const LatestRecord<Record>& lease) {
+  void update_candidacy(Step& step, const TermLifecycle& lifecycle, const LatestRecord<Record>& lease,
+                        bool is_anothers) {
     if (lease.record() && lease.record()->spec.holder == identity_ && step.wait_until(ties_broken_at_) &&
         !names_another(*lease.record())) {
       ties_broken_at_ = long_ago;
     }
     // The server would go on choosing a replica that is stuck with its last term's work.
-    if (lifecycle.abstains() || step.wait_until(lifecycle.stuck_at())) {
+    if (lifecycle.abstains() || is_anothers || step.wait_until(lifecycle.stuck_at())) {
       candidacy_.withdraw(step);
     } else {
       // The server crashes on a Lease without the holder's field, once that has a candidate.

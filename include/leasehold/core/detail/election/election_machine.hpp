@@ -44,9 +44,11 @@ class ElectionMachine {
 
   [[nodiscard]] std::uint64_t instance() const { return state_.own_writes.instance(); }
 
-  /// From when this replica could claim the Lease, even if it has withdrawn. `never` until it has seen the Lease.
+  /// From when this replica could claim the Lease, even if it has withdrawn. `never` until it has seen the Lease, and
+  /// while that is another recipe's.
   [[nodiscard]] Instant free_at() const {
-    return state_.sync.latest().known() ? state_.priorities.turn_at(record(), state_.expiry.free_at()) : never;
+    const bool may_claim = state_.sync.latest().known() && !state_.is_anothers();
+    return may_claim ? state_.priorities.turn_at(record(), state_.expiry.free_at()) : never;
   }
 
   /// Whether it has neither a term nor work left of one, and is not stopping.
@@ -93,7 +95,7 @@ class ElectionMachine {
       return;
     }
     if (state_.coordination) {
-      state_.coordination->update_candidacy(step, state_.lifecycle, state_.sync.latest());
+      state_.coordination->update_candidacy(step, state_.lifecycle, state_.sync.latest(), state_.is_anothers());
     }
     advance_waits(step);
     writer_.write_if_due(step, state_);
@@ -102,6 +104,9 @@ class ElectionMachine {
       state_.leaderless.report_long_wait(step, state_.spec_changed, state_.expiry.free_at(),
                                          state_.expiry.wait_length());
     }
+    // A semaphore stays withdrawn from such a slot, so only an observer has no cause to complain.
+    const bool kept_out = state_.is_anothers() && (!state_.lifecycle.abstains() || state_.kind() == LeaseKind::slot);
+    state_.notices.report_other_kind(step, kept_out ? std::optional{kind_of(*record())} : std::nullopt);
     state_.notices.report_fallback(step, state_.coordination && !state_.coordinated());
     state_.sync.read_and_watch(step, sync_needs());
     announce_leader(step);

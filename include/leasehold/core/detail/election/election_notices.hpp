@@ -1,9 +1,11 @@
 #pragma once
 
 #include <leasehold/core/actions.hpp>
+#include <leasehold/core/detail/common/lease_kind.hpp>
 #include <leasehold/core/detail/common/step.hpp>
 #include <leasehold/core/text.hpp>
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -46,6 +48,8 @@ class ElectionNotices {
     }
   }
 
+  void report_other_kind(Step& step, std::optional<LeaseKind> kind) { other_kind_.report(step, kind); }
+
   static void report_tampering(Step& step, bool deleted, Duration wait) {
     step.emit(Notice{Notice::Kind::tampered, std::string{"the Lease was "} + (deleted ? "deleted" : "emptied") +
                                                  " without a release. Waiting " + format_duration(wait) +
@@ -58,6 +62,7 @@ class ElectionNotices {
 
  private:
   NewLeader leader_;
+  OtherKindNotice other_kind_;
   bool twin_reported_ = false;
   bool missing_election_reported_ = false;
   bool fallen_back_ = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <leasehold/core/detail/common/lease_kind.hpp>
 #include <leasehold/core/detail/common/object_sync.hpp>
 #include <leasehold/core/detail/common/own_writes.hpp>
 #include <leasehold/core/detail/common/random.hpp>
@@ -44,8 +45,18 @@ struct ElectionState {
   /// Whether it is the server that chooses the leader, at present.
   [[nodiscard]] bool coordinated() const { return coordination && coordination->in_force(); }
 
+  [[nodiscard]] LeaseKind kind() const { return kind_of(settings.notes); }
+
+  /// Whether the Lease is another recipe's (rule 40). One that we hold stays ours, whatever is noted on it.
+  [[nodiscard]] bool is_anothers() const {
+    return record() && !own_writes.owns() && belongs_to_another(*record(), kind());
+  }
+
   /// Only for a Lease that names us.
   [[nodiscard]] bool is_asked_to_yield() const {
+    if (kind() == LeaseKind::session) {
+      return false;  // It has no rival to make way for (rule 27).
+    }
     return coordinated() ? coordination->prefers_another(*record())
                          : PriorityRules::asks_to_yield(*record(), priorities.priority());
   }

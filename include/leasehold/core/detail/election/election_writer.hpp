@@ -77,6 +77,9 @@ class ElectionWriter {
     }
     Write write = state.sync.open_write(step, purpose == Purpose::renewal);
     write.record = state.record().value_or(Record{});
+    for (const auto& [key, text] : state.settings.notes) {
+      write.record.notes[key] = text;
+    }
     annotate(state, step.now(), purpose, write.record);
     history_.add(state, step.wall(), purpose, write.record);
     state.own_writes.compose(

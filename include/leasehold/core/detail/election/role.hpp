@@ -13,6 +13,7 @@ namespace leasehold::core::detail {
 /// What an elector is to the Lease at one moment. docs/protocol.md has the diagram.
 enum class Role : std::uint8_t {
   starting,   ///< Has not seen the Lease yet.
+  bystander,  ///< The Lease is another recipe's.
   follower,   ///< Waits for the Lease to come free.
   candidate,  ///< Waits for the server to grant it the Lease.
   repairing,  ///< Would be a candidate, but the Lease lacks the holder's field.
@@ -34,6 +35,9 @@ enum class Role : std::uint8_t {
   }
   if (!state.sync.latest().known()) {
     return Role::starting;
+  }
+  if (state.is_anothers()) {
+    return Role::bystander;
   }
   const bool granted = state.expiry.is_our_grant(state.record());
   if (granted && now < state.expiry.free_at()) {
@@ -124,6 +128,7 @@ struct WantedWrite {
     case Role::leader: return wanted_as_leader(state, now);
     case Role::releasing: return wanted_as_releasing(state);
     case Role::starting:
+    case Role::bystander:
     case Role::closing: break;
   }
   return {};

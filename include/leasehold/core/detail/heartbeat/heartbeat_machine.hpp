@@ -1,6 +1,7 @@
 #pragma once
 
 #include <leasehold/core/actions.hpp>
+#include <leasehold/core/detail/common/lease_kind.hpp>
 #include <leasehold/core/detail/common/object_sync.hpp>
 #include <leasehold/core/detail/common/own_writes.hpp>
 #include <leasehold/core/detail/common/renewal_schedule.hpp>
@@ -63,6 +64,18 @@ class HeartbeatMachine {
   [[nodiscard]] bool stopping() const { return gives_up_at_ != never; }
   [[nodiscard]] Instant deadline() const { return alive_ ? acknowledged_ + timings_.renew_deadline : never; }
 
+  /// What keeps us from taking the Lease over (rule 40). Before kinds were stated, a heartbeat had only its mark.
+  [[nodiscard]] std::optional<LeaseKind> other_kind() const {
+    if (!record() || own_writes_.owns()) {
+      return std::nullopt;
+    }
+    const Record& lease = *record();
+    const bool held_by_stranger = is_held(record()) && lease.spec.holder != own_writes_.identity() && !lease.mark;
+    const bool anothers =
+        belongs_to_another(lease, LeaseKind::heartbeat) || (kind_of(lease) == LeaseKind::unknown && held_by_stranger);
+    return anothers ? std::optional{kind_of(lease)} : std::nullopt;
+  }
+
   void lapse_if_due(Step& step) {
     if (step.now() >= deadline()) {
       end(step, StopReason::deadline_passed);
@@ -84,7 +97,8 @@ class HeartbeatMachine {
         step.emit(std::exchange(alive_, true) ? Action{ExtendTerm{until}}
                                               : Action{StartTerm{record()->version, until}});
       }
-    } else if (!own_writes_.owns() && is_held(record()) && acknowledged_ != long_ago && is_anothers_renewal(change)) {
+    } else if (!own_writes_.owns() && !other_kind() && is_held(record()) && acknowledged_ != long_ago &&
+               is_anothers_renewal(change)) {
       if (std::exchange(twin_seen_, step.now()) < step.now() - timings_.lease_duration) {
         step.emit(Notice{Notice::Kind::twin, "another process, " + quote(record()->spec.holder) +
                                                  ", renews this heartbeat's Lease too. Give each a name of its own."});
@@ -117,8 +131,9 @@ class HeartbeatMachine {
       write(step);
       step.set_alarm(sync_.write_due(needed_by));
     }
+    other_kind_notice_.report(step, other_kind());
     // With no watch, a conflict is what tells of a change.
-    const bool in_doubt = !sync_.latest().known() || (stopping() && own_writes_.unsettled_claim());
+    const bool in_doubt = !sync_.latest().known() || other_kind() || (stopping() && own_writes_.unsettled_claim());
     const auto poll_period = in_doubt ? std::optional{timings_.retry_period} : std::nullopt;
     sync_.read_and_watch(step,
                          {.poll_period = poll_period, .needed_by = needed_by, .urgent = alive_, .watches = false});
@@ -128,7 +143,7 @@ class HeartbeatMachine {
   }
 
   [[nodiscard]] Instant write_wanted_from() const {
-    if (stopping()) {
+    if (stopping() || other_kind()) {
       return own_writes_.owns() ? long_ago : never;
     }
     return own_writes_.owns() ? renewals_.after(acknowledged_) : long_ago;
@@ -137,6 +152,7 @@ class HeartbeatMachine {
   void write(Step& step) {
     Write write = sync_.open_write(step, alive_);
     write.record = record().value_or(Record{});
+    write.record.notes[kind_note] = "heartbeat";
     const Purpose purpose = own_writes_.owns() ? Purpose::renewal : Purpose::claim;
     own_writes_.compose(step, write.id, stopping() ? Purpose::release : purpose, {}, write.record);
     step.emit(std::move(write));
@@ -147,6 +163,7 @@ class HeartbeatMachine {
   OwnWrites own_writes_;
   ObjectSync<Record> sync_;
   RenewalSchedule renewals_;
+  OtherKindNotice other_kind_notice_;
   /// When the newest write that is known to have landed was sent.
   Instant acknowledged_ = long_ago;
   Instant twin_seen_ = long_ago;

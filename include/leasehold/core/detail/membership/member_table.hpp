@@ -1,5 +1,6 @@
 #pragma once
 
+#include <leasehold/core/detail/common/lease_kind.hpp>
 #include <leasehold/core/members.hpp>
 #include <leasehold/core/record.hpp>
 #include <leasehold/core/time.hpp>
@@ -31,6 +32,7 @@ class MemberTable {
     Instant changed{};
     /// The list that last showed it.
     std::uint64_t round = 0;
+    bool collectable = false;
   };
 
   MemberTable(Duration default_duration, std::optional<Duration> collect_after)
@@ -61,6 +63,7 @@ class MemberTable {
     const auto at = entries_.try_emplace(name).first;
     Entry& entry = at->second;
     entry.round = round_;
+    entry.collectable = is_heartbeat(*record);
     // Any write at all puts a collection off.
     const bool touched = std::exchange(entry.version, record->version) != record->version && entry.state == State::dead;
     if (entry.uid == record->uid && entry.spec == record->spec) {
@@ -122,6 +125,12 @@ class MemberTable {
   /// The names are the keys of `entries_`.
   using DueList = std::set<std::pair<Instant, std::string_view>>;
 
+  /// Only those are collected (rule 40). Before kinds were stated, a heartbeat had only its mark.
+  static bool is_heartbeat(const Record& record) {
+    const LeaseKind kind = kind_of(record);
+    return kind == LeaseKind::heartbeat || (kind == LeaseKind::unknown && has_live_mark(record));
+  }
+
   [[nodiscard]] Duration duration_of(const Entry& entry) const {
     return entry.spec.duration ? Duration{*entry.spec.duration} : default_duration_;
   }
@@ -139,7 +148,7 @@ class MemberTable {
   }
 
   void mark_dead(Position at, Instant now) {
-    schedule(at, State::dead, collect_after_ ? now + *collect_after_ : never);
+    schedule(at, State::dead, collect_after_ && at->second.collectable ? now + *collect_after_ : never);
   }
 
   void remove(Position at, Instant now) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <leasehold/core/detail/common/lease_kind.hpp>
 #include <leasehold/core/record.hpp>
 
 #include <algorithm>
@@ -12,9 +13,6 @@
 #include <vector>
 
 namespace leasehold::core::detail {
-
-/// The note that holds the keys which are done: the newest first, percent-encoded, with commas between.
-inline constexpr const char* done_note = "done";
 
 // Every renewal carries the keys.
 inline constexpr std::size_t most_done_keys = 32;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <leasehold/core/actions.hpp>
+#include <leasehold/core/detail/common/lease_kind.hpp>
 #include <leasehold/core/detail/common/random.hpp>
 #include <leasehold/core/detail/common/step.hpp>
 #include <leasehold/core/record.hpp>
@@ -17,9 +18,6 @@
 #include <vector>
 
 namespace leasehold::core::detail {
-
-/// The note in which each holder of a slot states the number of slots, in decimal.
-inline constexpr const char* slots_note = "slots";
 
 /// Chooses the one slot that a replica campaigns for (rule 32).
 ///

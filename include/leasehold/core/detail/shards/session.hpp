@@ -26,10 +26,9 @@ class Session {
     ended,
   };
 
-  Session(ShardsContext& context, ShardsStep& step, std::string table_uid)
+  Session(ShardsContext& context, ShardsStep& step, std::string table_name)
       : id_{context.random.next() | 1U},
-        table_uid_{std::move(table_uid)},
-        election_{election_settings(context)},
+        election_{election_settings(context, std::move(table_name))},
         handle_{context.open_lease(step, OpenLease::Kind::own_session, id_, machine_of(election_).instance())},
         give_up_at_{step.now() + context.timings().renew_deadline} {}
 
@@ -78,19 +77,18 @@ class Session {
  private:
   static Now now(const ShardsStep& step) { return {step.now(), step.wall()}; }
 
-  static Settings election_settings(ShardsContext& context) {
+  static Settings election_settings(ShardsContext& context, std::string table_name) {
     Settings settings = context.settings.member;
     settings.after_loss = AfterLoss::end_run;
     settings.seed = context.random.next();
     settings.value.clear();
+    settings.notes = {{served_table_note, std::move(table_name)}};
     return settings;
   }
 
   void carry_out(ShardsStep& step, Actions actions) {
     for (Action& action : actions) {
-      if (auto* write = std::get_if<Write>(&action)) {
-        write->record.notes[served_table_note] = table_uid_;
-      } else if (const auto* start = std::get_if<StartTerm>(&action)) {
+      if (const auto* start = std::get_if<StartTerm>(&action)) {
         phase_ = Phase::live;
         duration_ = election_.record()->mark->duration;
         step.emit(StartSession{start->deadline});
@@ -112,7 +110,6 @@ class Session {
   }
 
   SessionId id_;
-  std::string table_uid_;
   Election election_;
   LeaseHandle handle_;
   Instant give_up_at_;

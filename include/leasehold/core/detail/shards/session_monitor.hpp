@@ -89,23 +89,23 @@ class SessionMonitor {
     });
   }
 
-  /// `table` is the present one, and `uid` that of its Lease. Returns whether the list shows our present session.
-  bool see_list(Instant now, const std::vector<Sighting>& leases, const ShardTable& table, const std::string& uid) {
+  /// `table` is the present one, and `served` its name. Returns whether the list shows our present session.
+  bool see_list(Instant now, const std::vector<Sighting>& leases, const ShardTable& table, const std::string& served) {
     for (auto& [id, session] : sessions_) {
       session.mark_unlisted();
     }
     bool shows_ours = false;
     for (const auto& [name, snapshot] : leases) {
       const SessionId id = session_named(context_.settings.group, name);
-      if (id == 0 || !snapshot.record) {
+      if (id == 0 || !snapshot.record || belongs_to_another(*snapshot.record, LeaseKind::session)) {
         continue;
       }
       const Record& record = *snapshot.record;
       shows_ours = shows_ours || id == position_;
       auto& session = sessions_.try_emplace(id, id, Standing::stray, stated_duration(record)).first->second;
-      const auto served = record.notes.find(served_table_note);
+      const auto note = record.notes.find(served_table_note);
       if (!table.open && session.standing() == Standing::stray &&
-          (served == record.notes.end() || served->second != uid)) {
+          (note == record.notes.end() || note->second != served)) {
         session.set_standing(Standing::former);
       }
       session.see(now, record);

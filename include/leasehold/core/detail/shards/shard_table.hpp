@@ -61,6 +61,8 @@ struct ShardTable {
   /// By shard.
   std::vector<Place> owners{};
   std::vector<TableMember> members{};
+  /// Until it opens, a random number tells a table from those that the same Lease held before. 0 on a new Lease.
+  std::uint64_t founding = 0;
 
   bool operator==(const ShardTable&) const = default;
 

@@ -27,7 +27,15 @@ namespace leasehold::core::detail {
 class ShardsMachine {
  public:
   /// What keeps this member out of the group, though the store answers.
-  enum class Obstacle : std::uint8_t { none, foreign_lease, spoilt_table, other_count, table_full, list_incomplete };
+  enum class Obstacle : std::uint8_t {
+    none,
+    foreign_lease,
+    later_format,
+    spoilt_table,
+    other_count,
+    table_full,
+    list_incomplete
+  };
 
   /// The settings must be valid.
   explicit ShardsMachine(ShardsSettings settings) : context_{std::move(settings)} {}
@@ -38,6 +46,8 @@ class ShardsMachine {
 
   [[nodiscard]] Instant wake_at() const { return wake_; }
   [[nodiscard]] Obstacle obstacle() const { return obstacle_; }
+  /// That of the group's Lease.
+  [[nodiscard]] LeaseKind lease_kind() const { return table_->kind(); }
   /// The shards whose work still runs, L after their term ended.
   [[nodiscard]] const std::set<Shard>& stuck() const { return terms_.stuck(); }
 
@@ -52,7 +62,7 @@ class ShardsMachine {
   [[nodiscard]] ShardsActions on_listed(Now now, RequestId id, const Listing& listing) {
     return run(now, [&](ShardsStep& step) {
       if (lists_.receive(step, id, listing) && table() != nullptr) {
-        const bool shows_ours = monitor_.see_list(step.now(), std::get<0>(listing), *table(), table_->uid());
+        const bool shows_ours = monitor_.see_list(step.now(), std::get<0>(listing), *table(), table_->name());
         list_ = shows_ours ? ListState::complete : ListState::incomplete;
       }
     });
@@ -212,7 +222,7 @@ class ShardsMachine {
     }
     // Whatever keeps ending sessions must not have us fill the store with Leases.
     next_session_at_ = step.now() + timings().retry_period;
-    session_ = std::make_unique<Session>(context_, step, table_->uid());
+    session_ = std::make_unique<Session>(context_, step, table_->name());
     monitor_.begin_own(session_->id());
   }
 
@@ -274,8 +284,11 @@ class ShardsMachine {
   }
 
   [[nodiscard]] Obstacle find_obstacle() const {
-    if (table_->fault()) {
-      return table_->fault() == TableFault::foreign ? Obstacle::foreign_lease : Obstacle::spoilt_table;
+    switch (table_->fault().value_or(TableFault::blank)) {
+      case TableFault::foreign: return Obstacle::foreign_lease;
+      case TableFault::later_format: return Obstacle::later_format;
+      case TableFault::spoilt: return Obstacle::spoilt_table;
+      case TableFault::blank: break;
     }
     if (table() != nullptr && !has_our_count()) {
       return Obstacle::other_count;
@@ -302,9 +315,8 @@ class ShardsMachine {
 
   void write_table_if_due(ShardsStep& step) {
     const TableEdit edit = table() != nullptr ? wanted_edit(step) : TableEdit{};
-    const bool creates = table_->is_missing() && !stopping_;
-    const bool erases = !stopping_ && is_to_be_replaced(step);
-    wants_write_ = creates || erases || !edit.empty() || !terms_.ready_to_go().empty();
+    const bool founds = !stopping_ && needs_new_table(step);
+    wants_write_ = founds || !edit.empty() || !terms_.ready_to_go().empty();
     if (!wants_write_) {
       gather_until_ = never;
       table_->writes_not_needed(step);
@@ -317,18 +329,16 @@ class ShardsMachine {
       return;
     }
     gather_until_ = never;
-    if (creates) {
-      table_->write(step, {.owners = std::vector<ShardTable::Place>(settings().count)});
-    } else if (erases) {
-      table_->erase(step);
+    if (founds) {
+      table_->found(step, settings().count);
     } else {
       table_->write(step, edited(*table(), edit, session_id(), terms_.ready_to_go()));
     }
   }
 
-  [[nodiscard]] bool is_to_be_replaced(ShardsStep& step) const {
+  [[nodiscard]] bool needs_new_table(ShardsStep& step) const {
     // The pause lets whoever has just made a table with another count join it.
-    return table_->fault() == TableFault::spoilt ||
+    return table_->is_missing() || table_->fault() == TableFault::blank || table_->fault() == TableFault::spoilt ||
            (table() != nullptr && !has_our_count() && table()->members.empty() &&
             step.wait_until(table_->changed_at() + timings().retry_period));
   }

@@ -2,6 +2,7 @@
 
 // The stored form of a group's table and sessions. docs/shards-protocol.md specifies it, and it may not change.
 
+#include <leasehold/core/detail/common/lease_kind.hpp>
 #include <leasehold/core/detail/shards/shard_table.hpp>
 #include <leasehold/core/record.hpp>
 #include <leasehold/core/settings.hpp>
@@ -21,19 +22,19 @@
 
 namespace leasehold::core::detail {
 
-/// The note that holds the table.
-inline constexpr const char* table_note = "shards";
-/// The note in which a session names the uid of its table.
-inline constexpr const char* served_table_note = "table";
 /// The label in which a session names its group.
 inline constexpr const char* group_label = "leasehold/shards";
 
 /// Why a Lease yields no table.
 enum class TableFault : std::uint8_t {
-  /// It is to be deleted (rule 28).
+  /// Nothing uses it yet, so it may become the table.
+  blank,
+  /// It is to be replaced (rule 28).
   spoilt,
-  /// It belongs to an election, or has a later format, and so is left alone.
+  /// It is another recipe's or another program's, and so is left alone.
   foreign,
+  /// That is left alone too.
+  later_format,
 };
 
 namespace table_text {
@@ -176,9 +177,14 @@ constexpr std::uint32_t most_shards(std::size_t note_bytes) {
   return static_cast<std::uint32_t>(std::min(most_on_any_store, std::bit_floor(note_bytes / 16 * 9)));
 }
 
+/// What sessions call the table that the Lease with this uid holds (rule 31).
+inline std::string name_of(const ShardTable& table, const std::string& uid) {
+  return table.founding == 0 ? uid : uid + "/" + table_text::hex(table.founding);
+}
+
 inline std::string encode_table(const ShardTable& table) {
   std::string text = "1\t" + std::to_string(table.count()) + "\t" + std::to_string(table.writes) +
-                     (table.open ? "\topen\t" : "\tclosed\t") + table.uid + "\n";
+                     (table.open ? "\topen\t" : "\tclosed\t") + name_of(table, table.uid) + "\n";
   table_text::append_owners(text, table.owners);
   for (const TableMember& member : table.members) {
     table_text::append_member(text, member);
@@ -191,7 +197,9 @@ inline std::variant<ShardTable, TableFault> decode_table(const Record& record) {
   using table_text::take_until;
   const auto note = record.notes.find(table_note);
   if (note == record.notes.end()) {
-    return record.spec.holder.empty() && !record.spec.acquire_time ? TableFault::spoilt : TableFault::foreign;
+    const bool unused =
+        kind_of(record) == LeaseKind::unknown && record.spec.holder.empty() && !record.spec.acquire_time;
+    return unused ? TableFault::blank : TableFault::foreign;
   }
   std::string_view text = note->second;
   if (const auto checksum = take_until(text, '\n'); checksum != table_text::hex(leasehold::detail::fnv1a(text))) {
@@ -199,13 +207,17 @@ inline std::variant<ShardTable, TableFault> decode_table(const Record& record) {
   }
   auto heading = take_until(text, '\n');
   if (take_until(heading, '\t') != "1") {
-    return TableFault::foreign;
+    return TableFault::later_format;
   }
   ShardTable table;
   std::uint32_t count = 0;
   bool sound = parse(take_until(heading, '\t'), count) && parse(take_until(heading, '\t'), table.writes);
   const auto state = take_until(heading, '\t');
   table.open = state == "open";
+  if (const auto uid = record.uid + "/"; !table.open && heading.starts_with(uid)) {
+    sound = sound && parse(heading.substr(uid.size()), table.founding, 16);
+    heading = record.uid;
+  }
   table.uid = heading;
   const auto owners = take_until(text, '\n');
   while (sound && !text.empty()) {

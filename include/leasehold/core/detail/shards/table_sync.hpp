@@ -33,7 +33,9 @@ class TableSync {
   [[nodiscard]] std::optional<TableFault> fault() const { return fault_; }
   [[nodiscard]] bool known() const { return sync_.known(); }
   [[nodiscard]] bool is_missing() const { return known() && !sync_.record(); }
-  [[nodiscard]] const std::string& uid() const { return sync_.record()->uid; }
+  /// Only for a table that can be trusted.
+  [[nodiscard]] std::string name() const { return name_of(*table_, sync_.record()->uid); }
+  [[nodiscard]] LeaseKind kind() const { return sync_.record() ? kind_of(*sync_.record()) : LeaseKind::unknown; }
   [[nodiscard]] Version version() const { return version_of(sync_.record()); }
   [[nodiscard]] Instant changed_at() const { return changed_at_; }
   [[nodiscard]] bool has_write_in_flight() const { return sync_.has_write_in_flight(); }
@@ -49,54 +51,65 @@ class TableSync {
     }
     changed_at_ = step.now();
     const auto before = std::exchange(table_, nullptr);
-    const bool same_lease = change->before && sync_.record() && change->before->uid == uid();
-    judge(same_lease, same_lease ? before.get() : nullptr, change->move);
+    const bool same_lease = change->before && sync_.record() && change->before->uid == sync_.record()->uid;
+    const bool founded = judge(same_lease, change->move);
     settle_own_write(step);
-    return before && (!table_ || !same_lease) ? Move::lost : Move::changed;
+    return before && (!table_ || founded) ? Move::lost : Move::changed;
   }
 
   void read_and_watch(ShardsStep& step) {
     sync_.read_and_watch(step, {context_.timings().lease_duration / 3, context_.timings().retry_period});
   }
 
-  /// Whether a write or a deletion may be sent now. If not, it sets the alarm.
+  /// Whether a write may be sent now. If not, it sets the alarm.
   [[nodiscard]] bool await_turn_to_write(ShardsStep& step) const {
     return step.wait_until(give_way_until_) && sync_.await_turn_to_write(step);
   }
 
-  /// `next` follows the newest table seen, or is the first.
+  /// `next` follows the newest table seen.
   void write(ShardsStep& step, ShardTable next) {
     Record record = sync_.record().value_or(Record{});
     next.uid = record.uid;
+    next.founding = next.open ? 0 : next.founding;
     ++next.writes;
     record.lacks_holder_field = false;
     sent_ = record.notes[table_note] = encode_table(next);
     sync_.write(step, std::move(record));
   }
 
-  void erase(ShardsStep& step) {
-    sent_ = std::string{};
-    sync_.erase(step);
+  /// Writes a new table. A Lease that is there is kept, since it may hold what somebody else has declared.
+  void found(ShardsStep& step, std::uint32_t count) {
+    // No table that this Lease has held can have had more writes than it has had versions.
+    write(step, {.writes = std::max(most_writes_, version()),
+                 .owners = std::vector<ShardTable::Place>(count),
+                 .founding = sync_.record() ? context_.random.next() | 1U : 0});
   }
 
   void writes_not_needed(ShardsStep& step) { sync_.writes_not_needed(step); }
 
  private:
-  void judge(bool same_lease, const ShardTable* before, VersionMove move) {
-    // A table that was once spoilt stays so, since whoever mended it may have put back an old one.
-    const bool was_spoilt = std::exchange(fault_, std::nullopt) == TableFault::spoilt && same_lease;
+  /// Returns whether the record begins a new table.
+  bool judge(bool same_lease, VersionMove move) {
+    const bool was_spoilt = std::exchange(fault_, std::nullopt) == TableFault::spoilt;
+    most_writes_ = same_lease ? most_writes_ : 0;
     if (!sync_.record()) {
-      return;
+      return false;
     }
     auto decoded = decode_table(*sync_.record());
     auto* table = std::get_if<ShardTable>(&decoded);
     if (table == nullptr) {
       fault_ = std::get<TableFault>(decoded);
-    } else if (was_spoilt || (before != nullptr && (table->writes < before->writes || move == VersionMove::rewound))) {
-      fault_ = TableFault::spoilt;
-    } else {
-      table_ = std::make_shared<const ShardTable>(std::move(*table));
+      return false;
     }
+    const bool refounded = table->founding != 0 && std::exchange(founding_, table->founding) != table->founding;
+    const bool founded = refounded || !same_lease;
+    // A table that was once spoilt stays so, since whoever mended it may have put back an old one.
+    if ((was_spoilt && !founded) || table->writes < most_writes_ || (same_lease && move == VersionMove::rewound)) {
+      fault_ = TableFault::spoilt;
+    }
+    most_writes_ = std::max(most_writes_, table->writes);
+    table_ = fault_ ? nullptr : std::make_shared<const ShardTable>(std::move(*table));
+    return founded;
   }
 
   /// Each race that is lost doubles the random pause before the next write, so that a crowd thins itself out.
@@ -105,7 +118,7 @@ class TableSync {
     if (!sent) {
       return;
     }
-    if (sync_.record() ? table_ && sync_.record()->notes.at(table_note) == *sent : sent->empty()) {
+    if (table_ && sync_.record()->notes.at(table_note) == *sent) {
       sync_.write_landed(step);
       longest_pause_ = {};
       return;
@@ -121,7 +134,10 @@ class TableSync {
   std::optional<TableFault> fault_;
   Instant heard_at_ = long_ago;
   Instant changed_at_ = long_ago;
-  /// What we last wrote on the newest record: the table's text, or none for a deletion.
+  /// The highest count of writes, and the last founding, that this Lease has shown.
+  std::uint64_t most_writes_ = 0;
+  std::uint64_t founding_ = 0;
+  /// The table that we last wrote on the newest record.
   std::optional<std::string> sent_;
   Duration longest_pause_{};
   Instant give_way_until_ = long_ago;
