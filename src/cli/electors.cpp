@@ -134,7 +134,7 @@ void Electors::print(std::size_t index, Json event, const std::string& sentence)
 }
 
 void Electors::on_started(std::size_t index, const Term& term) const {
-  print(index, {{"event", "started_leading"}, {"token", term.token()}},
+  print(index, with_token({{"event", "started_leading"}}, term.token()),
         "started leading as " + quote(flags_.options.identity) + ", with token " + std::to_string(term.token()));
   if (hooks_.on_started) {
     hooks_.on_started(term, place_of(index));

@@ -19,9 +19,8 @@ Answer leader_of(const std::string& name, const Status& status) {
                     {"leader", status.leader.identity},
                     {"value", status.leader.value},
                     {"identity", status.identity},
-                    {"leading", status.leading()},
-                    {"token", status.token}};
-  return {200, to_line(report), "application/json"};
+                    {"leading", status.leading()}};
+  return {200, to_line(with_token(report, status.token)), "application/json"};
 }
 
 }  // namespace

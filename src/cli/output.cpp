@@ -67,6 +67,12 @@ detail::RepeatedWarnings& repeated_warnings() {
 
 std::string to_line(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n"; }
 
+Json with_token(Json object, std::uint64_t token) {
+  object["token"] = token;
+  object["token_text"] = std::to_string(token);
+  return object;
+}
+
 void print(std::string_view text) {
   if (const int error = detail::write_all(STDOUT_FILENO, text); error != 0) {
     throw std::runtime_error{"cannot write to standard output: " + detail::explain_errno(error)};

@@ -18,6 +18,9 @@ using Json = nlohmann::ordered_json;
 /// On one line, in ASCII.
 std::string to_line(const Json& json);
 
+/// Adds the token as a number, and as text for readers that round numbers of more than 53 bits.
+Json with_token(Json object, std::uint64_t token);
+
 /// For a command that holds no Lease: blocks until `text` is on standard output. Throws std::runtime_error.
 void print(std::string_view text);
 

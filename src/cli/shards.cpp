@@ -13,7 +13,7 @@ namespace {
 
 ShardCallbacks printing_shards(EventPrinter& events) {
   const auto on_started = [&events](Shard shard, const Term& term) {
-    events.print({{"event", "started_shard"}, {"shard", shard}, {"token", term.token()}},
+    events.print(with_token({{"event", "started_shard"}, {"shard", shard}}, term.token()),
                  "started shard " + std::to_string(shard) + ", with token " + std::to_string(term.token()));
   };
   const auto on_stopped = [&events](Shard shard, StopReason reason) {
