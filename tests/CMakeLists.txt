@@ -138,7 +138,7 @@ target_compile_definitions(cluster_tests PRIVATE LEASEHOLD_HOST="$<TARGET_FILE:h
 add_dependencies(cluster_tests host witness_host preload examples)
 
 add_executable(jobs_tests jobs/once_test.cpp jobs/semaphore_test.cpp jobs/sidecar_test.cpp jobs/slots_test.cpp
-  jobs/stores_test.cpp)
+  jobs/clients_test.cpp jobs/stores_test.cpp)
 target_link_libraries(jobs_tests PRIVATE control_plane Catch2::Catch2WithMain)
 
 add_executable(shards_tests
@@ -163,7 +163,7 @@ foreach(group coordinated credentials uncoordinated election faults run access c
     mixed-releases)
   add_cluster_test(${group} cluster_tests "[${group}]")
 endforeach()
-foreach(group semaphore slots once sidecar jobs-file jobs-kubernetes jobs-nomad)
+foreach(group semaphore slots once sidecar clients jobs-file jobs-kubernetes jobs-nomad)
   add_cluster_test(${group} jobs_tests "[${group}]")
 endforeach()
 add_cluster_test(shards shards_tests "[kubernetes]")

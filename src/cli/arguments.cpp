@@ -167,6 +167,9 @@ void add_flags(CLI::App& command, ElectFlags& flags) {
   begin_group(command, "As a sidecar");
   add_text(command, "--socket", flags.socket, "Lead on behalf of the one client of this Unix socket")
       ->type_name("PATH");
+  command
+      .add_flag("--release-on-close", flags.release_on_close, "Release at once if the client dies: its work dies too")
+      ->needs("--socket");
   add_election(command, flags, "The Lease, which is created if it is missing. Repeat it for more");
 }
 

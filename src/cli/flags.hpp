@@ -45,6 +45,7 @@ struct ElectFlags {
   std::optional<std::size_t> slots{};
   /// Only for `elect`.
   std::optional<std::string> socket{};
+  bool release_on_close = false;
 };
 
 struct RunFlags {

@@ -79,6 +79,9 @@ class HandOvers {
     const auto path = sockets_ / std::to_string(++joined_);
     auto words = command();
     words.push_back("--socket=" + path);
+    if (kind_ == Kind::dead_client) {
+      words.emplace_back("--release-on-close");
+    }
     Replica& replica = replicas_.emplace_back(words);
     replica.client.emplace(path);
     return replica;
@@ -112,7 +115,7 @@ void race_sidecars_and_slots() {
   row({"SIGTERM to a plain elector", "the next leads", summary(elector.samples())});
   row({"SIGTERM to the holder of one of 3 slots", "the waiter has the slot", summary(slot.samples())});
   row({"SIGTERM to a sidecar, whose client drains", "the next client reads its term", summary(stopped.samples())});
-  row({"a client's socket closes, as when it dies", "the next client reads its term", summary(dead.samples())});
+  row({"a client dies, with --release-on-close", "the next client reads its term", summary(dead.samples())});
 }
 
 }  // namespace bench

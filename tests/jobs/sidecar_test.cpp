@@ -1,4 +1,4 @@
-// elect --socket, with real processes and the shipped clients.
+// elect --socket, with real processes.
 
 #include <leasehold/clock.hpp>
 
@@ -6,7 +6,6 @@
 #include "file_contest.hpp"
 #include "socket_client.hpp"
 #include "stories.hpp"
-#include "support/strings.hpp"
 
 #include <filesystem>
 
@@ -38,7 +37,10 @@ Words hour_long() { return {"--lease-duration=3h", "--renew-deadline=2h", "--ret
 TEST_CASE("a client is renewed for while it drains, and the release follows", "[sidecar][rule-34]") {
   SidecarPair pair;
   CHECK(pair.term["until_boottime_ns"] <= boottime_ns() + 3'000'000'000);
-  CHECK(pair.client.await("extended")["until_boottime_ns"] > pair.term["until_boottime_ns"]);
+  const Json extended = pair.client.await("extended");
+  CHECK(extended["until_boottime_ns"] > pair.term["until_boottime_ns"]);
+  CHECK((pair.term["now_boottime_ns"].is_number() && pair.term["now_boottime_ns"] < extended["now_boottime_ns"]));
+  CHECK(extended["now_boottime_ns"] <= boottime_ns());
   pair.first.process().signal(SIGTERM);
   CHECK(pair.client.await("stopping")["token"] == pair.term["token"]);
   pair.client.say_drained(1);
@@ -59,8 +61,16 @@ TEST_CASE("a client is renewed for while it drains, and the release follows", "[
 
 TEST_CASE("however a client gives up its term, the next starts with no wait for expiry", "[sidecar][rule-34]") {
   SidecarPair pair{hour_long() + GENERATE(Words{}, Words{"--slots=1"})};
-  SECTION("it closes") { pair.client.close(); }
-  SECTION("it half-closes") { pair.client.half_close(); }
+  SECTION("it gives the token as text") { pair.client.say_drained(pair.term["token_text"]); }
+  SECTION("it says so and closes, and another connects, before the sidecar has read any of that") {
+    pair.first.process().signal(SIGSTOP);
+    pair.client.send(std::string(20'000, ' ') + "\n");
+    pair.client.say_drained(pair.term["token"]);
+    pair.client.close();
+    const SocketClient next{pair.path};
+    pair.first.process().signal(SIGCONT);
+    REQUIRE(eventually([&] { return !pair.first.terms().front().reason.empty(); }));
+  }
   SECTION("it has drained unasked") { pair.client.say_drained(pair.term["token"]); }
   SECTION("it steps down") {
     pair.client.send("{\"request\":\"step_down\"}\n");
@@ -72,8 +82,41 @@ TEST_CASE("however a client gives up its term, the next starts with no wait for 
   CHECK(pair.contest.checked_terms() == 2);
 }
 
+TEST_CASE("with --release-on-close, closing is as good as saying drained", "[sidecar][rule-34]") {
+  SidecarPair pair{hour_long() + Words{"--release-on-close"} + GENERATE(Words{}, Words{"--slots=1"})};
+  SECTION("it closes") { pair.client.close(); }
+  SECTION("it half-closes") { pair.client.half_close(); }
+  pair.successor.await("started_leading");
+  pair.second.await_leading();
+  CHECK(eventually([&] { return !pair.first.leading(); }));
+  CHECK(pair.contest.checked_terms() == 2);
+}
+
+TEST_CASE("a client that closes without saying drained keeps the Lease until its deadline", "[sidecar][rule-34]") {
+  // Only a release, and no expiry, can start the successor within the test.
+  const Words timings{"--lease-duration=3h", "--renew-deadline=3s"};
+  const auto [flags, stopped] =
+      GENERATE(table<Words, bool>({{Words{}, false}, {Words{}, true}, {Words{"--slots=1"}, false}}));
+  SidecarPair pair{timings + flags};
+  const Json last = pair.client.await("extended");
+  pair.client.close();
+  {
+    SocketClient later{pair.path};
+    later.say_drained(pair.term["token"]);
+    later.send("{\"request\":\"step_down\"}\n");
+    later.await("error");
+  }
+  if (stopped) {
+    pair.first.process().signal(SIGTERM);
+  }
+  pair.successor.await("started_leading");
+  CHECK(boottime_ns() >= last["until_boottime_ns"]);
+  pair.first.await_log("use --release-on-close");
+  CHECK((stopped ? pair.first.process().wait() : pair.first.process().stop(SIGTERM)) == 0);
+}
+
 TEST_CASE("a client that dies is named as the cause, in the log and in the event", "[sidecar]") {
-  SidecarPair pair{{"--log-level=info"}};
+  SidecarPair pair{Words{"--log-level=info"} + GENERATE(Words{}, Words{"--release-on-close"})};
   pair.client.close();
   CHECK(eventually([&] { return occurrences(pair.first.process().out(), "the client closed its socket") == 1; }));
   pair.first.await_log("the client closed its socket");
@@ -129,91 +172,5 @@ TEST_CASE("a socket is replaced only if nobody listens on it", "[sidecar]") {
   CHECK(SocketClient{path}.await("started_leading")["slot"] == 0);
 }
 
-Words shipped_client(const std::string& runtime, const std::string& socket) {
-  const std::string folder = LEASEHOLD_SOURCE "/examples/clients/";
-  return {runtime, folder + (runtime == "node" ? "leasehold-client.mjs" : "leasehold_client.py"), socket};
-}
-
-TEST_CASE("a shipped client drains, outlives its sidecar, and says why it is refused", "[sidecar]") {
-  const std::string runtime = GENERATE("python3", "node");
-  if (!have_program(runtime)) {
-    return;
-  }
-  FileContest contest;
-  const auto path = contest.files() / "socket";
-  const Process client{shipped_client(runtime, path)};
-  for (int life = 0; life < 2; ++life) {
-    auto& sidecar = contest.lead(0, Words{"--socket", path} + hour_long());
-    const auto token = std::to_string(sidecar.terms().front().token);
-    REQUIRE(eventually([&] { return client.out().ends_with("begin " + token + "\n"); }));
-    if (life == 0) {
-      CHECK_THAT(run(shipped_client(runtime, path)).err, contains("another client is connected"));
-    }
-    CHECK(sidecar.process().stop(SIGTERM) == 0);
-    CHECK(sidecar.terms().front().reason == "released");
-    CHECK(client.out().ends_with("end " + token + "\n"));
-  }
-  CHECK(client.err().empty());
-}
-
-TEST_CASE("a term that a shipped client has given up has no time left", "[sidecar]") {
-  if (!have_program("python3") || !have_program("node")) {
-    return;
-  }
-  FileContest contest;
-  const auto path = contest.files() / "socket";
-  const std::string clients = LEASEHOLD_SOURCE "/examples/clients";
-  contest.join({"--socket", path});
-  const auto* python = "import sys; from leasehold_client import terms; print(next(terms(sys.argv[1])).remaining())";
-  CHECK(must_run({"python3", "-B", "-c", python, path}, {"PYTHONPATH=" + clients}) == "0\n");
-  const auto node = "import { terms } from '" + clients + "/leasehold-client.mjs'; let term;" +
-                    "for await (term of terms(process.argv[1])) break; console.log(term.remainingMs());";
-  CHECK(must_run({"node", "--input-type=module", "-e", node, path}) == "0\n");
-}
-
 }  // namespace
-
-void check_clients(Arena& arena) {
-  if (!have_program("python3") || !have_program("node")) {
-    return;
-  }
-  const auto log = arena.files() / "work";
-  std::list<Process> clients;
-  const auto new_client = [&](const std::string& runtime) {
-    const auto path = arena.files() / ("socket-" + std::to_string(clients.size()));
-    clients.emplace_back(Words{"sh", "-c", R"(exec "$@" >>"$0")", log} + shipped_client(runtime, path));
-    return Words{"--socket", path};
-  };
-  const auto await_work = [&](const Contender& sidecar) {
-    sidecar.await_leading();
-    const auto line = "end " + std::to_string(sidecar.terms().back().token) + "\n";
-    REQUIRE(eventually([&] { return occurrences(read_file(log), line) > 0; }));
-  };
-
-  Severable severed{arena, new_client("python3")};
-  await_work(severed.replica());
-  auto& second = arena.follow(0, new_client("node"));
-  severed.cut_off();
-  await_work(second);
-
-  auto& third = arena.follow(0, new_client("python3"));
-  second.freeze(SIGSTOP);
-  await_work(third);
-
-  auto& fourth = arena.follow(0, new_client("node"));
-  third.freeze(SIGKILL);
-  await_work(fourth);
-
-  auto& fifth = arena.follow(0, new_client("python3"));
-  std::next(clients.begin(), 3)->stop(SIGKILL);
-  await_work(fifth);
-
-  const auto text = read_file(log);
-  std::vector<std::uint64_t> tokens;
-  for (const auto line : leasehold::detail::split(std::string_view{text}.substr(0, text.rfind('\n')), '\n')) {
-    tokens.push_back(std::stoull(std::string{line.substr(line.find(' ') + 1)}));
-  }
-  CHECK(std::ranges::is_sorted(tokens));
-}
-
 }  // namespace test

@@ -69,6 +69,7 @@ TEST_CASE("--listen describes the slot that is held", "[slots]") {
   auto& holder = contest.lead(0, {"--slots=64", "--listen", address});
   const auto answer = events_in(must_run({"curl", "-sf", address + "/leader"})).at(0);
   CHECK(answer["token"] == holder.terms().front().token);
+  CHECK(text_of(answer, "token_text") == std::to_string(holder.terms().front().token));
 }
 
 TEST_CASE("flags that cannot work are refused", "[slots]") {
@@ -83,6 +84,7 @@ TEST_CASE("flags that cannot work are refused", "[slots]") {
       {{"--socket", std::string(108, 's')}, "from 1 to 107"},
       {{"--socket=s", "--name=y"}, "one --name"},
       {{"--socket=s", "--witness-dir=w"}, "outlives a sidecar"},
+      {{"--release-on-close"}, "requires --socket"},
   }));
   auto& replica = contest.join(flags);
   CHECK(replica.process().wait() == 2);

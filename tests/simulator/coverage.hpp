@@ -118,6 +118,7 @@
   X(done_key_skipped, "rule 33: a term finds its key done")                   \
   X(unrecorded_key_repeated, "rule 33: success not recorded, job run again")  \
   X(client_given_term, "rule 34: term lent to a client")                      \
+  X(client_left_work, "rule 34: a dead client's deadline is waited out")      \
   X(client_stopped_reading, "rule 34: renewals stop for an unread line")      \
   X(collected, "rule 23: Lease collected")
 

@@ -220,6 +220,12 @@ mutant "rule 34: any token counts as drained" sidecar.cpp detail/sidecar/sidecar
   "token != token_ || " ""
 mutant "rule 34: a client that never reads is renewed for" sidecar.cpp detail/sidecar/sidecar_machine.hpp \
   "wait >= longest_unread_" "false"
+mutant "rule 34: closing counts as drained" sidecar.cpp detail/sidecar/sidecar_machine.hpp \
+  "release_on_close_ ? " "true ? "
+mutant "rule 34: a later client's close drops the guard" sidecar.cpp detail/sidecar/sidecar_machine.hpp \
+  "return {Output::withdraw};" "return {Output::withdraw, Output::drop_guard};"
+mutant "rule 34: a dead client's guard is kept for ever" sidecar.cpp detail/sidecar/sidecar_machine.hpp \
+  "return working_ ? Outputs{}" "return true ? Outputs{}"
 
 if ((${#names[@]} == 0)); then
   echo "No mutant has \"$only\" in its name." >&2

@@ -35,9 +35,10 @@ struct Client {
 
 class SidecarProcess final : public Process {
  public:
-  SidecarProcess(RecipeRun& run, Machine& machine, std::deque<Client>& clients)
+  SidecarProcess(RecipeRun& run, Machine& machine, std::deque<Client>& clients, bool release_on_close)
       : Process{run.world, machine},
         clients_{clients},
+        release_on_close_{release_on_close},
         elector_{run.world, *this, run.leases.front(), {std::bind_front(&SidecarProcess::on_action, this)}} {}
 
   void start() override {
@@ -56,12 +57,19 @@ class SidecarProcess final : public Process {
     at(world().now(), [this] { carry_out(sidecar_.step_down_requested()); });
   }
 
-  [[nodiscard]] bool leads() const override { return client_->works_until > world().now(); }
+  [[nodiscard]] bool leads() const override { return client_->alive && client_->works_until > world().now(); }
 
+  /// What it has started runs on to its deadline, unless the user has vouched that it cannot.
   void kill_client() {
     world().note(name(), [] { return "loses its client"; });
-    *client_ = {.alive = false};
+    *client_ = {.works_until = release_on_close_ ? Time{} : client_->works_until, .alive = false};
     at(world().now(), [this] { carry_out(sidecar_.disconnected()); });
+  }
+
+  void let_client_exit() {
+    client_->works_until = {};
+    say_drained(*client_, client_->token);
+    kill_client();
   }
 
   void stall_client(Time until) {
@@ -87,8 +95,12 @@ class SidecarProcess final : public Process {
     } else if (world().percent(50)) {
       stall_client(std::min(RecipeRun::calm_at, world().now() + world().between({}, 3 * lease)));
     } else {
-      kill_client();
+      const auto token = client_->token;
+      world().percent(30) ? let_client_exit() : kill_client();
       connect();
+      if (world().percent(50)) {
+        say_drained(*client_, token);
+      }
     }
   }
 
@@ -164,24 +176,33 @@ class SidecarProcess final : public Process {
           world().reach(Case::client_stopped_reading);
           elector_.post(Input::expire_watchdog);
           break;
+        case Output::await_deadline:
+          world().reach(Case::client_left_work);
+          at(std::max(world().now(), last_deadline_), [this] { carry_out(sidecar_.deadline_passed()); });
+          break;
         default: send(output);
       }
     }
   }
 
   void send(Output kind) {
+    const Time until = elector_.leads() ? true_time(elector_.deadline()) : Time{};
+    if (kind == Output::send_started || kind == Output::send_extended) {
+      last_deadline_ = until;
+    }
     if (peer_->alive) {
-      const Time until = elector_.leads() ? true_time(elector_.deadline()) : Time{};
       peer_->unread.push_back({kind, sidecar_.token(), until, world().now()});
       world().at(world().now() + 1ms, [this, &client = *peer_] { read(client); });
     }
   }
 
   std::deque<Client>& clients_;
+  bool release_on_close_;
+  Time last_deadline_{};
   /// The newest client, and the one that the sidecar knows of.
   Client* client_ = nullptr;
   Client* peer_ = nullptr;
-  SidecarMachine sidecar_{lease};
+  SidecarMachine sidecar_{lease, release_on_close_};
   RecipeElector elector_;
 };
 
@@ -196,14 +217,19 @@ SidecarProcess& expect_leader(const RecipeRun& run, std::string_view otherwise) 
 
 void play_sidecar(World& world) {
   std::deque<Client> clients;
-  RecipeRun run{world, 1, 3, [&](Machine& machine) { return std::make_unique<SidecarProcess>(run, machine, clients); }};
+  const bool release_on_close = world.percent(30);
+  RecipeRun run{world, 1, 4, [&](Machine& machine) {
+                  return std::make_unique<SidecarProcess>(run, machine, clients, release_on_close);
+                }};
   run.play_faults();
   run.run_for(3 * lease);
   run.revive_all();
   run.run_for(2 * lease);
-  expect_leader(run, "no client works, though the faults have ended").kill_client();
+  expect_leader(run, "no client works, though the faults have ended").let_client_exit();
   run.run_for(RecipeRun::promptly);
-  expect_leader(run, "a dead client is not replaced at once").stall_client(world.now() + 10 * lease);
+  expect_leader(run, "a client that has drained is not replaced at once").kill_client();
+  run.run_for(RecipeRun::promptly + (release_on_close ? Time{} : RecipeRun::timings.renew_deadline));
+  expect_leader(run, "a dead client is not replaced in time").stall_client(world.now() + 10 * lease);
   run.run_for(3 * lease);
   expect_leader(run, "a client that never reads keeps the Lease");
 }

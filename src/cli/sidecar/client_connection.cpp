@@ -30,22 +30,31 @@ void ClientConnection::await_input() {
                      });
 }
 
-void ClientConnection::read_some() {
+std::optional<std::size_t> ClientConnection::deliver_lines() {
   std::array<char, longest_line> bytes{};
   const auto count = ::recv(socket_.native_handle(), bytes.data(), bytes.size(), MSG_DONTWAIT);
   // A reset is a close that left lines unread. No other failure shows that the client is gone.
   if (count == 0 || (count < 0 && errno == ECONNRESET)) {
-    handlers_.on_closed();
-    return;
+    return std::nullopt;
   }
-  for (const char byte : std::string_view{bytes.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))}) {
+  const std::string_view received{bytes.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
+  for (const char byte : received) {
     if (byte == '\n') {
       handlers_.on_line(std::exchange(partial_line_, {}));
     } else if (partial_line_.size() <= longest_line) {
       partial_line_ += byte;
     }
   }
-  if (count > 0 && count < std::ssize(bytes)) {
+  return received.size();
+}
+
+void ClientConnection::read_some() {
+  const auto count = deliver_lines();
+  if (!count) {
+    handlers_.on_closed();
+    return;
+  }
+  if (*count > 0 && *count < longest_line) {
     await_input();
     return;
   }
@@ -110,9 +119,16 @@ int ClientConnection::kernel_backlog() {
   return ::ioctl(socket_.native_handle(), SIOCOUTQ, &backlog) == 0 ? backlog : 0;
 }
 
-bool ClientConnection::has_hung_up() {
+void ClientConnection::finish_if_hung_up() {
   pollfd hang_up{socket_.native_handle(), POLLRDHUP, 0};
-  return ::poll(&hang_up, 1, 0) > 0 && (hang_up.revents & POLLRDHUP) != 0;
+  if (::poll(&hang_up, 1, 0) <= 0 || (hang_up.revents & POLLRDHUP) == 0) {
+    return;
+  }
+  const auto self = shared_from_this();  // The owner lets go in on_closed.
+  // No more can arrive, so the socket's buffer bounds this.
+  while (deliver_lines().value_or(0) > 0) {
+  }
+  handlers_.on_closed();
 }
 
 }  // namespace leasehold::cli

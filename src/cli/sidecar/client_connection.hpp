@@ -9,6 +9,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -37,8 +38,8 @@ class ClientConnection : public std::enable_shared_from_this<ClientConnection> {
   /// How long the oldest line that the client has not read has waited.
   std::chrono::nanoseconds unread_for();
 
-  /// Whether on_closed is on its way.
-  bool has_hung_up();
+  /// If the client has closed its end, delivers its last lines and on_closed now.
+  void finish_if_hung_up();
 
  private:
   using Time = std::chrono::steady_clock;
@@ -52,6 +53,8 @@ class ClientConnection : public std::enable_shared_from_this<ClientConnection> {
   };
 
   void read_some();
+  /// Delivers one buffer's lines. Returns how many bytes it read, or nothing if the client has closed its end.
+  std::optional<std::size_t> deliver_lines();
   void flush();
   void await_room();
   /// What the kernel holds for the client to read, in its own measure, which includes overheads.

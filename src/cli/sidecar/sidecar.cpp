@@ -20,6 +20,8 @@ constexpr std::chrono::milliseconds pause_in_accepting{5};
 /// A term's end is worked out from two readings of the clock, so less than this is no renewal.
 constexpr std::chrono::microseconds least_extension{100};
 
+std::chrono::nanoseconds boottime() { return Clock::system()->elapsed().time_since_epoch(); }
+
 ElectFlags sidecar_flags(ElectFlags flags) {
   SocketFile::check_path(*flags.socket);
   if (flags.names.size() > 1) {
@@ -28,7 +30,7 @@ ElectFlags sidecar_flags(ElectFlags flags) {
   if (flags.witness_directory) {
     throw Error{Errc::invalid_options,
                 "--witness-dir cannot be used with --socket, since the client's work outlives a sidecar that dies. "
-                "Leave it out: a client that dies is replaced at once anyway."};
+                "Leave it out. To replace a client that dies at once, use --release-on-close."};
   }
   flags.options.start_withdrawn = true;
   return flags;
@@ -50,7 +52,7 @@ Sidecar::Sidecar(boost::asio::io_context& io, const CommonFlags& common, const E
            .leases = {.on_record = [this](const auto&...) { boost::asio::post(io_, [this] { check_term(); }); }}}},
       file_{*flags.socket},
       listener_{io, file_.release_descriptor()},
-      machine_{flags.options.timings.lease_duration} {}
+      machine_{flags.options.timings.lease_duration, flags.release_on_close} {}
 
 void Sidecar::async_run(std::function<void(const boost::system::error_code&)> on_finish) {
   await_client();
@@ -59,6 +61,7 @@ void Sidecar::async_run(std::function<void(const boost::system::error_code&)> on
       diagnostic_ = elector.diagnostic();
       listener_.close();
       reading_check_.cancel();
+      last_deadline_.cancel();
       client_.reset();
       on_finish(error);
     });
@@ -85,8 +88,8 @@ void Sidecar::await_client() {
 }
 
 void Sidecar::admit(detail::Descriptor socket) {
-  if (client_ && client_->has_hung_up()) {
-    on_closed();
+  if (client_) {
+    client_->finish_if_hung_up();
   }
   if (client_) {
     const auto line = to_line({{"event", "refused"},
@@ -122,11 +125,17 @@ void Sidecar::on_line(std::string_view line) {
     carry_out(machine_.step_down_requested());
   } else if (message["request"] != "drained") {
     report_bad_line("holds no request that is known");
-  } else if (const Json& token = message["token"];
-             !token.is_number_unsigned() || token.get<std::uint64_t>() > machine_.token()) {
-    report_bad_line("does not have the token of a term, as a number");
   } else {
-    carry_out(machine_.drained(token.get<std::uint64_t>()));
+    on_drained(message["token"]);
+  }
+}
+
+void Sidecar::on_drained(const Json& token) {
+  const auto newest = machine_.token();
+  if (token.is_number_unsigned() ? token.get<std::uint64_t>() == newest : token == std::to_string(newest)) {
+    carry_out(machine_.drained(newest));
+  } else {
+    report_bad_line("does not have the exact token of this client's newest term");
   }
 }
 
@@ -134,7 +143,8 @@ void Sidecar::on_line(std::string_view line) {
 void Sidecar::report_bad_line(const std::string& fault) {
   if (bad_lines_++ < most_bad_lines_reported) {
     const auto sentence = "a line from the client " + fault +
-                          R"(, and is ignored. Send {"request":"drained","token":N} or {"request":"step_down"}.)";
+                          R"(, and is ignored. Send {"request":"drained","token":"N"}, where N is the )"
+                          R"(term's token_text, or {"request":"step_down"}.)";
     client_->send(to_line({{"event", "error"}, {"detail", sentence}}));
     detail::log(logger_, bad_lines_ == 1 ? LogLevel::warning : LogLevel::debug, sentence);
   }
@@ -146,6 +156,7 @@ void Sidecar::on_started(const Term& term, const TermPlace& place) {
   term_ = term;
   place_ = place;
   client_left_ = !client_;
+  work_abandoned_ = false;
   carry_out(machine_.term_started(term.token()));
   on_drain_.emplace(term.stop_token(), [this] {
     if (term_.valid()) {
@@ -158,6 +169,8 @@ void Sidecar::on_started(const Term& term, const TermPlace& place) {
 void Sidecar::on_stopped(TermEnd& end) {
   if (end.reason == StopReason::watchdog_expired) {
     end.detail = unread_line_warning();
+  } else if (work_abandoned_ && (end.reason == StopReason::yielded || end.reason == StopReason::drain_timed_out)) {
+    end.detail = "the client closed its socket without saying \"drained\", as it does by dying.";
   } else if (end.reason == StopReason::yielded && client_left_) {
     end.detail = "the client closed its socket, as it does by exiting.";
     // The elector's own line knows only that it was withdrawn.
@@ -192,6 +205,24 @@ void Sidecar::await_reading() {
   }
 }
 
+void Sidecar::await_deadline() {
+  work_abandoned_ = true;
+  const auto left = announced_end_ - boottime();
+  if (left > std::chrono::nanoseconds::zero()) {
+    detail::log(logger_, LogLevel::warning,
+                "the client closed its socket without saying \"drained\". Its work may still run, so the Lease is not "
+                "released for " +
+                    rounded(left) + ". If its work always dies with it, use --release-on-close.");
+  }
+  // This timer stands still while the machine is suspended, which can only make it late.
+  last_deadline_.expires_after(left);
+  last_deadline_.async_wait([this](const boost::system::error_code& cancelled) {
+    if (!cancelled) {
+      carry_out(machine_.deadline_passed());
+    }
+  });
+}
+
 // The machine's outputs
 
 void Sidecar::carry_out(const Machine::Outputs& outputs) {
@@ -216,11 +247,12 @@ void Sidecar::perform(Machine::Output output) {
       detail::log(logger_, LogLevel::warning, unread_line_warning());
       term_.arm_watchdog({});
       break;
+    case Machine::Output::await_deadline: await_deadline(); break;
   }
 }
 
 void Sidecar::send_event(const char* event, const Json& fields) {
-  Json line{{"event", event}, {"token", machine_.token()}};
+  Json line = with_token({{"event", event}}, machine_.token());
   line.update(fields);
   if (client_) {
     client_->send(to_line(place_.added_to(std::move(line))));
@@ -229,7 +261,7 @@ void Sidecar::send_event(const char* event, const Json& fields) {
 
 void Sidecar::send_deadline(const char* event) {
   announced_end_ = term_end();
-  send_event(event, {{"until_boottime_ns", announced_end_.count()}});
+  send_event(event, {{"until_boottime_ns", announced_end_.count()}, {"now_boottime_ns", boottime().count()}});
 }
 
 std::string Sidecar::unread_line_warning() const {
@@ -239,7 +271,7 @@ std::string Sidecar::unread_line_warning() const {
 
 std::chrono::nanoseconds Sidecar::term_end() const {
   // The clock first, so that a pause between the two can only make it early.
-  const auto now = Clock::system()->elapsed().time_since_epoch();
+  const auto now = boottime();
   return now + term_.remaining();
 }
 

@@ -32,12 +32,14 @@ class Sidecar {
   void admit(detail::Descriptor socket);
   void on_closed();
   void on_line(std::string_view line);
+  void on_drained(const Json& token);
   void report_bad_line(const std::string& fault);
 
   void on_started(const Term& term, const TermPlace& place);
   void on_stopped(TermEnd& end);
   void check_term();
   void await_reading();
+  void await_deadline();
 
   void carry_out(const Machine::Outputs& outputs);
   void perform(Machine::Output output);
@@ -55,6 +57,7 @@ class Sidecar {
   boost::asio::posix::stream_descriptor listener_;
   boost::asio::steady_timer accept_pause_{io_};
   boost::asio::steady_timer reading_check_{io_};
+  boost::asio::steady_timer last_deadline_{io_};
   Machine machine_;
   std::shared_ptr<ClientConnection> client_;
   std::size_t bad_lines_ = 0;
@@ -67,6 +70,8 @@ class Sidecar {
   TermEnd last_end_;
   /// The client of the newest term closed while that was valid, and before any drain.
   bool client_left_ = false;
+  /// The client of the newest term closed without saying "drained", so its deadline is waited out.
+  bool work_abandoned_ = false;
   std::string diagnostic_;
 };
 

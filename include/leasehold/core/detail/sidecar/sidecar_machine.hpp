@@ -28,11 +28,15 @@ class SidecarMachine {
     drop_guard,
     /// Ends the term at once. With the guard still held, that leaves the Lease to expire.
     stop_renewing,
+    /// Call deadline_passed() once the last deadline that was sent has passed.
+    await_deadline,
   };
 
   using Outputs = std::vector<Output>;
 
-  explicit SidecarMachine(Duration lease_duration) : longest_unread_{lease_duration} {}
+  /// With `release_on_close`, the work of a client is taken to end with its connection.
+  SidecarMachine(Duration lease_duration, bool release_on_close)
+      : longest_unread_{lease_duration}, release_on_close_{release_on_close} {}
 
   /// That of the newest term which this client was given, or 0.
   [[nodiscard]] std::uint64_t token() const { return token_; }
@@ -42,11 +46,19 @@ class SidecarMachine {
     return {Output::rejoin};
   }
 
-  /// Only for when the client has closed its end. Whatever else it does, its work may still be running.
+  /// Only for when the client has closed its end. What it started, such as a child process, may still be running.
   [[nodiscard]] Outputs disconnected() {
-    *this = SidecarMachine{longest_unread_};
-    return {Output::withdraw, Output::drop_guard};
+    token_ = 0;
+    connected_ = in_term_ = false;
+    // Any guard is then that of an earlier client.
+    if (!std::exchange(working_, false)) {
+      return {Output::withdraw};
+    }
+    return {Output::withdraw, release_on_close_ ? Output::drop_guard : Output::await_deadline};
   }
+
+  /// A later client keeps the guard of its own term.
+  [[nodiscard]] Outputs deadline_passed() const { return working_ ? Outputs{} : Outputs{Output::drop_guard}; }
 
   [[nodiscard]] Outputs term_started(std::uint64_t token) {
     if (!connected_) {
@@ -84,6 +96,7 @@ class SidecarMachine {
   }
 
   Duration longest_unread_;
+  bool release_on_close_;
   std::uint64_t token_ = 0;
   bool connected_ = false;
   /// The client has been told of a term's start, but not of its end.
