@@ -67,6 +67,13 @@ Words unsharing(const Words& flags) {
   return wrapper;
 }
 
+pid_t child_of(const Process& wrapper) {
+  const auto id = std::to_string(wrapper.id());
+  const auto children = "/proc/" + id + "/task/" + id + "/children";
+  REQUIRE(eventually([&] { return !read_file(children).empty(); }));
+  return std::stoi(read_file(children));
+}
+
 /// The manual's loop in that language, as it stands there.
 std::string manuals_loop(const std::string& language) {
   const auto page = read_file(LEASEHOLD_SOURCE "/docs/sidecar.md");
@@ -136,9 +143,7 @@ TEST_CASE("SIGTERM lets the batch of the manual's loop finish, and then hands ov
   Service service{never_expiring()};
   auto& program = service.start(runtime, invoicing(runtime), wrapper);
   service.await_output("begin");
-  const auto id = std::to_string(program.id());
-  REQUIRE(::kill(as_pid_1 ? std::stoi(read_file("/proc/" + id + "/task/" + id + "/children")) : program.id(),
-                 SIGTERM) == 0);
+  REQUIRE(::kill(as_pid_1 ? child_of(program) : program.id(), SIGTERM) == 0);
   service.contest.await_renewals(1);
   CHECK(service.sidecar.leading());
   service.go();
@@ -312,17 +317,20 @@ TEST_CASE("a client whose clock is behind stops before a frozen sidecar's succes
     return;
   }
   Service service;
-  service.go();
-  service.start(runtime, invoicing(runtime), wrapper);
+  const auto client = child_of(service.program.emplace(wrapper + shipped_client(runtime, service.path)));
   service.await_output("end");
   auto& successor = service.contest.follow();
+  // The lines that it then reads late must not pass for fresh ones.
+  REQUIRE(::kill(client, SIGSTOP) == 0);
   service.contest.await_renewals(2);
   CHECK(service.sidecar.terms().size() == 1);
   service.sidecar.freeze(SIGSTOP);
   successor.await_leading();
-  const auto work = service.program->out();
-  service.contest.await_renewals(1);
-  CHECK(service.program->out() == work);
+  const auto batches = occurrences(service.program->out(), "begin");
+  REQUIRE(::kill(client, SIGCONT) == 0);
+  service.contest.await_renewals(2);
+  // One may have been let through just before the pause.
+  CHECK(occurrences(service.program->out(), "begin") <= batches + 1);
 }
 
 TEST_CASE("a client whose clock is far ahead says so, and gives the term back", "[clients]") {
