@@ -62,6 +62,7 @@ add_executable(unit_tests
   elector/shared_status_test.cpp
   elector/term_evidence_test.cpp
   fuzz/targets_test.cpp
+  http/connection_plan_test.cpp
   http/proxy_choice_test.cpp
   http/request_limiter_test.cpp
   http/tls_test.cpp

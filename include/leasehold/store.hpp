@@ -46,6 +46,9 @@ class LEASEHOLD_API Store {
   /// How many bytes one Lease has room for in Record::notes. It limits a group of shards. The default suits
   /// Kubernetes, so a store with smaller records must override it.
   [[nodiscard]] virtual std::size_t note_bytes() const { return std::size_t{240} << 10U; }
+
+  /// True if each watch takes one of a few connections. A member of a group then polls what it need not know at once.
+  [[nodiscard]] virtual bool rations_watches() const { return false; }
 };
 
 }  // namespace leasehold

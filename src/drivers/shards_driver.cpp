@@ -23,7 +23,8 @@ std::shared_ptr<ShardsDriver> ShardsDriver::make(std::shared_ptr<Store> store, c
                  .value = options.value},
       .rebalance_after = options.rebalance_after.value_or(options.timings.lease_duration),
       .note_bytes = store->note_bytes(),
-      .observes_only = options.observe_only};
+      .observes_only = options.observe_only,
+      .rations_watches = store->rations_watches()};
   validate(settings);
   auto leases = std::make_unique<ShardLeases>(std::move(store), group, options);
   settings.member.spreads_load = leases->table().spreads_load();

@@ -17,9 +17,10 @@ constexpr std::chrono::milliseconds head_start{250};
 /// Takes one address all the way to a connection that can carry a request.
 class Dialer::Attempt {
  public:
-  Attempt(const Dialer& dialer, std::string address, Handler handler)
+  Attempt(const Dialer& dialer, std::string address, std::function<void()> on_accepted, Handler handler)
       : dialer_{dialer},
         address_{std::move(address)},
+        on_accepted_{std::move(on_accepted)},
         handler_{std::move(handler)},
         stream_{std::make_unique<Stream>(dialer.executor_)} {}
 
@@ -39,6 +40,7 @@ class Dialer::Attempt {
   }
 
   void secure_proxy() {
+    on_accepted_();
     if (dialer_.proxy_tls_) {
       stream_->start_tls(*dialer_.proxy_tls_, route().first_hop().host, then(&Attempt::open_tunnel));
     } else {
@@ -91,6 +93,7 @@ class Dialer::Attempt {
 
   const Dialer& dialer_;
   std::string address_;
+  std::function<void()> on_accepted_;
   Handler handler_;
   std::unique_ptr<Stream> stream_;
   std::unique_ptr<Tunnel> tunnel_;
@@ -99,8 +102,8 @@ class Dialer::Attempt {
 
 class Dialer::Race {
  public:
-  Race(Dialer& dialer, bool elsewhere, Handler handler)
-      : dialer_{dialer}, elsewhere_{elsewhere}, handler_{std::move(handler)} {}
+  Race(Dialer& dialer, bool elsewhere, std::function<void()> on_accepted, Handler handler)
+      : dialer_{dialer}, elsewhere_{elsewhere}, on_accepted_{std::move(on_accepted)}, handler_{std::move(handler)} {}
 
   void start() {
     next_ = dialer_.resolver_.resolve([this](std::variant<Resolver::Addresses, core::Failure> result) {
@@ -122,7 +125,7 @@ class Dialer::Race {
       return;
     }
     const std::string& address = addresses_[attempts_.size()];
-    attempts_.push_back(start_job<Attempt>(dialer_, address, [this, address](auto result) {
+    attempts_.push_back(start_job<Attempt>(dialer_, address, on_accepted_, [this, address](auto result) {
       if (auto* failure = std::get_if<core::Failure>(&result)) {
         on_failure(std::move(*failure));
         return;
@@ -155,6 +158,7 @@ class Dialer::Race {
 
   Dialer& dialer_;
   bool elsewhere_;
+  std::function<void()> on_accepted_;
   Handler handler_;
   Resolver::Addresses addresses_;
   std::vector<Operation> attempts_;
@@ -183,8 +187,8 @@ void Dialer::set_tls(const TlsMaterial& tls) {
   }
 }
 
-Operation Dialer::dial(bool elsewhere, Handler handler) {
-  return start_job<Race>(*this, elsewhere, std::move(handler));
+Operation Dialer::dial(bool elsewhere, std::function<void()> on_accepted, Handler handler) {
+  return start_job<Race>(*this, elsewhere, std::move(on_accepted), std::move(handler));
 }
 
 }  // namespace leasehold::detail::http

@@ -28,7 +28,8 @@ class Dialer {
 
   /// Races the host's addresses, each a moment after the last, beginning with the one that last worked or, with
   /// `elsewhere`, the one after it. Calls `handler` once, never inline. It sets no time-out.
-  Operation dial(bool elsewhere, Handler handler);
+  /// `on_accepted` tells that a socket has connected, and must not cancel the dial.
+  Operation dial(bool elsewhere, std::function<void()> on_accepted, Handler handler);
 
  private:
   class Attempt;

@@ -46,6 +46,7 @@ struct Request {
   /// For the whole exchange; for a stream, until its head, and for each line from its first byte.
   std::chrono::nanoseconds timeout{};
   bool fresh_connection = false;
+  bool last_chance = false;
   bool awaits_login = false;
   /// If above zero, a 200's body is a stream of lines, which is dropped after this long.
   std::chrono::nanoseconds stream_lifetime{};
@@ -61,6 +62,7 @@ inline Request request_for(Method method, std::string target, const core::Delive
           .target = std::move(target),
           .timeout = delivery.timeout,
           .fresh_connection = delivery.fresh_connection,
+          .last_chance = delivery.last_chance,
           .awaits_login = delivery.awaits_login,
           .priority = delivery.urgent ? Priority::urgent : Priority::normal};
 }

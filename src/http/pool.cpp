@@ -1,88 +1,163 @@
 #include "http/pool.hpp"
 
-#include "http/request_limiter.hpp"
-
-#include <algorithm>
+#include <chrono>
 #include <utility>
+#include <variant>
 
 namespace leasehold::detail::http {
 namespace {
 
-/// Idle connections that a dial does not displace. More are kept only because they were all in use at once.
-constexpr std::size_t most_spares = 4;
-constexpr std::chrono::seconds spare_dial_timeout{10};
-/// A server that closes connections sooner than this would be dialled in a tight loop.
-constexpr std::chrono::seconds shortest_life_worth_redialling{1};
+core::Instant steady_now() { return core::Instant{std::chrono::steady_clock::now().time_since_epoch()}; }
+
+bool is_routine(unsigned status) { return status / 100 == 2 || status == 404 || status == 409 || status == 422; }
 
 }  // namespace
 
 Operation Pool::keep_ready() {
-  ++keepers_;
+  plan_.keep(++keepers_ > 0);
   return Operation{[this] {
-    if (--keepers_ == 0) {
-      idle_.clear();
-      cancel_spare();
+    plan_.keep(--keepers_ > 0);
+    run();
+  }};
+}
+
+Operation Pool::borrow(const Request& request, Borrower borrower) {
+  Id id = 0;
+  run([&](auto& step) {
+    id = plan_.want(step, request);
+    borrowers_[id] = std::move(borrower);
+  });
+  return Operation{[this, id] {
+    if (borrowers_.erase(id) > 0) {
+      plan_.forget(id);
+      run();
     }
   }};
 }
 
-std::unique_ptr<Stream> Pool::take() {
-  if (idle_.empty()) {
-    return nullptr;
+void Pool::give_back(Loan loan, const ReplyParser& reply, unsigned status) {
+  const bool reusable = reply.leaves_connection_clean();
+  if (!is_routine(status)) {
+    if (plan_.erred(steady_now(), loan.id, reusable)) {
+      hold(std::move(loan));
+    }
+  } else if (reusable) {
+    plan_.answered(steady_now(), loan.id);
+    hold(std::move(loan));
+  } else {
+    plan_.written_off(loan.id);
   }
-  auto stream = std::move(idle_.back().stream);
-  idle_.pop_back();
-  return stream;
+  run_soon();
 }
 
-void Pool::put(std::unique_ptr<Stream> stream, std::uint64_t generation) {
-  if (keepers_ == 0 || generation != generation_) {
-    return;
-  }
-  if (idle_.size() == RequestLimiter::count) {
-    idle_.erase(idle_.begin());
-  }
-  // Bytes that nobody asked for spoil a connection as surely as a close does.
-  const auto drop = [this, key = stream.get()](const auto&) { on_closed(key); };
-  stream->receive({drop, drop});
-  idle_.push_back({std::move(stream), std::chrono::steady_clock::now()});
+void Pool::abandon(Loan loan, std::unique_ptr<ReplyParser> reply) {
+  plan_.abandoned(loan.id);
+  hold(std::move(loan), std::move(reply));
+  run();
 }
 
-void Pool::make_room() {
-  if (idle_.size() >= most_spares) {
-    idle_.erase(idle_.begin());
-  }
+void Pool::write_off(Id connection) {
+  plan_.written_off(connection);
+  run_soon();
 }
 
 void Pool::renew() {
-  ++generation_;
-  idle_.clear();
-  cancel_spare();
+  run([&](auto& step) { plan_.retire_all(step); });
 }
 
-void Pool::on_closed(const Stream* stream) {
-  const auto found = std::ranges::find_if(idle_, [&](const Idle& idle) { return idle.stream.get() == stream; });
-  const bool lasted = std::chrono::steady_clock::now() - found->since >= shortest_life_worth_redialling;
-  idle_.erase(found);
-  if (lasted && idle_.empty()) {
-    dial_spare();
+void Pool::run(const std::function<void(ConnectionPlan::Step&)>& input) {
+  ConnectionPlan::Step step{{.elapsed = steady_now()}};
+  if (input) {
+    input(step);
+  }
+  plan_.proceed(step);
+  set_alarm(step.alarm());
+  std::ranges::copy(step.take_actions(), std::back_inserter(to_do_));
+  // A borrower may call back in.
+  if (std::exchange(performing_, true)) {
+    return;
+  }
+  for (; !to_do_.empty(); to_do_.pop_front()) {
+    std::visit([this](const auto& each) { perform(each); }, to_do_.front());
+  }
+  performing_ = false;
+}
+
+void Pool::run_soon() {
+  if (keepers_ == 0 && borrowers_.empty()) {
+    run();
+  } else if (!plan_.is_at_rest()) {
+    set_alarm(steady_now());
   }
 }
 
-// A failure is not retried: the requests that it also hits will bring the next connection.
-void Pool::dial_spare() {
-  spare_timeout_ = after(executor_, spare_dial_timeout, [this] { cancel_spare(); });
-  spare_ = dialer_.dial(false, [this](auto result) {
-    cancel_spare();
-    if (auto* stream = std::get_if<std::unique_ptr<Stream>>(&result)) {
-      put(std::move(*stream), generation_);
-    }
-  });
+void Pool::set_alarm(core::Instant moment) {
+  if (std::exchange(alarm_at_, moment) != moment) {
+    alarm_ = moment == core::never ? Operation{} : after(executor_, moment - steady_now(), [this] {
+      alarm_at_ = core::never;
+      run();
+    });
+  }
 }
 
-void Pool::cancel_spare() {
-  spare_ = {};
-  spare_timeout_ = {};
+void Pool::perform(const ConnectionPlan::Grant& grant) {
+  auto held = held_.extract(grant.connection);
+  if (const auto borrower = borrowers_.extract(grant.request)) {
+    borrower.mapped().on_loan({grant.connection, std::move(held.mapped().stream)});
+  } else {
+    plan_.written_off(grant.connection);
+  }
+}
+
+void Pool::perform(const ConnectionPlan::Dial& dial) {
+  const Id id = dial.connection;
+  const auto on_end = [this, id](std::variant<std::unique_ptr<Stream>, core::Failure> result) {
+    held_.erase(id);
+    if (auto* failure = std::get_if<core::Failure>(&result)) {
+      dial_failure_ = std::move(*failure);
+      run([&](auto& step) { plan_.dial_failed(step, id); });
+    } else {
+      hold({id, std::get<std::unique_ptr<Stream>>(std::move(result))});
+      run([&](auto& step) { plan_.dialled(step.now(), id); });
+    }
+  };
+  const auto on_accepted = [this, id] {
+    plan_.accepted(id);
+    set_alarm(steady_now());
+  };
+  held_[id].dial = dialer_.dial(dial.elsewhere, on_accepted, on_end);
+}
+
+void Pool::perform(const ConnectionPlan::Refuse& refuse) {
+  if (const auto borrower = borrowers_.extract(refuse.request)) {
+    borrower.mapped().on_refusal(refuse.repeated ? std::nullopt : std::optional{dial_failure_});
+  }
+}
+
+void Pool::hold(Loan loan, std::unique_ptr<ReplyParser> unwanted_reply) {
+  const Id id = loan.id;
+  if (plan_.has(id)) {
+    loan.stream->receive({[this, id](std::string_view bytes) { on_bytes(id, bytes); },
+                          [this, id](const core::Failure&) { on_closed(id); }});
+    held_[id] = {{}, std::move(loan.stream), std::move(unwanted_reply)};
+  }
+}
+
+void Pool::on_bytes(Id connection, std::string_view bytes) {
+  // Bytes that nobody asked for spoil a connection as surely as a close does.
+  const auto& reply = held_.at(connection).unwanted_reply;
+  if (!reply || reply->feed(bytes)) {
+    on_closed(connection);
+  } else if (reply->is_done()) {
+    Held held = std::move(held_.extract(connection).mapped());
+    const unsigned status = held.unwanted_reply->take_response().status;
+    give_back({connection, std::move(held.stream)}, *held.unwanted_reply, status);
+  }
+}
+
+void Pool::on_closed(Id connection) {
+  held_.erase(connection);
+  run([&](auto& step) { plan_.closed(step, connection); });
 }
 
 }  // namespace leasehold::detail::http

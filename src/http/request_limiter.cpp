@@ -26,6 +26,7 @@ void RequestLimiter::enter(Entry& entry, Time::time_point now) {
   if (earlier != nullptr) {
     // That one never left, so its silence says nothing against the open connections.
     entry.request().fresh_connection = earlier->request().fresh_connection;
+    entry.request().last_chance = entry.request().last_chance && entry.request().fresh_connection;
     before = &queue_of(*earlier) == &queue ? std::next(earlier->position_) : before;
     remove(*earlier);
     earlier->overtaken();
@@ -36,14 +37,14 @@ void RequestLimiter::enter(Entry& entry, Time::time_point now) {
   if (entry.request().sender != 0) {
     queued_by_sender_[key_of(entry)] = &entry;
   }
-  admit(false, now);
+  admit(now);
 }
 
-void RequestLimiter::leave(Entry& entry, bool after_reply) {
+void RequestLimiter::leave(Entry& entry) {
   const bool was_seated = entry.state_ == Entry::State::sending;
   remove(entry);
   if (was_seated) {
-    admit(after_reply, Time::now());
+    admit(Time::now());
   }
 }
 
@@ -60,7 +61,7 @@ void RequestLimiter::remove(Entry& entry) {
   }
 }
 
-void RequestLimiter::admit(bool after_reply, Time::time_point now) {
+void RequestLimiter::admit(Time::time_point now) {
   if (std::exchange(admitting_, true)) {
     return;
   }
@@ -71,7 +72,7 @@ void RequestLimiter::admit(bool after_reply, Time::time_point now) {
       entry.state_ = Entry::State::sending;
       entry.since_ = now;
       sending_.push_back(&entry);
-      entry.admitted(std::exchange(after_reply, false));
+      entry.admitted();
     }
   }
   admitting_ = false;

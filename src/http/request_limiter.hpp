@@ -37,8 +37,7 @@ class RequestLimiter {
 
     virtual Request& request() = 0;
     // Neither may call a handler inline.
-    /// `after_reply`: the newest idle connection has just been answered on, which makes it as good as a fresh one.
-    virtual void admitted(bool after_reply) = 0;
+    virtual void admitted() = 0;
     /// It is no longer queued, or no longer counts as being sent.
     virtual void overtaken() = 0;
 
@@ -53,10 +52,7 @@ class RequestLimiter {
   void enter(Entry& entry, Time::time_point now = Time::now());
 
   /// Does nothing for a entry that is outside.
-  void leave(Entry& entry, bool after_reply);
-
-  /// How many are on the wire.
-  [[nodiscard]] std::size_t sending() const { return sending_.size(); }
+  void leave(Entry& entry);
 
  private:
   using Key = std::pair<std::uint64_t, Method>;
@@ -65,7 +61,7 @@ class RequestLimiter {
   std::list<Entry*>& queue_of(Entry& entry) { return queues_.at(static_cast<std::size_t>(entry.request().priority)); }
 
   void remove(Entry& entry);
-  void admit(bool after_reply, Time::time_point now);
+  void admit(Time::time_point now);
   bool make_room_for(Priority priority, Time::time_point now);
 
   std::array<std::list<Entry*>, 3> queues_;

@@ -10,10 +10,6 @@
 namespace leasehold::detail::http {
 namespace {
 
-/// A handshake takes milliseconds of our time and the server's. A watch misses nothing by starting late, so it lets a
-/// request that is on the wire, such as the first claim, have those.
-constexpr std::chrono::milliseconds handshake_delay{20};
-
 std::string name_of(Method method) {
   switch (method) {
     case Method::get: return "GET";
@@ -23,8 +19,6 @@ std::string name_of(Method method) {
   }
   return "POST";
 }
-
-bool is_routine(unsigned status) { return status / 100 == 2 || status == 404 || status == 409 || status == 422; }
 
 std::string serialize(const Request& request, const Route& route) {
   static const Headers none;
@@ -56,9 +50,7 @@ class Transport::Exchange final : public RequestLimiter::Entry, public std::enab
       : transport_{transport}, request_{std::move(request)}, handlers_{std::move(handlers)} {}
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;
-  ~Exchange() override {
-    transport_.limiter_.leave(*this, false);
-  }  // NOLINT(bugprone-exception-escape): out of memory.
+  ~Exchange() override { leave(); }  // NOLINT(bugprone-exception-escape): only if memory runs out.
 
   void start() {
     deadline_ = transport_.deadlines_.after(transport_.executor_, request_.timeout,
@@ -72,55 +64,41 @@ class Transport::Exchange final : public RequestLimiter::Entry, public std::enab
 
   Request& request() override { return request_; }
 
-  void admitted(bool after_reply) override {
-    Pool& pool = transport_.pool_;
-    generation_ = pool.generation();
-    parser_.emplace(streams());
-    // Whatever ties a connection up leaves the warm one for requests that are in a hurry.
-    const std::size_t spared = request_.long_poll || request_.priority == Priority::background ? 1 : 0;
-    if (!streams() && (after_reply || !request_.fresh_connection) && pool.idle() > spared) {
-      send_on(pool.take());
-      return;
-    }
-    if (streams() && transport_.limiter_.sending() > 1) {
-      dial_ = after(transport_.executor_, handshake_delay, [this] { dial(); });
-    } else {
-      dial();
-    }
-  }
-
-  void dial() {
-    transport_.pool_.make_room();
-    dial_ = transport_.dialer_.dial(request_.fresh_connection, [this](auto result) {
-      if (auto* failure = std::get_if<core::Failure>(&result)) {
-        finish(std::move(*failure));
-      } else {
-        send_on(std::get<std::unique_ptr<Stream>>(std::move(result)));
-      }
-    });
+  void admitted() override {
+    parser_ = std::make_unique<ReplyParser>(streams());
+    const auto on_refusal = [this](std::optional<core::Failure> failure) {
+      fail_soon(failure ? std::move(*failure) : left_waiting());
+    };
+    turn_ = transport_.pool_.borrow(request_, {[this](Pool::Loan loan) { send_on(std::move(loan)); }, on_refusal});
   }
 
   void overtaken() override {
-    deadline_ = after(transport_.executor_, {}, [this, failure = crowded_out()] { finish(failure); });
-    stream_.reset();
-    dial_ = {};
+    fail_soon(left_waiting());
+    leave();
   }
 
-  [[nodiscard]] core::Failure crowded_out() const {
+  void fail_soon(core::Failure failure) {
+    deadline_ = after(transport_.executor_, {}, [this, failure = std::move(failure)] { finish(failure); });
+  }
+
+  /// A queue is the server's slowness only while the server answers.
+  [[nodiscard]] core::Failure left_waiting() const {
+    const bool answers = transport_.answers_ != answers_at_start_;
     return {.code = Errc::timed_out,
-            .diagnostic = server() + " is not keeping up: requests are queueing for the " +
-                          std::to_string(RequestLimiter::count) +
-                          " connections to it. Check its load and its throttling, or renew fewer Leases less often.",
-            .maybe_applied = stream_ != nullptr};
+            .diagnostic = server() + (answers ? " is not keeping up: requests are queueing for connections to it. "
+                                                "Check its load and its throttling, or renew fewer Leases less often."
+                                              : " is unreachable, or too slow to answer. Check its load, and the "
+                                                "network, DNS and firewalls on the way to it."),
+            .maybe_applied = loan_.stream != nullptr};
   }
 
-  void send_on(std::unique_ptr<Stream> stream) {
-    stream_ = std::move(stream);
-    stream_->send(serialize(request_, transport_.route()));
-    stream_->receive({[this](std::string_view bytes) { on_bytes(bytes); },
-                      [this](core::Failure failure) { on_close(std::move(failure)); }});
+  void send_on(Pool::Loan loan) {
+    loan_ = std::move(loan);
+    loan_.stream->send(serialize(request_, transport_.route()));
+    loan_.stream->receive({[this](std::string_view bytes) { on_bytes(bytes); },
+                           [this](core::Failure failure) { on_close(std::move(failure)); }});
     if (request_.long_poll) {
-      transport_.limiter_.leave(*this, false);
+      transport_.limiter_.leave(*this);
     }
   }
 
@@ -129,23 +107,20 @@ class Transport::Exchange final : public RequestLimiter::Entry, public std::enab
     auto failure = parser_->feed(bytes);
     if (parser_->is_streaming() && !was_streaming) {
       deadline_ = after(transport_.executor_, request_.stream_lifetime, [this] { finish(parser_->take_response()); });
-      transport_.limiter_.leave(*this, false);
+      transport_.pool_.write_off(loan_.id);
+      transport_.limiter_.leave(*this);
     }
     if (parser_->is_streaming() && !deliver_lines()) {
       return;
     }
     if (failure) {
       failure->diagnostic = server() + " " + failure->diagnostic;
+      close();
       finish(std::move(*failure));
     } else if (parser_->is_done()) {
-      const bool reusable = parser_->leaves_connection_clean();
       auto response = parser_->take_response();
-      // A connection stays with its server, and behind one address there may be a better one.
-      const bool clean = reusable && is_routine(response.status);
-      if (clean) {
-        transport_.pool_.put(std::move(stream_), generation_);
-      }
-      transport_.limiter_.leave(*this, clean);
+      ++transport_.answers_;
+      transport_.pool_.give_back(std::move(loan_), *parser_, response.status);
       finish(std::move(response));
     }
   }
@@ -170,6 +145,7 @@ class Transport::Exchange final : public RequestLimiter::Entry, public std::enab
   }
 
   void on_close(core::Failure failure) {
+    close();
     parser_->end_of_input();
     if (parser_->is_done() || parser_->is_streaming()) {
       finish(parser_->take_response());
@@ -181,10 +157,10 @@ class Transport::Exchange final : public RequestLimiter::Entry, public std::enab
 
   void time_out(const std::string& what) {
     if (!parser_) {
-      finish(crowded_out());
+      finish(left_waiting());
       return;
     }
-    const bool sent = stream_ != nullptr;
+    const bool sent = loan_.stream != nullptr;
     finish(core::Failure{.code = Errc::timed_out,
                          .diagnostic = server() + " " + (sent ? what : "could not be connected to") + " within " +
                                        format_duration(request_.timeout) +
@@ -192,23 +168,36 @@ class Transport::Exchange final : public RequestLimiter::Entry, public std::enab
                          .maybe_applied = sent});
   }
 
+  void close() {
+    loan_.stream.reset();
+    transport_.pool_.write_off(loan_.id);
+  }
+
+  void leave() {
+    turn_ = {};
+    if (loan_.stream && streams()) {
+      close();
+    } else if (loan_.stream) {
+      transport_.pool_.abandon(std::move(loan_), std::move(parser_));
+    }
+    transport_.limiter_.leave(*this);
+  }
+
   void finish(Outcome outcome) {
-    stream_.reset();
-    dial_ = {};
     deadline_ = {};
     line_deadline_ = {};
-    transport_.limiter_.leave(*this, false);
+    leave();
     std::exchange(handlers_.on_end, nullptr)(std::move(outcome));
   }
 
   Transport& transport_;
   Request request_;
   Handlers handlers_;
-  std::uint64_t generation_ = 0;
-  /// Empty until it is admitted.
-  std::optional<ReplyParser> parser_;
-  std::unique_ptr<Stream> stream_;
-  Operation dial_;
+  std::uint64_t answers_at_start_ = transport_.answers_;
+  /// Null until it is admitted.
+  std::unique_ptr<ReplyParser> parser_;
+  Pool::Loan loan_;
+  Operation turn_;
   Operation deadline_;
   Operation line_deadline_;
 };

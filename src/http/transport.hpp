@@ -36,6 +36,7 @@ class Transport {
   Dialer dialer_;
   Pool pool_;
   RequestLimiter limiter_;
+  std::uint64_t answers_ = 0;
 };
 
 }  // namespace leasehold::detail::http

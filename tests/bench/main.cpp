@@ -45,6 +45,13 @@ TEST_CASE("shards") {
   measure_shards();
 }
 
+TEST_CASE("overload") {
+  start_server();
+  measure_overload();
+}
+
+TEST_CASE("crowded-agent") { measure_crowded_agent(); }
+
 TEST_CASE("shards-largest", "[.]") {
   start_server();
   measure_largest_group();

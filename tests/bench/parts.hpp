@@ -19,5 +19,7 @@ void hold_a_thousand(std::chrono::seconds time);
 void measure_growth();
 void measure_shards();
 void measure_largest_group();
+void measure_overload();
+void measure_crowded_agent();
 
 }  // namespace bench

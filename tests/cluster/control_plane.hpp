@@ -62,6 +62,7 @@ class ControlPlane {
   void start_afresh(const std::string& program, const Words& flags);
   void kill_etcd() { etcd_.reset(); }
   void kill_api_server() { api_server_.reset(); }
+  void signal_api_server(int number) { api_server_->signal(number); }
 
   void save_snapshot() const;
   /// With both servers down.

@@ -42,6 +42,20 @@ inline void check_silent_connections(Arena& contest) {
   CHECK(contest.checked_terms() == 2);
 }
 
+inline void check_slow_replies(Arena& contest) {
+  const Words timings{"--lease-duration=9s", "--renew-deadline=6s"};
+  Relay relay{contest.server_port()};
+  contest.lead(relay.port(), timings);
+  contest.follow(relay.port(), timings);
+  contest.await_renewals(2);
+  const int before = relay.accepted();
+  relay.delay_replies(2s);
+  contest.await_renewals(6);
+  CHECK(relay.accepted() - before <= 4);
+  CHECK(contest.checked_terms() == 1);
+  relay.delay_replies(0s);
+}
+
 inline void check_pause(Arena& contest) {
   Relay relay{contest.server_port()};
   auto& first = contest.lead(relay.port());

@@ -20,6 +20,11 @@ TEST_CASE("connections that go silent cost neither the term nor the succession",
   check_silent_connections(contest);
 }
 
+TEST_CASE("slow replies cost neither the term nor many connections", "[faults]") {
+  Contest contest;
+  check_slow_replies(contest);
+}
+
 TEST_CASE("a paused leader knows on waking, with no help from the network", "[faults]") {
   Contest contest;
   check_pause(contest);

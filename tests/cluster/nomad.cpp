@@ -26,6 +26,11 @@ TEST_CASE("on Nomad, connections that go silent cost neither the term nor the su
   check_silent_connections(contest);
 }
 
+TEST_CASE("on Nomad, slow replies cost neither the term nor many connections", "[nomad-faults]") {
+  NomadContest contest;
+  check_slow_replies(contest);
+}
+
 TEST_CASE("on Nomad, a paused leader knows on waking", "[nomad-faults]") {
   NomadContest contest;
   check_pause(contest);

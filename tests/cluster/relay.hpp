@@ -4,10 +4,41 @@
 #include "sockets.hpp"
 
 #include <atomic>
+#include <condition_variable>
+#include <deque>
 #include <functional>
+#include <mutex>
 #include <thread>
 
 namespace test {
+
+/// Hands bytes from one thread to another, each piece after its own delay.
+class DelayLine {
+ public:
+  /// Returns false for no bytes, which stand for the end.
+  bool put(const std::string& bytes, std::chrono::milliseconds delay) {
+    const std::scoped_lock lock{mutex_};
+    pieces_.emplace_back(std::chrono::steady_clock::now() + (bytes.empty() ? std::chrono::milliseconds{} : delay),
+                         bytes);
+    filled_.notify_one();
+    return !bytes.empty();
+  }
+
+  std::string take() {
+    std::unique_lock lock{mutex_};
+    filled_.wait(lock, [this] { return !pieces_.empty(); });
+    auto [due, bytes] = std::move(pieces_.front());
+    pieces_.pop_front();
+    lock.unlock();
+    std::this_thread::sleep_until(due);
+    return bytes;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable filled_;
+  std::deque<std::pair<std::chrono::steady_clock::time_point, std::string>> pieces_;
+};
 
 /// Stands between one replica and the API server, and breaks the network on demand.
 class Relay {
@@ -64,21 +95,29 @@ class Relay {
       intercept(client, *server);
       return;
     }
-    const auto pump = [&](Peer& from, Peer& to) {
-      for (auto bytes = from.read_some(); !bytes.empty(); bytes = from.read_some()) {
-        std::this_thread::sleep_for(&to == &client ? delay_.load() : std::chrono::milliseconds{});
-        while (mode_ == Mode::partitioned) {
-          std::this_thread::sleep_for(std::chrono::milliseconds{2});
-        }
-        if (generation == generation_) {
-          to.write(bytes);
-        }
+    const auto pass_on = [&](Peer& to, const std::string& bytes) {
+      while (mode_ == Mode::partitioned) {
+        std::this_thread::sleep_for(std::chrono::milliseconds{2});
       }
-      to.shut_down();
+      if (bytes.empty()) {
+        to.shut_down();
+      } else if (generation == generation_) {
+        to.write(bytes);
+      }
+      return !bytes.empty();
     };
-    const std::jthread replies{[&] { pump(*server, client); }};
+    DelayLine replies;
+    const std::jthread reader{[&] {
+      while (replies.put(server->read_some(), delay_)) {
+      }
+    }};
+    const std::jthread writer{[&] {
+      while (pass_on(client, replies.take())) {
+      }
+    }};
     ++open_;
-    pump(client, *server);
+    while (pass_on(*server, client.read_some())) {
+    }
     --open_;
   }
 

@@ -80,7 +80,7 @@ TEST_CASE("shards on Kubernetes never overlap through a pause, a partition and a
   ShardProcesses group{1000, brisk("x") + Words{"--kubeconfig", contest.kubeconfig()}};
   group.join();
   auto& paused = group.join();
-  group.join({"--kubeconfig", contest.kubeconfig({.port = relay.port()})});
+  auto& cut_off = group.join({"--kubeconfig", contest.kubeconfig({.port = relay.port()})});
   REQUIRE(eventually([&] { return group.is_spread_over(3); }));
 
   paused.freeze(SIGSTOP);
@@ -91,6 +91,7 @@ TEST_CASE("shards on Kubernetes never overlap through a pause, a partition and a
   relay.set(Relay::Mode::partitioned);
   contest.delete_lease();
   REQUIRE(eventually([&] { return group.is_spread_over(2); }));
+  CHECK_THAT(cut_off.process.err(), contains("the network, DNS and firewalls") && !contains("not keeping up"));
   relay.set(Relay::Mode::passing);
   REQUIRE(eventually([&] { return group.is_spread_over(3); }));
   CHECK(group.violations() == 0);
@@ -152,6 +153,22 @@ TEST_CASE("shards on Nomad move on a stop and a kill, at the most that a Variabl
   CHECK(run({LEASEHOLD_COMMAND, "doctor", "--backend=nomad", "--name=g"}, environment).code == 0);
   CHECK_THAT(run({LEASEHOLD_COMMAND, "shards", "--backend=nomad", "--name=g", "--count=32769"}, environment).err,
              contains("is not from 1 to 32768"));
+}
+
+TEST_CASE("twenty members leave room on one Nomad agent", "[nomad]") {
+  auto& nomad = NomadCluster::shared();
+  const auto environment = nomad.environment(nomad.port(), nomad.management_token());
+  ShardProcesses group{100, {"--backend=nomad", "--name=crowd", "--rebalance-after=0"}, environment};
+  while (group.members().size() < 20) {
+    group.join();
+  }
+  REQUIRE(eventually([&] { return group.is_spread_over(20); }));
+  const Words status{LEASEHOLD_COMMAND, "status", "--backend=nomad", "--name=crowd"};
+  CHECK(eventually([&] { return run(status, environment).code == 0; }));
+  CHECK(group.violations() == 0);
+  for (const auto& member : group.members()) {
+    CHECK_THAT(member.process.err(), !contains("the session has ended"));
+  }
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ struct Caller final : http::RequestLimiter::Entry {
       : told{story}, name{std::move(label)}, asks{.priority = priority, .sender = sender} {}
 
   http::Request& request() override { return asks; }
-  void admitted(bool /*after_reply*/) override { told += name.empty() ? "" : name + " "; }
+  void admitted() override { told += name.empty() ? "" : name + " "; }
   void overtaken() override { told += "-" + name + " "; }
 
   std::string& told;
@@ -49,7 +49,7 @@ TEST_CASE("renewals go before acquisitions, and Events last") {
   room.enter("renewal", Priority::urgent);
   CHECK(room.story.empty());
   for (Caller& caller : room.callers) {
-    room.limiter.leave(caller, true);
+    room.limiter.leave(caller);
   }
   CHECK(room.story == "renewal claim event ");
 }
@@ -62,8 +62,8 @@ TEST_CASE("a resend takes the place of a request that never left, and needs no f
   Caller& resend = room.callers.emplace_back(room.story, "a2", Priority::urgent, 1);
   resend.asks.fresh_connection = true;
   room.limiter.enter(resend, http::RequestLimiter::Time::now() + 1s);
-  room.limiter.leave(room.callers[0], true);
-  room.limiter.leave(room.callers[1], true);
+  room.limiter.leave(room.callers[0]);
+  room.limiter.leave(room.callers[1]);
   CHECK(room.story == "-a1 a2 b ");
   CHECK_FALSE(resend.asks.fresh_connection);
 }
@@ -93,13 +93,20 @@ TEST_CASE("one slow Lease does not hold up the rest") {
   leasehold::LeaseLock slow{client.client, "slow"};
   std::vector<leasehold::Operation> hanging;
   std::string diagnostic;
-  while (hanging.size() < http::RequestLimiter::count) {
-    hanging.push_back(
-        slow.read({1h, true, true}, [&](const core::Reply& reply) { diagnostic = failure_in(reply).diagnostic; }));
-  }
-  run_until(client.io, [&] { return server.requests().size() == hanging.size(); });
-  client.io.run_for(150ms);  // Only a request that has had some time can be made to give way.
-  CHECK(client.try_read() == "no error");
+  const auto crowd_out = [&](std::size_t more) {
+    while (more-- > 0) {
+      const auto sent = server.requests().size();
+      hanging.push_back(
+          slow.read({1h, true, true}, [&](const core::Reply& reply) { diagnostic = failure_in(reply).diagnostic; }));
+      run_until(client.io, [&] { return server.requests().size() > sent; });
+    }
+    client.io.run_for(150ms);  // Only a request that has had some time can be made to give way.
+    return client.try_read();
+  };
+  CHECK(crowd_out(http::RequestLimiter::count) == "no error");
+  CHECK_THAT(diagnostic, contains("is unreachable, or too slow"));
+  // By now the server has answered something.
+  CHECK(crowd_out(1) == "no error");
   CHECK_THAT(diagnostic, contains("is not keeping up"));
 }
 

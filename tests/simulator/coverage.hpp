@@ -120,6 +120,9 @@
   X(client_given_term, "rule 34: term lent to a client")                      \
   X(client_left_work, "rule 34: a dead client's deadline is waited out")      \
   X(client_stopped_reading, "rule 34: renewals stop for an unread line")      \
+  X(slow_replies_survived, "rule 41: slow replies cost few connections")      \
+  X(blip_survived, "rule 41: a loaded server's blip costs no term")           \
+  X(overload_recovered, "rule 41: an overloaded server recovers")             \
   X(collected, "rule 23: Lease collected")
 
 namespace simulator {

@@ -114,10 +114,10 @@ mutant "rule 9: an empty Lease with a live mark is free at first" replica.cpp de
   "&& !has_live_mark(*after));" ");"
 mutant "rule 10: a silent watch is never checked" replica.cpp detail/common/watcher.hpp \
   "(is_live() ? tolerated_silence :" "(is_live() ? 1000 * tolerated_silence :"
-mutant "rule 11: a resend uses the same connection" replica.cpp detail/common/object_sync.hpp \
-  "delivery{timeout_, writes_.wants_fresh_connection()," "delivery{timeout_, false,"
+mutant "rule 11: a resend uses the same connection" replica.cpp detail/common/retry_schedule.hpp \
+  "const bool fresh = wants_fresh_connection();" "const bool fresh = false;"
 mutant "rule 11: resends keep their pace near the deadline" replica.cpp detail/common/retry_schedule.hpp \
-  "sent_ + period_ / 4, sent_ + period_" "sent_ + period_, sent_ + period_"
+  "could_be_in_time ? hurried : never" "never"
 mutant "rule 11: a leader backs off like a follower" replica.cpp detail/common/retry_schedule.hpp \
   "needed_by == never ? period_ : period_ / 4" "period_"
 mutant "rule 11: failures are retried with no pause" replica.cpp detail/common/retry_schedule.hpp \

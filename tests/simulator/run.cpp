@@ -5,6 +5,7 @@
 #include "faults.hpp"
 #include "fleet.hpp"
 #include "group.hpp"
+#include "overload.hpp"
 #include "recipe_run.hpp"
 #include "shards.hpp"
 #include "witness.hpp"
@@ -181,6 +182,8 @@ Result run(std::uint64_t seed, bool with_timeline) {
   try {
     if (seed % 10 == 7) {
       std::array{play_slots, play_once, play_sidecar}.at(seed / 10 % 3)(world);
+    } else if (seed % 50 == 3) {
+      play_overload(world);
     } else if (seed % 10 == 5) {
       play_shards(world);
     } else {

@@ -48,7 +48,8 @@ class ShardMember final : public Driven<shards::ShardsMachine> {
                                                  .seed = group.world.bits(),
                                                  .spreads_load = true},
                                       .rebalance_after = group.rebalance_after,
-                                      .note_bytes = 4096}},
+                                      .note_bytes = 4096,
+                                      .rations_watches = group.world.percent(30)}},
         group_{group},
         work_(count) {}
 

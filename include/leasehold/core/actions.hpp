@@ -25,6 +25,8 @@ struct Delivery {
   bool urgent = false;
   /// The time-out begins only once there are credentials, which a plugin may take a minute to fetch.
   bool awaits_login = false;
+  /// It wants a fresh connection, and a term is about to end without it, so that is worth a dial of its own.
+  bool last_chance = false;
 };
 
 /// Read the object, consistently, and pass the outcome to on_reply().

@@ -23,6 +23,8 @@ class NomadStore final : public Store {
 
   /// A Variable holds 64 KiB, of which the spec takes some.
   [[nodiscard]] std::size_t note_bytes() const override { return std::size_t{60} << 10U; }
+  /// An agent takes 100 connections from one address.
+  [[nodiscard]] bool rations_watches() const override { return true; }
 
  private:
   nomad::Client client_;

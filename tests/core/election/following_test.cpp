@@ -154,11 +154,20 @@ TEST_CASE("a release of an old copy does not vouch for the holder that it overwr
   CHECK(me.sees(released(3)).next_write() >= 15s);
 }
 
-TEST_CASE("a silent watch is checked on a fresh connection, and replaced if it missed something", "[rule-10]") {
+TEST_CASE("a silent watch is checked, and replaced if it missed something", "[rule-10]") {
   Story me;
   me.sees(held_by("b", 1, 30s)).at(10s);
   REQUIRE(me.times<Read>() == Times{10s});
-  CHECK(me.last<Read>().delivery.fresh_connection);
+  CHECK_FALSE(me.last<Read>().delivery.fresh_connection);
+  SECTION("the check is unanswered") {
+    CHECK(me.at(33s).times<Read>() == Times{10s, 12s, 16s, 24s, 32s});
+    CHECK(me.last<Read>().delivery.fresh_connection);
+  }
+  SECTION("its successor misses one too") {
+    me.hears(me.last<Read>().id, held_by("b", 5, 30s)).sees(held_by("b", 5, 30s));
+    CHECK(me.at(20s).hears(me.last<Read>().id, held_by("b", 6, 30s)).count<Watch>() == 2);
+    CHECK(me.at(30s).hears(me.last<Read>().id, held_by("b", 7, 30s)).count<Watch>() == 3);
+  }
   SECTION("it missed nothing") {
     CHECK(me.hears(me.last<Read>().id, held_by("b", 1, 30s)).at(20s).times<Read>() == Times{10s, 20s});
     CHECK(me.count<Watch>() == 1);

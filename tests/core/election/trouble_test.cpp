@@ -14,7 +14,37 @@ TEST_CASE("an unanswered renewal is sent again on a fresh connection, more often
   CHECK_FALSE(me.at(2s).last<Write>().delivery.fresh_connection);
   CHECK(me.at(4s).last<Write>().delivery.fresh_connection);
   CHECK(me.at(8s).count<core::Cancel>() == 0);
-  CHECK(me.at(20s).times<Write>() == Times{0s, 2s, 4s, 6s, 8s, 8500ms, 9s, 9500ms});
+  CHECK(me.at(20s).times<Write>() == Times{0s, 2s, 4s, 8s, 8500ms, 9s, 9500ms});
+}
+
+TEST_CASE("a reply is not late while the last ones were as slow, even near the deadline", "[rule-11]") {
+  Story me;
+  me.leads();
+  const auto first = me.at(2s).last<Write>();
+  me.at(6900ms).hears(first.id, stored(first, 11));
+  const auto resent = me.count<Write>();
+  for (core::Version round = 1; round <= 10; ++round) {
+    CHECK_FALSE(me.last<Write>().delivery.fresh_connection);
+    me.at(6900ms + 4900ms * round).accepts(11 + round);
+  }
+  CHECK(me.count<Write>() == resent + 10);
+  CHECK(me.leading());
+}
+
+TEST_CASE("a follower gives way to a server under strain, but not to one that is down", "[rule-11]") {
+  const auto longest_pause = [](Errc code) {
+    Story me;
+    me.sees_no_lease(1);
+    Time longest{};
+    for (Time sent{}; sent < 2min;) {
+      const Time next = me.hears(me.last<Write>().id, code).next_write();
+      longest = std::max(longest, next - std::exchange(sent, next));
+    }
+    return longest;
+  };
+  CHECK(longest_pause(Errc::unreachable) <= 2s);
+  const Time throttled = longest_pause(Errc::throttled);
+  CHECK((throttled > 6s && throttled <= 8s));
 }
 
 TEST_CASE("requests in flight are bounded, and the oldest is still heard", "[rule-11]") {

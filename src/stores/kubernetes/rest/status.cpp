@@ -69,7 +69,8 @@ std::string explain_throttling(const http::Response& response, const Json& statu
   }
   // Priority and fairness answers in plain text, and names the FlowSchema.
   const bool by_flow_schema = status.is_null() && !response.extension("x-kubernetes-pf-flowschema-uid").empty();
-  return by_flow_schema ? "the server is throttling requests (429). If that lasts, give this user a FlowSchema."
+  return by_flow_schema ? "the server is throttling requests (429). If that lasts, have a FlowSchema send this user's "
+                          "requests to a priority level that is not crowded, such as leader-election."
                         : "the server, or a gateway before it, is throttling requests (429).";
 }
 

@@ -25,7 +25,6 @@ void WatchStream::list() {
   }
   // Behind a backlog it would be late for every follower, and each would then poll.
   delivery_.urgent = covers_namespace();
-  delivery_.fresh_connection = delivery_.fresh_connection || delivery_.urgent;
   stream_ = watch_collection({objects_}, delivery_, [this](CollectionEvent event) {
     const auto self = shared_from_this();
     std::visit([this](auto& each) { hear(std::move(each)); }, event);

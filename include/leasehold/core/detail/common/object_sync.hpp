@@ -6,6 +6,7 @@
 #include <leasehold/core/detail/common/random.hpp>
 #include <leasehold/core/detail/common/requests.hpp>
 #include <leasehold/core/detail/common/retry_schedule.hpp>
+#include <leasehold/core/detail/common/round_trips.hpp>
 #include <leasehold/core/detail/common/step.hpp>
 #include <leasehold/core/detail/common/watcher.hpp>
 #include <leasehold/core/record.hpp>
@@ -37,6 +38,7 @@ class ObjectSync {
   ObjectSync(const Timings& timings, Random& random, RequestId first_id)
       : timeout_{timings.renew_deadline},
         requests_{first_id},
+        round_trips_{timings.lease_duration},
         reads_{timings.retry_period, random.next()},
         writes_{timings.retry_period, random.next()},
         watcher_{timings, random.next()} {}
@@ -51,10 +53,8 @@ class ObjectSync {
   }
 
   /// Opens a write, whose record the caller fills in.
-  BasicWrite<Object> open_write(Step& step, bool urgent = false) {
-    const Delivery delivery{timeout_, writes_.wants_fresh_connection(), urgent};
-    const RequestId id = requests_.open(step, Request::Kind::write, latest_.revision());
-    writes_.sent(step.now(), id);
+  BasicWrite<Object> open_write(Step& step, Instant needed_by = never, bool urgent = false) {
+    const auto [id, delivery] = open(step, Request::Kind::write, needed_by, urgent);
     return {id, delivery, {}};
   }
 
@@ -67,24 +67,36 @@ class ObjectSync {
     reporter_.worked(step, FailureReporter::Source::write);
   }
 
+  /// The same, for a write that is known to have been `sent` then. The watch may tell of it before its reply does.
+  void write_landed(Step& step, Instant sent) {
+    round_trips_.measure(sent, step.now());
+    write_landed(step);
+  }
+
   void writes_not_needed(Step& step) { reporter_.forget(step, FailureReporter::Source::write); }
 
   /// Sends the reads and the watch that are due.
   void read_and_watch(Step& step, const SyncNeeds& needs) {
+    if (!needs.watches) {
+      watcher_.replace(step);
+    }
     if (const auto id = needs.watches ? watcher_.open_if_due(step, requests_, latest_.revision()) : std::nullopt) {
       step.emit(BasicWatch<Object>{*id, {timeout_, watcher_.take_fresh_connection()}});
     }
+    const Duration slack = round_trips_.at(step.now()).patience;
+    const Duration poll_period = std::max(needs.poll_period.value_or(Duration{}), slack);
     const Instant check_due = needs.poll_period || watcher_.is_live()
-                                  ? watcher_.read_due(needs.tolerated_silence, needs.poll_period.value_or(Duration{}))
+                                  ? watcher_.read_due(std::max(needs.tolerated_silence, slack), poll_period)
                                   : never;
-    const auto due = [&] { return outdated_ ? reads_.due(needs.needed_by) : std::max(check_due, reads_.due(never)); };
+    // A term depends on its renewals, not on checks of its watch.
+    const Instant needed_by = needs.urgent && !outdated_ ? never : needs.needed_by;
+    const auto due = [&] { return std::max(outdated_ ? long_ago : check_due, reads_.due(needed_by)); };
     if (!step.wait_until(due())) {
       return;
     }
     const bool probe = !outdated_ && watcher_.is_open();
-    const Delivery delivery{timeout_, probe || reads_.wants_fresh_connection(), needs.urgent && !probe};
-    const RequestId id = requests_.open(step, probe ? Request::Kind::probe : Request::Kind::read, latest_.revision());
-    reads_.sent(step.now(), id);
+    const auto [id, delivery] =
+        open(step, probe ? Request::Kind::probe : Request::Kind::read, needed_by, needs.urgent && !probe);
     step.emit(BasicRead<Object>{id, delivery});
     step.set_alarm(due());
   }
@@ -105,7 +117,8 @@ class ObjectSync {
     if (!request) {
       return std::nullopt;
     }
-    retries_of(*request).answered();
+    retries_of(request->kind).answered();
+    round_trips_.measure(request->sent, step.now());
     const bool asked_since = request->revision == latest_.revision();
     if (request->kind != Request::Kind::write) {
       reads_.succeeded();
@@ -131,7 +144,10 @@ class ObjectSync {
       return;
     }
     if (failure.code != Errc::timed_out) {
-      retries_of(*request).answered();
+      retries_of(request->kind).answered();
+    }
+    if (failure.code == Errc::conflict) {
+      round_trips_.measure(request->sent, step.now());
     }
     if (request->kind != Request::Kind::write) {
       reads_.failed(step.now(), id, failure);
@@ -148,7 +164,16 @@ class ObjectSync {
   }
 
  private:
-  RetrySchedule& retries_of(const Request& request) { return request.kind == Request::Kind::write ? writes_ : reads_; }
+  RetrySchedule& retries_of(Request::Kind kind) { return kind == Request::Kind::write ? writes_ : reads_; }
+
+  std::pair<RequestId, Delivery> open(Step& step, Request::Kind kind, Instant needed_by, bool urgent) {
+    Delivery delivery = retries_of(kind).delivery(step.now(), needed_by);
+    delivery.timeout = timeout_;
+    delivery.urgent = urgent;
+    const RequestId id = requests_.open(step, kind, latest_.revision());
+    retries_of(kind).sent(step.now(), id, round_trips_.at(step.now()));
+    return {id, delivery};
+  }
 
   void watch_failed(Step& step, RequestId id, const Failure& failure) {
     watcher_.ended(step, failure, latest_.known());
@@ -188,6 +213,7 @@ class ObjectSync {
   Duration timeout_;
   LatestRecord<Object> latest_;
   Requests requests_;
+  RoundTrips round_trips_;
   RetrySchedule reads_;
   RetrySchedule writes_;
   Watcher watcher_;

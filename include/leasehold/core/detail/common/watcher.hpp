@@ -78,10 +78,14 @@ class Watcher {
                                                   ", which slows a hand-over, because " + *refusal_});
     }
     const bool missed = silent && open_->delivered != version;
-    if (missed && is_live()) {
-      report_miss(step, read.sent - open_->delivered_at);
+    if (!missed || !is_live()) {
+      return missed;
     }
-    return missed;
+    report_miss(step, read.sent - open_->delivered_at);
+    // A server under load delays every watch, and a new one costs it a handshake. Reads stand in meanwhile.
+    const bool replaces = step.reached(may_replace_at_);
+    may_replace_at_ = replaces ? step.now() + timings_.lease_duration : may_replace_at_;
+    return replaces;
   }
 
   void ended(Step& step, const Failure& failure, bool record_known) {
@@ -160,6 +164,7 @@ class Watcher {
   std::optional<Open> open_;
   Instant checked_ = long_ago;
   Instant missed_at_ = long_ago;
+  Instant may_replace_at_ = long_ago;
   bool failing_ = false;
   bool replaced_ = false;
   std::optional<std::string> refusal_;

@@ -161,7 +161,7 @@ class ElectionMachine {
   }
 
   void on_acknowledged(Step& step, const Attempt& attempt) {
-    state_.sync.write_landed(step);
+    state_.sync.write_landed(step, attempt.sent);
     const Instant deadline = attempt.sent + state_.timings().renew_deadline;
     if (state_.lifecycle.renews(step.now())) {
       state_.lifecycle.extend(step, deadline);
@@ -223,13 +223,16 @@ class ElectionMachine {
   [[nodiscard]] SyncNeeds sync_needs() const {
     const Duration third =
         (is_held(record()) ? state_.expiry.duration_of(*record()) : state_.timings().lease_duration) / 3;
+    // Nobody competes for a session, so it is not worth the connection that a watch takes.
+    const bool watches = state_.kind() != LeaseKind::session;
     if (state_.lifecycle.in_term()) {
       // A leader does not poll: its renewals tell it as much.
-      return {std::max(third, 2 * state_.timings().retry_period), std::nullopt, state_.lifecycle.needed_by(), true};
+      return {std::max(third, 2 * state_.timings().retry_period), std::nullopt, state_.lifecycle.needed_by(), true,
+              watches};
     }
     // The others hold back for only one period.
     return {third, state_.timings().retry_period / (state_.priorities.expects_turn(record()) ? 4 : 1),
-            state_.lifecycle.needed_by()};
+            state_.lifecycle.needed_by(), false, watches};
   }
 
   void announce_leader(Step& step) {

@@ -75,7 +75,7 @@ class ElectionWriter {
     if (purpose == Purpose::release && state.expiry.is_our_grant(state.record())) {
       state.coordination->refuse_grant(step.now(), *state.record());
     }
-    Write write = state.sync.open_write(step, purpose == Purpose::renewal);
+    Write write = state.sync.open_write(step, state.lifecycle.needed_by(), purpose == Purpose::renewal);
     write.record = state.record().value_or(Record{});
     for (const auto& [key, text] : state.settings.notes) {
       write.record.notes[key] = text;

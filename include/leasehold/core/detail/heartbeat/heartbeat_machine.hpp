@@ -128,7 +128,7 @@ class HeartbeatMachine {
     }
     const Instant needed_by = stopping() ? gives_up_at_ : deadline();
     if (step.wait_until(write_wanted_from()) && step.wait_until(sync_.write_due(needed_by))) {
-      write(step);
+      write(step, needed_by);
       step.set_alarm(sync_.write_due(needed_by));
     }
     other_kind_notice_.report(step, other_kind());
@@ -149,8 +149,8 @@ class HeartbeatMachine {
     return own_writes_.owns() ? renewals_.after(acknowledged_) : long_ago;
   }
 
-  void write(Step& step) {
-    Write write = sync_.open_write(step, alive_);
+  void write(Step& step, Instant needed_by) {
+    Write write = sync_.open_write(step, needed_by, alive_);
     write.record = record().value_or(Record{});
     write.record.notes[kind_note] = "heartbeat";
     const Purpose purpose = own_writes_.owns() ? Purpose::renewal : Purpose::claim;

@@ -117,7 +117,7 @@ class MembershipMachine {
   void on_watch_event(MembershipStep& step, const Listed& /*listed*/) {
     watch_->last_event = last_news_ = step.now();
     watch_->listed = true;
-    list_timeout_ = timings_.retry_period;
+    list_timeout_ = std::max(timings_.retry_period, std::min(2 * (step.now() - watch_->sent), timings_.renew_deadline));
     reporter_.worked(step, FailureReporter::Source::read);
     table_.end_list(watch_->sent, step.now(), std::exchange(outage_, false));
   }
@@ -201,7 +201,7 @@ class MembershipMachine {
     }
     const auto check = std::ranges::find(pending_, State::alive, &Pending::state);
     return std::min(watch_->last_event + std::min(timings_.lease_duration / 3, timings_.renew_deadline / 2),
-                    check == pending_.end() ? never : check->sent + timings_.retry_period);
+                    check == pending_.end() ? never : check->sent + list_timeout_);
   }
 
   void keep_watch_open(MembershipStep& step) {
@@ -261,7 +261,7 @@ class MembershipMachine {
   std::optional<Watch> watch_;
   std::vector<Pending> pending_;
   RequestId last_id_ = 0;
-  /// How long a list may make no progress.
+  /// How long a list may make no progress, or a check take. It follows the time that the last list took.
   Duration list_timeout_;
   Instant last_news_ = long_ago;
   Instant wake_ = long_ago;

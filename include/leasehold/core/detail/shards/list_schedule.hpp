@@ -54,7 +54,7 @@ class ListSchedule {
     }
     retries_.succeeded();
     reporter_.worked(step, FailureReporter::Source::read);
-    patience_ = timings_.retry_period;
+    patience_ = std::max(timings_.retry_period, 2 * (step.now() - sent_at_));
     listed_at_ = step.now();
     return true;
   }

@@ -86,8 +86,8 @@ class SessionExpiry {
     }
   }
 
-  /// A neighbour is watched. Any other costs no request until there is cause.
-  void proceed(ShardsContext& context, ShardsStep& step, bool is_neighbour) {
+  /// A neighbour is watched, or else polled. Any other costs no request until there is cause.
+  void proceed(ShardsContext& context, ShardsStep& step, bool is_neighbour, bool may_watch) {
     step.set_alarm(missing_until_);
     const bool collectable = standing_ == Standing::stray && is_over(step.now());
     const bool decided = closed_ || missing_until_ != never;
@@ -106,7 +106,7 @@ class SessionExpiry {
     const bool needs_a_read = sync_->known() && !sync_->record();
     sync_->read_and_watch(step, {.tolerated_silence = needs_a_read ? Duration{} : tolerated_silence(context.timings()),
                                  .poll_period = context.timings().retry_period,
-                                 .watches = is_neighbour});
+                                 .watches = is_neighbour && may_watch});
   }
 
   void stop_following(ShardsStep& step) {

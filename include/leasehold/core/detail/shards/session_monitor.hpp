@@ -135,7 +135,7 @@ class SessionMonitor {
       const bool is_neighbour = watched < neighbours && session.standing() == Standing::member;
       watched += is_neighbour ? 1 : 0;
       silent += is_neighbour && session.is_silent(context_.timings()) ? 1U : 0U;
-      session.proceed(context_, step, is_neighbour);
+      session.proceed(context_, step, is_neighbour, watched == 1 || !context_.settings.rations_watches);
     }
     neighbours_are_silent_ = silent == neighbours;
   }

@@ -21,6 +21,8 @@ struct ShardsSettings {
   /// The room that the store has for the table.
   std::size_t note_bytes = 0;
   bool observes_only = false;
+  /// Watch only the first neighbour, and poll the others.
+  bool rations_watches = false;
 };
 
 /// Throws Error with Errc::invalid_options.

@@ -58,7 +58,10 @@ class TableSync {
   }
 
   void read_and_watch(ShardsStep& step) {
-    sync_.read_and_watch(step, {context_.timings().lease_duration / 3, context_.timings().retry_period});
+    const Timings& timings = context_.timings();
+    const bool hurries =
+        !step.wait_until(out_of_touch_at()) && step.wait_until(out_of_touch_at() - timings.retry_period);
+    sync_.read_and_watch(step, {timings.lease_duration / 3, timings.retry_period, hurries ? out_of_touch_at() : never});
   }
 
   /// Whether a write may be sent now. If not, it sets the alarm.

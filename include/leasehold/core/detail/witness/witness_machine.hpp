@@ -78,7 +78,7 @@ class WitnessMachine {
   }
 
   void release(Step& step) {
-    Write write = sync_.open_write(step, true);
+    Write write = sync_.open_write(step, never, true);
     write.record = *record();
     add_to_history(write.record, term_in(write.record.spec, step.wall(), Ending::witness));
     dead_.compose(step, write.id, Purpose::release, {}, write.record);
