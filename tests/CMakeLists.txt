@@ -138,8 +138,9 @@ target_compile_definitions(cluster_tests PRIVATE LEASEHOLD_HOST="$<TARGET_FILE:h
 add_dependencies(cluster_tests host witness_host preload examples)
 
 add_executable(jobs_tests jobs/once_test.cpp jobs/semaphore_test.cpp jobs/sidecar_test.cpp jobs/slots_test.cpp
-  jobs/stores_test.cpp)
+  jobs/signals_test.cpp jobs/stores_test.cpp jobs/success_test.cpp)
 target_link_libraries(jobs_tests PRIVATE control_plane Catch2::Catch2WithMain)
+add_dependencies(jobs_tests preload)
 
 add_executable(shards_tests
   background/background_shards_test.cpp cluster/shards.cpp core/shards/placement_test.cpp
@@ -163,7 +164,7 @@ foreach(group coordinated credentials uncoordinated election faults run access c
     mixed-releases)
   add_cluster_test(${group} cluster_tests "[${group}]")
 endforeach()
-foreach(group semaphore slots once sidecar jobs-file jobs-kubernetes jobs-nomad)
+foreach(group semaphore slots once success signals sidecar jobs-file jobs-kubernetes jobs-nomad)
   add_cluster_test(${group} jobs_tests "[${group}]")
 endforeach()
 add_cluster_test(shards shards_tests "[kubernetes]")

@@ -4,7 +4,7 @@ add_executable(leasehold_cli
   arguments.cpp doctor.cpp elect.cpp electors.cpp endpoints.cpp event_printer.cpp inheritance.cpp
   history_output.cpp listener.cpp main.cpp members.cpp output.cpp status.cpp step_down.cpp stores.cpp usage.cpp watch.cpp witness.cpp
   shards.cpp shards_doctor.cpp shards_status.cpp
-  run/descendants.cpp run/guard_process.cpp run/job.cpp run/run.cpp
+  run/descendants.cpp run/guard_process.cpp run/job.cpp run/key_recorder.cpp run/run.cpp run/signals.cpp
   observed_store.cpp sidecar/client_connection.cpp sidecar/sidecar.cpp sidecar/socket_file.cpp)
 set_target_properties(leasehold_cli PROPERTIES OUTPUT_NAME leasehold RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # For the plumbing in support/, of which it uses only what is whole in a header.

@@ -3,6 +3,7 @@
 
 #include "cli/flags.hpp"
 #include "cli/output.hpp"
+#include "cli/run/signals.hpp"
 #include "cli/usage.hpp"
 #include "support/strings.hpp"
 
@@ -175,7 +176,13 @@ void add_flags(CLI::App& command, RunFlags& flags) {
       "The command to run comes last, after --. It finds LEASEHOLD_IDENTITY, LEASEHOLD_LEASE and\nLEASEHOLD_TOKEN in "
       "its environment, and with --slots LEASEHOLD_SLOT.");
   begin_group(command, "The command");
-  add_duration(command, "--grace-period", flags.grace_period, "From SIGTERM to SIGKILL, when the term ends by choice");
+  add_duration(command, "--grace-period", flags.grace_period, "How long it has to stop, when the term ends by choice");
+  command
+      .add_option_function<std::string>(
+          "--stop-signal", [&flags](const std::string& text) { flags.stop_signal = parse_stop_signal(text); },
+          "What asks it to stop. This signal stops leasehold too")
+      ->type_name("SIGNAL")
+      ->default_str("SIGTERM");
   add_duration(command, "--timeout", flags.timeout, "Give up waiting for leadership after this long");
   command.add_flag("--once", flags.once,
                    "Exit 1 if the term ends first. Other replicas still run the command: see --once-per");

@@ -86,8 +86,7 @@ Electors::Electors(boost::asio::io_context& io, const CommonFlags& common, const
     : flags_{flags}, hooks_{std::move(hooks)}, leases_{lease_names(flags)} {
   const auto lease_options = checked_lease_options(common, flags, leases_);
   const auto address = flags.listen ? std::optional{ListenAddress::parse(*flags.listen)} : std::nullopt;
-  const auto store =
-      observed(chosen_store(common, lease_options).open({io.get_executor(), common.logger}), hooks_.leases);
+  store_ = observed(chosen_store(common, lease_options).open({io.get_executor(), common.logger}), hooks_.leases);
   Options options = flags.options;
   options.logger = common.logger;
   if (flags.witness_directory) {
@@ -97,13 +96,13 @@ Electors::Electors(boost::asio::io_context& io, const CommonFlags& common, const
     const SlotCallbacks callbacks{std::bind_front(&Electors::on_started, this),
                                   std::bind_front(&Electors::on_stopped, this),
                                   std::bind_front(&Electors::on_new_leader, this)};
-    semaphore_.emplace(store, flags.names.front(), *flags.slots, callbacks, options);
+    semaphore_.emplace(store_, flags.names.front(), *flags.slots, callbacks, options);
   } else {
     for (std::size_t index = 0; index < leases_.size(); ++index) {
       const Callbacks callbacks{std::bind_front(&Electors::on_started, this, index),
                                 std::bind_front(&Electors::on_stopped, this, index),
                                 std::bind_front(&Electors::on_new_leader, this, index)};
-      electors_.emplace_back(store->lock(leases_[index]), callbacks, options);
+      electors_.emplace_back(store_->lock(leases_[index]), callbacks, options);
     }
   }
   if (address) {

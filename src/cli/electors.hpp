@@ -57,6 +57,9 @@ class Electors {
     }
   }
 
+  /// The one that the electors use, which calls the hooks.
+  [[nodiscard]] const Store& store() const { return *store_; }
+
  private:
   [[nodiscard]] std::vector<Status> statuses() const;
   [[nodiscard]] Status status_of(std::size_t index) const;
@@ -71,6 +74,7 @@ class Electors {
   const ElectFlags& flags_;
   Hooks hooks_;
   std::vector<std::string> leases_;
+  std::shared_ptr<Store> store_;
   std::deque<Elector> electors_;
   std::optional<Semaphore> semaphore_;
   std::optional<Listener> listener_;

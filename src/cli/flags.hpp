@@ -8,6 +8,7 @@
 #include <leasehold/shard_options.hpp>
 
 #include <chrono>
+#include <csignal>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -51,6 +52,7 @@ struct RunFlags {
   ElectFlags election{};
   std::vector<std::string> command{};
   std::chrono::nanoseconds grace_period = std::chrono::seconds{15};
+  int stop_signal = SIGTERM;
   std::optional<std::chrono::nanoseconds> timeout{};
   bool once = false;
   std::optional<std::string> once_per{};

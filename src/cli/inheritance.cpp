@@ -29,11 +29,19 @@ void reset_inherited_state() {
   ::pthread_sigmask(SIG_UNBLOCK, &needed, nullptr);
 }
 
+void block_stop_signals() {
+  sigset_t signals{};
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
 const sigset_t& inherited_ignored_signals() {
   static const auto ignored = [] {
     sigset_t found{};
     sigemptyset(&found);
-    for (const int signal : passed_on_signals) {
+    for (int signal = 1; signal <= SIGRTMAX; ++signal) {
       if (struct sigaction action{}; ::sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) {
         sigaddset(&found, signal);
       }

@@ -2,6 +2,7 @@
 
 #include "cli/event_printer.hpp"
 #include "cli/flags.hpp"
+#include "cli/inheritance.hpp"
 #include "cli/output.hpp"
 
 #include <boost/asio/io_context.hpp>
@@ -50,6 +51,7 @@ class Session {
     signals_.async_wait([this](const boost::system::error_code&, int) { stop(); });
     events_.watch_reader();
     io_.run();
+    block_stop_signals();
     if (!failure_.empty()) {
       complain(failure_);
     }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <ctime>
@@ -38,8 +39,13 @@ void count_file_step() {
 }  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+/// It fails while there is a file TEST_DISK_FAULT.
 extern "C" int fsync(int file) {
   count_file_step();
+  if (file_in("TEST_DISK_FAULT")) {
+    errno = EIO;
+    return -1;
+  }
   return original<int(int)>("fsync")(file);
 }
 

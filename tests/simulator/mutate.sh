@@ -214,6 +214,12 @@ mutant "rule 33: a job that was told to stop is recorded" once.cpp detail/once/o
   "end == JobEnd::by_itself && " ""
 mutant "rule 33: a new key replaces the others" once.cpp detail/once/once_machine.hpp \
   "most_done_keys - 1" "std::size_t{0}"
+mutant "rule 33: a successor does not wait for a late key" once.cpp detail/once/once_machine.hpp \
+  "taken_over_ ? retry_period : Duration{}" "Duration{}"
+mutant "rule 33: the key is given up with the release" once.cpp detail/once/key_writer.hpp \
+  "now + patience(timings)" "now + timings.renew_deadline"
+mutant "rule 33: the key is given up at a conflict" once.cpp detail/once/key_writer.hpp \
+  "basis_.reset();" ""
 mutant "rule 34: the end of a term drops the client's guard" sidecar.cpp detail/sidecar/sidecar_machine.hpp \
   "Outputs{Output::send_stopped}" "Outputs{Output::send_stopped, Output::drop_guard}"
 mutant "rule 34: any token counts as drained" sidecar.cpp detail/sidecar/sidecar_machine.hpp \

@@ -45,11 +45,19 @@ std::multimap<pid_t, Relative> processes_by_parent() {
 
 }  // namespace
 
-void signal_family(pid_t& group, int signal) {
-  if (group > 0 && ::kill(-group, signal) != 0 && errno == ESRCH) {
-    group = 0;
+void signal_family(pid_t& group, int signal, pid_t spared) {
+  const auto signal_group = [&] {
+    if (group > 0 && ::kill(-group, signal) != 0 && errno == ESRCH) {
+      group = 0;
+    }
+  };
+  if (spared == 0) {
+    signal_group();
   }
   auto processes = processes_by_parent();
+  if (spared != 0 && processes.empty()) {
+    signal_group();
+  }
   for (std::vector<pid_t> parents{::getpid()}; !parents.empty();) {
     const auto child = processes.extract(parents.back());
     if (!child) {
@@ -57,7 +65,7 @@ void signal_family(pid_t& group, int signal) {
       continue;
     }
     parents.push_back(child.mapped().id);
-    if (child.mapped().group != group) {
+    if (spared == 0 ? child.mapped().group != group : child.mapped().id != spared) {
       ::kill(child.mapped().id, signal);
     }
   }

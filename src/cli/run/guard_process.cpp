@@ -2,7 +2,6 @@
 
 #include <leasehold/clock.hpp>
 
-#include "cli/inheritance.hpp"
 #include "cli/run/descendants.hpp"
 #include "support/descriptor.hpp"
 
@@ -16,7 +15,10 @@
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
 #include <optional>
+#include <string>
+#include <utility>
 
 namespace leasehold::cli {
 namespace {
@@ -30,6 +32,13 @@ detail::Descriptor child_signals() {
   sigemptyset(&signals);
   sigaddset(&signals, SIGCHLD);
   return detail::opened(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "watch for children");
+}
+
+/// Sockets that a service manager has passed are used only by the process that LISTEN_PID names.
+void take_over_sockets(pid_t from) {
+  if (const char* owner = std::getenv("LISTEN_PID"); owner != nullptr && owner == std::to_string(from)) {
+    ::setenv("LISTEN_PID", std::to_string(::getpid()).c_str(), 1);
+  }
 }
 
 class GuardProcess {
@@ -71,7 +80,8 @@ class GuardProcess {
       ::setpgid(0, 0);
       ::prctl(PR_SET_PDEATHSIG, SIGKILL);
       report({Report::Kind::started, ::getpid()});
-      for (const int signal : passed_on_signals) {
+      take_over_sockets(leasehold_);
+      for (int signal = 1; signal <= SIGRTMAX; ++signal) {
         static_cast<void>(std::signal(signal, sigismember(&lease_.ignored, signal) == 1 ? SIG_IGN : SIG_DFL));
       }
       sigset_t none{};
@@ -104,22 +114,41 @@ class GuardProcess {
       }
       if (count != sizeof order) {
         orphaned_ = true;
-        stop(SIGTERM, lease_.margin);
+        stop_all(lease_.margin);
       } else if (order.kind == Order::Kind::extend) {
         lease_ = order;
         report({Report::Kind::alive});
       } else if (order.kind == Order::Kind::stop) {
-        stop(order.signal, order.grace);
-      } else if (command_ > 0) {
-        ::kill(command_, order.signal);
+        stop_command(order);
+      } else if (order.kind == Order::Kind::abort) {
+        stop_all(lease_.margin);
+      } else {
+        signal_command(order);
       }
     }
   }
 
-  void stop(int signal, nanoseconds grace) {
-    kill_at_ = std::min(kill_at_, boot_time() + grace);
+  void signal_command(const Order& order) const {
+    // The group is empty if the command has moved to another.
+    if (command_ > 0 && (!order.to_group || ::kill(-command_, order.signal) != 0)) {
+      ::kill(command_, order.signal);
+    }
+  }
+
+  /// Its descendants are left to it, since a master may need its workers in order to drain.
+  void stop_command(const Order& order) {
+    kill_at_ = std::min(kill_at_, boot_time() + order.grace);
     if (!std::exchange(stopped_, true)) {
-      signal_family(group_, signal);
+      signal_command(order);
+      signal_family(group_, SIGCONT);
+    }
+  }
+
+  /// The descendants get SIGTERM, since the command's own stop signal may mean anything to them.
+  void stop_all(nanoseconds grace) {
+    stop_command({.signal = lease_.signal, .grace = grace});
+    if (!std::exchange(descendants_stopped_, true)) {
+      signal_family(group_, SIGTERM, command_);
       signal_family(group_, SIGCONT);
     }
   }
@@ -144,8 +173,14 @@ class GuardProcess {
         finished_ = !stopped_;
       }
     }
+    if (finished_ && !stopped_) {
+      report({Report::Kind::exited, code_.value_or(1), fatal_signal_});
+      if (::getppid() == leasehold_) {
+        ::kill(leasehold_, SIGCHLD);
+      }
+    }
     if (code_) {
-      stop(SIGTERM, lease_.grace);
+      stop_all(lease_.grace);
     }
     return true;
   }
@@ -153,7 +188,7 @@ class GuardProcess {
   void act_and_wait() {
     const auto now = boot_time();
     if (now >= lease_.time) {
-      stop(SIGTERM, lease_.time + lease_.margin - now);
+      stop_all(lease_.time + lease_.margin - now);
     }
     if (now >= kill_at_) {
       signal_family(group_, SIGKILL);
@@ -175,6 +210,7 @@ class GuardProcess {
   detail::Descriptor timer_ = detail::opened(::timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC), "make a timer");
   Order lease_;
   nanoseconds kill_at_ = nanoseconds::max();
+  pid_t leasehold_ = ::getppid();
   pid_t command_ = 0;
   pid_t group_ = 0;
   std::optional<int> code_;
@@ -182,6 +218,7 @@ class GuardProcess {
   /// The command ended before anybody asked it to.
   bool finished_ = false;
   bool stopped_ = false;
+  bool descendants_stopped_ = false;
   bool orphaned_ = false;
 };
 

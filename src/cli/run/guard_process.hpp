@@ -19,14 +19,19 @@ struct Order {
   enum class Kind : std::uint8_t {
     /// The term lasts until `time`. This is the first order.
     extend,
-    /// Send `signal` to all, unless that has been done, and SIGKILL after `grace` at the latest.
+    /// Send `signal` to the command, unless it has been told to stop, and SIGKILL to all after `grace` at the latest.
     stop,
-    /// Send `signal` to the command alone.
+    /// The term is over: stop the command and all the rest at once, within the margin.
+    abort,
+    /// Send `signal` to the command.
     forward,
   };
 
   Kind kind = Kind::extend;
+  /// With `extend`, what asks the command to stop when no order names another.
   int signal = 0;
+  /// `signal` is for the command's whole process group.
+  bool to_group = false;
   std::chrono::nanoseconds time{};
   /// With `extend`, how long what the command leaves behind gets between SIGTERM and SIGKILL.
   std::chrono::nanoseconds grace{};
@@ -47,6 +52,8 @@ struct Report {
     not_started,
     /// The term was ending before the command could start.
     too_late,
+    /// The command has ended by itself, as `finished` will say again, but has left processes behind. A SIGCHLD follows.
+    exited,
     // After these two every process is gone, and `number` is the exit code as a shell gives it.
     finished,
     stopped,
@@ -54,7 +61,7 @@ struct Report {
 
   Kind kind = Kind::started;
   int number = 0;
-  /// With `finished` and `stopped`, the signal that killed the command, or 0 if it exited.
+  /// With the last three, the signal that killed the command, or 0 if it exited.
   int signal = 0;
 };
 

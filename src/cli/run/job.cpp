@@ -41,6 +41,15 @@ std::vector<std::string> environment_of(const RunFlags& flags, const Term& term,
   return settings;
 }
 
+/// Those that it would have found ignored without us. But it must hear a request to stop, and see its children end.
+sigset_t ignored_by_command(int stop_signal) {
+  sigset_t ignored = inherited_ignored_signals();
+  for (const int signal : {stop_signal, SIGINT, SIGTERM, SIGCHLD}) {
+    sigdelset(&ignored, signal);
+  }
+  return ignored;
+}
+
 pid_t spawn_guard(const detail::Descriptor& socket, std::vector<std::string> words,
                   std::vector<std::string> environment) {
   words.insert(words.begin(), {std::string{guard_name}, std::to_string(socket.get())});
@@ -73,6 +82,7 @@ Job::Job(boost::asio::io_context& io, const RunFlags& flags, const Term& term, c
          Term::Guard keeping)
     : term_{term},
       keeping_{std::move(keeping)},
+      stop_signal_{flags.stop_signal},
       grace_{flags.grace_period},
       margin_{(flags.election.options.timings.lease_duration - flags.election.options.timings.renew_deadline) / 2},
       news_{io},
@@ -91,10 +101,11 @@ void Job::send_deadline() const {
   // The clock first, so that a pause between the two can only make it early.
   const auto now = Clock::system()->elapsed().time_since_epoch();
   send({.kind = Order::Kind::extend,
+        .signal = stop_signal_,
         .time = now + term_.remaining(),
         .grace = grace_,
         .margin = margin_,
-        .ignored = inherited_ignored_signals()});
+        .ignored = ignored_by_command(stop_signal_)});
 }
 
 void Job::keep_guard_informed() {
@@ -119,16 +130,21 @@ void Job::keep_guard_informed() {
 
 void Job::send(const Order& order) const { ::send(socket_.get(), &order, sizeof order, MSG_NOSIGNAL | MSG_DONTWAIT); }
 
-void Job::stop(int signal) { order_stop(signal, grace_); }
+void Job::stop(ReceivedSignal signal) {
+  order_stop({.kind = Order::Kind::stop, .signal = signal.number, .to_group = signal.from_terminal, .grace = grace_});
+}
 
-void Job::abort() { order_stop(SIGTERM, margin_); }
+void Job::abort() { order_stop({.kind = Order::Kind::abort, .grace = margin_}); }
 
-void Job::forward(int signal) { send({.kind = Order::Kind::forward, .signal = signal}); }
+void Job::forward(ReceivedSignal signal) {
+  send({.kind = Order::Kind::forward, .signal = signal.number, .to_group = signal.from_terminal});
+}
 
-void Job::order_stop(int signal, std::chrono::nanoseconds grace) {
-  send({.kind = Order::Kind::stop, .signal = signal, .grace = grace});
+void Job::order_stop(const Order& order) {
+  told_to_stop_ = true;
+  send(order);
   // The guard may be frozen itself.
-  const auto overdue = std::chrono::steady_clock::now() + grace + margin_ / 2;
+  const auto overdue = std::chrono::steady_clock::now() + order.grace + margin_ / 2;
   if (overdue < backstop_.expiry()) {
     backstop_.expires_at(overdue);
     backstop_.async_wait([weak = weak_from_this()](const boost::system::error_code& cancelled) {
@@ -164,6 +180,8 @@ void Job::take_reports() {
       group_ = report.number;
     } else if (count > 0 && report.kind == Report::Kind::alive) {
       silence_ = {};
+    } else if (count > 0 && report.kind == Report::Kind::exited) {
+      early_exit_ = report;
     } else if (count > 0) {
       outcome_ = report;
     }

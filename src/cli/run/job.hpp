@@ -5,6 +5,7 @@
 #include "cli/electors.hpp"
 #include "cli/flags.hpp"
 #include "cli/run/guard_process.hpp"
+#include "cli/run/signal_queue.hpp"
 #include "support/descriptor.hpp"
 
 #include <boost/asio/io_context.hpp>
@@ -29,10 +30,16 @@ class Job : public std::enable_shared_from_this<Job> {
   void keep_guard_informed();
 
   /// The term is ending by choice, so the command gets its grace period.
-  void stop(int signal);
+  void stop(ReceivedSignal signal);
   /// The term is over.
   void abort();
-  void forward(int signal);
+  void forward(ReceivedSignal signal);
+
+  /// Whether the command has started, and has neither ended nor been told to.
+  [[nodiscard]] bool is_at_work() const { return group_ != 0 && !told_to_stop_ && !early_exit_ && !outcome_; }
+
+  /// Reads what the guard has said.
+  void take_reports();
 
   /// Call for each child that is reaped.
   void reaped(pid_t child);
@@ -46,14 +53,17 @@ class Job : public std::enable_shared_from_this<Job> {
   /// How it ended. Empty if the guard died without saying.
   [[nodiscard]] const std::optional<Report>& outcome() const { return outcome_; }
 
+  /// How the command ended, if it did so by itself and left processes behind.
+  [[nodiscard]] const std::optional<Report>& early_exit() const { return early_exit_; }
+
  private:
-  void take_reports();
   void send_deadline() const;
   void send(const Order& order) const;
-  void order_stop(int signal, std::chrono::nanoseconds grace);
+  void order_stop(const Order& order);
 
   Term term_;
   Term::Guard keeping_;
+  int stop_signal_;
   std::chrono::nanoseconds grace_;
   /// Half of the time between the end of a term and the earliest start of another's.
   std::chrono::nanoseconds margin_;
@@ -65,6 +75,8 @@ class Job : public std::enable_shared_from_this<Job> {
   std::chrono::nanoseconds longest_silence_;
   pid_t guard_ = 0;
   pid_t group_ = 0;
+  bool told_to_stop_ = false;
+  std::optional<Report> early_exit_;
   std::optional<Report> outcome_;
 };
 

@@ -4,15 +4,14 @@
 #include "cli/commands.hpp"
 #include "cli/electors.hpp"
 #include "cli/event_printer.hpp"
-#include "cli/inheritance.hpp"
 #include "cli/output.hpp"
 #include "cli/run/job.hpp"
+#include "cli/run/key_recorder.hpp"
 #include "cli/run/rival_activity.hpp"
-#include "cli/run/signal_name.hpp"
+#include "cli/run/signal_queue.hpp"
+#include "cli/run/signals.hpp"
 #include "cli/usage.hpp"
 #include "support/logging.hpp"
-
-#include <boost/asio/signal_set.hpp>
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -25,7 +24,14 @@
 namespace leasehold::cli {
 namespace {
 
+using core::detail::KeyWriter;
 using core::detail::OnceMachine;
+
+sigset_t supervised_signals() {
+  sigset_t signals = signals_for_command();
+  sigaddset(&signals, SIGCHLD);
+  return signals;
+}
 
 /// Runs the command once in each term, and decides what leasehold exits with.
 class Supervisor {
@@ -47,18 +53,11 @@ class Supervisor {
     if (flags.once_per) {
       once_.emplace(*flags.once_per);
     }
-    sigset_t passed_on{};
-    sigemptyset(&passed_on);
-    for (const int signal : passed_on_signals) {
-      signals_.add(signal);
-      sigaddset(&passed_on, signal);
-    }
-    ::pthread_sigmask(SIG_UNBLOCK, &passed_on, nullptr);
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   }
 
   Exit run() {
-    await_signal();
+    signals_.watch([this] { catch_up(); });
     await_leadership();
     electors_.for_each([this](auto& elector) {
       elector.async_run([this, &elector](const boost::system::error_code& error) {
@@ -66,22 +65,27 @@ class Supervisor {
           give_up(elector.diagnostic());
         }
         finished_ = true;
+        warn_of_unrecorded_key();
         job_ ? await_last_job() : close();
       });
     });
     io_.run();
-    if (once_ && once_->succeeded() && !once_->recorded()) {
+    if (recorder_ && !once_->recorded()) {
       complain("the command succeeded, but the Lease was not seen to record the key " + quote(*flags_.once_per) +
-               ", so another replica may run it again");
+               " within " + format_duration(KeyWriter::patience(timings())) + ", so another replica may run it again" +
+               (recorder_->trouble().empty() ? "" : ": " + recorder_->trouble()));
     }
     if (const auto loss = events_.flush()) {
       complain(*loss);
     }
     // A job that was to run once has not succeeded by never running.
-    return static_cast<Exit>(code_.value_or(flags_.once || once_ ? 128 + stop_signal_ : 0));
+    return static_cast<Exit>(code_.value_or(flags_.once || once_ ? 128 + stop_.number : 0));
   }
 
  private:
+  [[nodiscard]] const Timings& timings() const { return flags_.election.options.timings; }
+  [[nodiscard]] bool is_signalled() const { return stop_.number != 0; }
+
   void stop_electing() {
     electors_.for_each([](auto& elector) { elector.stop(); });
   }
@@ -111,17 +115,31 @@ class Supervisor {
     }
     RivalActivity& activity = rivals_[lease];
     activity.see(record);
-    if (code_) {
-      return;
+    if (recorder_) {
+      recorder_->wake();
     }
-    if (once_ && once_->recorded()) {
-      print_event({{"event", "already_done"}, {"key", *flags_.once_per}, {"lease", lease}},
-                  "the key " + quote(*flags_.once_per) + " is done, so there is nothing to run");
-      leave(0);
-    } else if (flags_.no_wait && stop_signal_ == 0 && all_are_busy()) {
+    leave_if_done();
+    if (!code_ && flags_.no_wait && !is_signalled() && all_are_busy()) {
       has_run_
           ? give_up("another replica has taken over from this one, and --no-wait forbids waiting")
           : give_up("another replica leads, so with --no-wait the command is not run", static_cast<int>(Exit::busy));
+    }
+  }
+
+  /// A run that began before a predecessor's key arrived is left to finish, since nobody would complete its work.
+  void leave_if_done() {
+    if (!code_ && !job_ && once_ && once_->recorded()) {
+      print_event({{"event", "already_done"}, {"key", *flags_.once_per}, {"lease", flags_.election.names.front()}},
+                  "the key " + quote(*flags_.once_per) + " is done, so there is nothing to run");
+      leave(0);
+    }
+  }
+
+  void warn_of_unrecorded_key() const {
+    if (recorder_ && !once_->recorded()) {
+      detail::log(logger_, LogLevel::warning,
+                  "the key " + quote(*flags_.once_per) + " is not recorded yet, so leasehold keeps trying until " +
+                      format_duration(KeyWriter::patience(timings())) + " after the command succeeded");
     }
   }
 
@@ -142,8 +160,7 @@ class Supervisor {
 
   /// A term that is lost during a stop ends the run before the command has ended.
   void await_last_job() {
-    const Timings& timings = flags_.election.options.timings;
-    patience_.expires_after(timings.lease_duration - timings.renew_deadline + std::chrono::seconds{1});
+    patience_.expires_after(timings().lease_duration - timings().renew_deadline + std::chrono::seconds{1});
     patience_.async_wait([this](const boost::system::error_code& cancelled) {
       if (!cancelled && job_) {
         give_up("the command's processes cannot be killed, so the Lease is left to expire");
@@ -153,9 +170,9 @@ class Supervisor {
   }
 
   void close() {
-    closed_ = true;
     patience_.cancel();
-    signals_.cancel();
+    start_delay_.cancel();
+    signals_.close();
     events_.close();
   }
 
@@ -163,38 +180,100 @@ class Supervisor {
     if (flags_.timeout && !finished_) {
       patience_.expires_after(*flags_.timeout);
       patience_.async_wait([this](const boost::system::error_code& cancelled) {
-        if (!cancelled && !job_ && !code_ && stop_signal_ == 0) {
+        if (!cancelled && !job_ && !code_ && !is_signalled()) {
           give_up("gave up waiting for leadership after " + format_duration(*flags_.timeout));
         }
       });
     }
   }
 
-  void await_signal() {
-    signals_.async_wait([this](const boost::system::error_code& cancelled, int signal) {
-      if (!cancelled) {
-        on_signal(signal);
+  /// Reports are read before signals, so a command's end is never judged without a signal that came before it.
+  void catch_up() {
+    bool has_children = reap();
+    while (take_signals()) {
+      has_children = reap();
+    }
+    if (job_ && job_->is_over(has_children)) {
+      on_job_over();
+    } else if (job_ && job_->early_exit()) {
+      on_command_ended(*job_->early_exit(), KeyWriter::Release::is_held_back);
+    }
+  }
+
+  /// Orphans too, as PID 1 must. A credential plugin is another thread's child, and is left to that. Returns whether
+  /// any child is left.
+  bool reap() {
+    pid_t child = 0;
+    for (int status = 0; (child = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WNOTHREAD)) > 0;) {
+      if (job_) {
+        WIFSTOPPED(status) ? job_->child_stopped(child) : job_->reaped(child);
       }
-      if (!closed_) {
-        await_signal();
+    }
+    if (job_) {
+      job_->take_reports();
+    }
+    return child == 0;
+  }
+
+  /// Returns whether SIGCHLD was among them.
+  bool take_signals() {
+    bool children_changed = false;
+    while (const auto signal = signals_.take()) {
+      if (signal->number == SIGCHLD) {
+        children_changed = true;
+      } else {
+        on_signal(*signal);
+      }
+    }
+    return children_changed;
+  }
+
+  void on_signal(ReceivedSignal signal) {
+    const int number = signal.number;
+    if (signal.from_terminal && (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)) {
+      static_cast<void>(std::raise(SIGSTOP));  // The shell waits for us to stop, and not for the command.
+      return;
+    }
+    const bool asks_to_stop = number == SIGINT || number == SIGTERM || number == flags_.stop_signal;
+    // With no command to decide what it means, a signal ends us as it would end the command.
+    const bool ends_us = asks_to_stop || (!leaves_program_running(number) && !(job_ && job_->is_at_work()));
+    if (job_ && (is_signalled() || !asks_to_stop)) {
+      job_->forward(for_command(signal));
+    }
+    if (ends_us && !is_signalled()) {
+      stop_ = signal;
+      stop_electing();
+    }
+  }
+
+  [[nodiscard]] ReceivedSignal for_command(ReceivedSignal signal) const {
+    return signal.number == SIGTERM ? ReceivedSignal{flags_.stop_signal} : signal;
+  }
+
+  /// What asks the command to stop.
+  [[nodiscard]] ReceivedSignal stop_request() const {
+    return for_command(is_signalled() ? stop_ : ReceivedSignal{SIGTERM});
+  }
+
+  void on_started(const Term& term, const TermPlace& place) {
+    patience_.cancel();
+    const auto delay = once_ ? once_->start_delay(timings().retry_period) : core::Duration{};
+    if (delay == core::Duration{}) {
+      start_job(term, place);
+      return;
+    }
+    start_delay_.expires_after(delay);
+    start_delay_.async_wait([this, term, place](const boost::system::error_code& cancelled) {
+      if (!cancelled && !finished_) {
+        start_job(term, place);
       }
     });
   }
 
-  void on_signal(int signal) {
-    if (signal == SIGCHLD) {
-      reap();
-    } else if ((signal == SIGINT || signal == SIGTERM) && stop_signal_ == 0) {
-      stop_signal_ = signal;
-      stop_electing();
-    } else if (job_) {
-      job_->forward(signal);
-    }
-  }
-
-  void on_started(const Term& term, const TermPlace& place) {
+  void start_job(const Term& term, const TermPlace& place) {
     auto keeping = term.keep();
-    if (!keeping || code_ || stop_signal_ != 0 || (once_ && !once_->may_start())) {
+    if (!keeping || code_ || is_signalled() || (once_ && !once_->may_start())) {
+      await_leadership();
       return;
     }
     try {
@@ -204,9 +283,9 @@ class Supervisor {
       return;
     }
     has_run_ = true;
-    patience_.cancel();
+    command_ended_ = false;
     job_->keep_guard_informed();
-    on_stop_.emplace(term.stop_token(), [this] { job_->stop(stop_signal_ == 0 ? SIGTERM : stop_signal_); });
+    on_stop_.emplace(term.stop_token(), [this] { job_->stop(stop_request()); });
   }
 
   void on_stopped() {
@@ -215,22 +294,16 @@ class Supervisor {
     }
   }
 
-  /// Orphans too, as PID 1 must. A credential plugin is another thread's child, and is left to that.
-  void reap() {
-    pid_t child = 0;
-    for (int status = 0; (child = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WNOTHREAD)) > 0;) {
-      if (job_) {
-        WIFSTOPPED(status) ? job_->child_stopped(child) : job_->reaped(child);
-      }
+  void on_job_over() {
+    on_stop_.reset();
+    // Kept until it is judged, or its term could be released and another begin.
+    const auto job = std::exchange(job_, nullptr);
+    if (job->early_exit()) {
+      on_command_ended(*job->early_exit(), KeyWriter::Release::follows_at_once);
     }
-    if (job_ && job_->is_over(child == 0)) {
-      on_stop_.reset();
-      // Before the job goes, or its term could be released and another begin.
-      judge(job_->outcome());
-      job_.reset();
-      if (finished_) {
-        close();
-      }
+    judge(job->outcome());
+    if (finished_) {
+      close();
     }
   }
 
@@ -238,25 +311,32 @@ class Supervisor {
     const bool stopped = outcome.kind == Report::Kind::stopped;
     const auto how = outcome.signal != 0 ? "was killed by " + signal_name(outcome.signal)
                                          : "exited with code " + std::to_string(outcome.number);
-    const bool expected = stopped && outcome.signal == (stop_signal_ == 0 ? SIGTERM : stop_signal_);
+    const bool expected = stopped && outcome.signal == stop_request().number;
     if (outcome.number != 0) {
       detail::log(logger_, expected ? LogLevel::info : LogLevel::warning,
                   "the command " + how + (stopped ? ", after it was told to stop" : ""));
     }
   }
 
-  void on_command_ended(const Report& outcome) {
+  /// Only the first call for each run counts.
+  void on_command_ended(const Report& outcome, KeyWriter::Release release) {
+    if (std::exchange(command_ended_, true)) {
+      return;
+    }
     // A service manager signals the command too, which may then exit before our order has reached the guard.
-    const bool stopped = outcome.kind == Report::Kind::stopped || (once_ && stop_signal_ != 0);
+    const bool stopped = outcome.kind == Report::Kind::stopped || (once_ && is_signalled());
     log_end_of_command(outcome);
     if (once_) {
       once_->job_ended(stopped ? OnceMachine::JobEnd::told_to_stop : OnceMachine::JobEnd::by_itself, outcome.number);
+      if (once_->succeeded()) {
+        recorder_.emplace(electors_.store().lock(flags_.election.names.front()), *once_, timings(), release);
+      }
     }
     if (!stopped) {
       leave(outcome.number);
-    } else if (stop_signal_ != 0) {
+    } else if (is_signalled()) {
       // With a key, 0 would say that it is done.
-      leave(once_ && outcome.number == 0 ? 128 + stop_signal_ : outcome.number);
+      leave(once_ && outcome.number == 0 ? 128 + stop_.number : outcome.number);
     } else if (flags_.once && !code_) {
       give_up("the term ended before the command did, and --once forbids another run");
     } else {
@@ -265,6 +345,7 @@ class Supervisor {
   }
 
   void await_next_term() {
+    leave_if_done();
     // In case the guard saw the term end just before a renewal saved it.
     electors_.for_each([](auto& elector) { elector.step_down(); });
     await_leadership();
@@ -272,7 +353,8 @@ class Supervisor {
 
   void judge(const std::optional<Report>& outcome) {
     if (!outcome) {
-      give_up("the guard process died or was frozen, so the command was killed");
+      give_up(std::string{"the guard process died or was frozen, so "} +
+              (command_ended_ ? "what the command left behind" : "the command") + " was killed");
     } else if (outcome->kind == Report::Kind::not_started) {
       give_up("cannot run " + quote(flags_.command.front()) + ": " +
                   detail::explain_errno(outcome->number, "Check its path, and that this user may run it."),
@@ -280,7 +362,7 @@ class Supervisor {
     } else if (outcome->kind == Report::Kind::too_late) {
       await_next_term();
     } else {
-      on_command_ended(*outcome);
+      on_command_ended(*outcome, KeyWriter::Release::follows_at_once);
     }
   }
 
@@ -288,20 +370,23 @@ class Supervisor {
   Output output_;
   Logger logger_;
   boost::asio::io_context io_{1};
-  boost::asio::signal_set signals_{io_, SIGINT, SIGTERM, SIGCHLD};
+  SignalQueue signals_{io_, supervised_signals()};
   boost::asio::steady_timer patience_{io_};
+  boost::asio::steady_timer start_delay_{io_};
   EventPrinter events_;
   Electors electors_;
   std::shared_ptr<Job> job_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
   std::optional<OnceMachine> once_;
+  std::optional<KeyRecorder> recorder_;
   /// By Lease.
   std::map<std::string, RivalActivity> rivals_;
   std::optional<int> code_;
-  int stop_signal_ = 0;
+  /// The signal that is stopping leasehold, if any.
+  ReceivedSignal stop_;
   bool has_run_ = false;
+  bool command_ended_ = false;
   bool finished_ = false;
-  bool closed_ = false;
 };
 
 void check_key(const RunFlags& flags) {

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -61,7 +62,7 @@ inline std::vector<std::string> done_keys(const Record& record) {
 }
 
 /// Decides whether the job for one key may start, and when the key is recorded (rule 33). It stands between an Election
-/// and its store, and sends nothing itself.
+/// and its store, and sends nothing itself: KeyWriter does that.
 class OnceMachine {
  public:
   enum class JobEnd : std::uint8_t { by_itself, told_to_stop };
@@ -70,7 +71,19 @@ class OnceMachine {
 
   /// Call with every record from the store, before the Election gets it. So no term starts before this has seen the
   /// record of its claim.
-  void see(const Record& record) { recorded_ = recorded_ || holds_key(record); }
+  void see(const Record& record) {
+    recorded_ = recorded_ || holds_key(record);
+    if (record.version <= latest_.version) {
+      return;
+    }
+    latest_ = record;
+    // A grant has no acquireTime, and so changes neither.
+    if (record.spec.holder.empty()) {
+      held_since_.reset();
+    } else if (record.spec.acquire_time && record.spec.acquire_time != held_since_) {
+      taken_over_ = std::exchange(held_since_, record.spec.acquire_time).has_value();
+    }
+  }
 
   /// Call before the job's guard is given up, so that the release comes after it.
   void job_ended(JobEnd end, int exit_code) { succeeded_ = succeeded_ || (end == JobEnd::by_itself && exit_code == 0); }
@@ -88,6 +101,11 @@ class OnceMachine {
   }
 
   [[nodiscard]] bool may_start() const { return !recorded_ && !succeeded_; }
+  /// How long a term that has just started waits before it asks may_start(). A predecessor that did not release may
+  /// have succeeded in an outage that has only now ended, and be about to record the key.
+  [[nodiscard]] Duration start_delay(Duration retry_period) const { return taken_over_ ? retry_period : Duration{}; }
+  /// The newest record seen.
+  [[nodiscard]] const Record& latest() const { return latest_; }
   /// The Lease has shown the key.
   [[nodiscard]] bool recorded() const { return recorded_; }
   /// This replica's job has succeeded.
@@ -97,6 +115,11 @@ class OnceMachine {
   [[nodiscard]] bool holds_key(const Record& record) const { return std::ranges::count(done_keys(record), key_) > 0; }
 
   std::string key_;
+  Record latest_;
+  /// The acquireTime of the latest term, until it is released.
+  std::optional<WallTime> held_since_;
+  /// No release came before the latest term.
+  bool taken_over_ = false;
   bool recorded_ = false;
   bool succeeded_ = false;
 };
