@@ -36,6 +36,13 @@ void count_file_step() {
   }
 }
 
+/// Sends the command SIGTERM after main() has returned, if TEST_LATE_SIGNAL is set.
+[[gnu::destructor]] void signal_at_exit() {
+  if (std::getenv("TEST_LATE_SIGNAL") != nullptr && std::string_view{program_invocation_short_name} == "leasehold") {
+    ::kill(::getpid(), SIGTERM);
+  }
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)

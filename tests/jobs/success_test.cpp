@@ -173,22 +173,11 @@ TEST_CASE("a success outlasts a guard process that dies before the helpers have 
   CHECK_THAT(contest.command({"status", "-ojson"}).out, contains("\"k\""));
 }
 
-TEST_CASE("signals that arrive until the very end do not replace the exit code", "[success]") {
+TEST_CASE("a signal at the very end does not replace the exit code", "[success]") {
   FileContest contest;
-  const bool runs_job = GENERATE(true, false);
-  contest.files().write("a", "");
-  auto& replica = contest.lead(0, runs_job ? gated_job(contest, "a", slow_helper) : Words{});
-  if (runs_job) {
-    REQUIRE(eventually([&] { return occurrences(contest.command({"status", "-ojson"}).out, "\"k\"") == 1; }));
-    contest.files().write("enough", "");
-  }
-  REQUIRE(eventually([&] {
-    for (int count = 0; count < 100'000 && replica.process().running(); ++count) {
-      replica.process().signal(SIGTERM);
-    }
-    return !replica.process().running();
-  }));
-  CHECK(replica.process().wait() == 0);
+  const auto environment = preloading(contest.files()) + Words{"TEST_LATE_SIGNAL=1"};
+  CHECK(contest.join({"--once-per=k", "--", "true"}, environment).process().wait() == 0);
+  CHECK(contest.lead(0, {}, environment).process().stop(SIGTERM) == 0);
 }
 
 }  // namespace
