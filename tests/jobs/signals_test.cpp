@@ -59,14 +59,17 @@ TEST_CASE("a stop by choice reaches the command alone, and the rest once it has 
 TEST_CASE("a lost term reaches every process at once, even during a stop", "[signals]") {
   FileContest contest;
   auto& replica = lead_with_worker(contest, {"--stop-signal=SIGQUIT", "--lease-duration=1h"});
-  if (GENERATE(false, true)) {
+  const bool stopping = GENERATE(false, true);
+  if (stopping) {
     replica.process().signal(SIGQUIT);
     replica.await_log("master:QUIT");
   }
   contest.delete_lease();
   replica.await_log("worker:TERM");
   replica.await_log("master:QUIT");
-  replica.process().signal(SIGINT);
+  if (!stopping) {
+    replica.process().signal(SIGTERM);
+  }
   contest.files().write("all", "");
   contest.files().write("enough", "");
   CHECK(replica.process().wait() == 9);

@@ -37,6 +37,7 @@ class JobRunner final : public Process {
       : Process{run.world, machine},
         key_{std::move(key)},
         history_{history},
+        run_{run},
         lease_{run.leases.front()},
         once_{key_},
         elector_{run.world,
@@ -119,8 +120,21 @@ class JobRunner final : public Process {
     if (owes_key_) {
       history_.owed.emplace_back(key_, this);
     }
+    if (owes_key_ && world().now() < RecipeRun::calm_at - 1ns && world().percent(50)) {
+      take_store_away();
+    }
     writer_.emplace(once_, RecipeRun::timings, release, clocks().elapsed, world().bits());
     run_writer();
+  }
+
+  /// From every replica until the calm, when the key races the claim of a successor.
+  void take_store_away() {
+    world().note(name(), [] { return "has succeeded just as the store goes away"; });
+    const auto trouble = world().percent(50) ? Link::Trouble::refusing : Link::Trouble::dropping;
+    run_.revive_all();
+    for (const Process* each : run_.running<JobRunner>()) {
+      each->machine().link = {trouble, RecipeRun::calm_at - 1ns};
+    }
   }
 
   void run_writer(core::RequestId answered = 0, const core::Reply& reply = {}) {
@@ -168,6 +182,7 @@ class JobRunner final : public Process {
 
   std::string key_;
   KeyHistory& history_;
+  RecipeRun& run_;
   ServedLease& lease_;
   OnceMachine once_;
   RecipeElector elector_;
