@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <ctime>
@@ -35,11 +36,23 @@ void count_file_step() {
   }
 }
 
+/// Sends the command SIGTERM after main() has returned, if TEST_LATE_SIGNAL is set.
+[[gnu::destructor]] void signal_at_exit() {
+  if (std::getenv("TEST_LATE_SIGNAL") != nullptr && std::string_view{program_invocation_short_name} == "leasehold") {
+    ::kill(::getpid(), SIGTERM);
+  }
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+/// It fails while there is a file TEST_DISK_FAULT.
 extern "C" int fsync(int file) {
   count_file_step();
+  if (file_in("TEST_DISK_FAULT")) {
+    errno = EIO;
+    return -1;
+  }
   return original<int(int)>("fsync")(file);
 }
 
