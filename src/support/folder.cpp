@@ -4,6 +4,7 @@
 #include <leasehold/core/text.hpp>
 
 #include <dirent.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
@@ -30,6 +31,43 @@ constexpr std::array<std::pair<std::uint32_t, std::string_view>, 15> network_fil
                                                                                            {0x47504653, "GPFS"},
                                                                                            {0x786f4256, "vboxsf"}}};
 
+constexpr auto same_owner = static_cast<uid_t>(-1);
+constexpr auto same_group = static_cast<gid_t>(-1);
+
+struct stat status_of(int descriptor) {
+  struct stat found{};
+  static_cast<void>(::fstat(descriptor, &found));  // Zeros give nobody any permission.
+  return found;
+}
+
+/// Only root is allowed to.
+void inherit_owner(int parent, int child) {
+  [[maybe_unused]] const int refused = ::fchown(child, status_of(parent).st_uid, same_group);
+}
+
+void inherit_access(int parent, int child) {
+  const struct stat above = status_of(parent);
+  const struct stat made = status_of(child);
+  // The users of a sticky folder, such as /tmp, have not agreed to let each other remove their files.
+  const mode_t offered = above.st_mode & ((above.st_mode & S_ISVTX) != 0 ? 0755U : 0777U);
+  mode_t mode = made.st_mode | S_IRWXU | (offered & S_IRWXO);
+  if (made.st_gid == above.st_gid) {
+    mode |= offered & S_IRWXG;
+  } else if (::fchown(child, same_owner, above.st_gid) == 0) {
+    mode = (mode & ~mode_t{S_IRWXG}) | (offered & S_IRWXG);  // What the umask allowed was meant for another group.
+  } else {
+    mode |= (offered & S_IRWXO) << 3U;  // Our own group is among the others up there.
+  }
+  if (mode != made.st_mode) {
+    ::fchmod(child, mode & ALLPERMS);
+  }
+  inherit_owner(parent, child);
+}
+
+Descriptor open_folder(int from, const char* path, int flags) {
+  return Descriptor{above_standard_streams(::openat(from, path, flags | O_DIRECTORY | O_CLOEXEC))};
+}
+
 }  // namespace
 
 void Folder::require_local(const std::filesystem::path& path, const std::string& role) {
@@ -55,14 +93,44 @@ void Folder::require_local(const std::filesystem::path& path, const std::string&
   }
 }
 
-Folder::Folder(std::filesystem::path path, IfMissing if_missing) : path_{std::move(path)} {
-  if (if_missing == IfMissing::create) {
-    std::filesystem::create_directories(path_);
+Folder::Folder(std::filesystem::path path, IfMissing if_missing)
+    : path_{std::move(path)}, descriptor_{open_folder(AT_FDCWD, path_.c_str(), O_RDONLY)} {
+  if (!descriptor_ && errno == ENOENT && if_missing == IfMissing::create) {
+    create_with_parents(std::filesystem::absolute(path_));
+    descriptor_ = open_folder(AT_FDCWD, path_.c_str(), O_RDONLY);
   }
-  descriptor_ = Descriptor{above_standard_streams(::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC))};
   if (!descriptor_) {
     fail(errno);
   }
+}
+
+void Folder::create_with_parents(const std::filesystem::path& path) {
+  // O_PATH, since a user may be allowed to pass through a folder but not to list it.
+  Folder above{"/", open_folder(AT_FDCWD, "/", O_PATH)};
+  for (const auto& name : path.relative_path()) {
+    if (!name.empty()) {
+      above = above.descend(name, O_PATH, inherit_owner);
+    }
+  }
+}
+
+Folder Folder::subfolder(const std::string& name) const { return descend(name, O_RDONLY, inherit_access); }
+
+Folder Folder::descend(const std::string& name, int flags, void (*inherit)(int parent, int child)) const {
+  Descriptor child = open_folder(descriptor(), name.c_str(), flags);
+  if (!child && errno == ENOENT) {
+    if (::mkdirat(descriptor(), name.c_str(), ACCESSPERMS) == 0) {
+      // No link is followed, or root could be made to give away a folder elsewhere.
+      child = open(name, O_RDONLY | O_DIRECTORY);
+      inherit(descriptor(), child.get());
+    } else if (errno == EEXIST) {
+      child = open_folder(descriptor(), name.c_str(), flags);
+    }
+  }
+  if (!child) {
+    fail(errno, name);
+  }
+  return {path_ / name, std::move(child)};
 }
 
 std::vector<std::string> Folder::list() const {
@@ -93,6 +161,15 @@ Descriptor Folder::open(const std::string& name, int flags) const {
       above_standard_streams(::openat(descriptor(), name.c_str(), flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0666))};
   if (!file) {
     fail(errno, name);
+  }
+  return file;
+}
+
+Descriptor Folder::create(const std::string& name) const {
+  constexpr mode_t readable = S_IRUSR | S_IRGRP | S_IROTH;
+  Descriptor file = open(name, O_RDWR | O_CREAT | O_EXCL);
+  if (const mode_t mode = status_of(file.get()).st_mode; (mode & readable) != readable) {
+    ::fchmod(file.get(), (mode | readable) & ALLPERMS);
   }
   return file;
 }

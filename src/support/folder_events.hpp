@@ -33,7 +33,8 @@ class FolderEvents : public std::enable_shared_from_this<FolderEvents> {
     std::map<int, std::string> labels_;
   };
 
-  /// An empty `name` says that the folder has gone, or if `label` is empty too, perhaps that events were lost.
+  /// An empty `name` says that the folder has gone or been altered, or if `label` is empty too, perhaps that events
+  /// were lost.
   using Handler = std::function<void(const std::string& label, const std::string& name)>;
 
   /// Closing takes the kernel some milliseconds, so that is left to `closer`.

@@ -74,6 +74,40 @@ TEST_CASE("a replica that is frozen or killed at any step of a write holds nobod
   }
 }
 
+TEST_CASE("the draft of a new Lease is removed by the next writer if its maker was killed, not if it is frozen",
+          "[file]") {
+  FileContest contest;
+  const auto drafts = [&] {
+    return std::ranges::distance(std::filesystem::directory_iterator{contest.files() / "store/leases/.new"});
+  };
+  const Words job{LEASEHOLD_COMMAND,         "run", "--name=y", "--backend=file", "--directory",
+                  contest.files() / "store", "--",  "true"};
+  if (GENERATE(false, true)) {
+    must_run(job);  // So that the next writer has nothing to create.
+  }
+  Process& maker =
+      contest
+          .join({}, preloading(contest.files()) + Words{"TEST_SIGNAL=" + std::to_string(SIGSTOP), "TEST_SIGNAL_AT=1"})
+          .process();
+  REQUIRE(
+      eventually([&] { return occurrences(read_file("/proc/" + std::to_string(maker.id()) + "/stat"), ") T ") == 1; }));
+  if (std::filesystem::exists(contest.files() / "store/leases/y")) {
+    must_run(job);
+  }
+  CHECK(drafts() == 1);
+  maker.stop(SIGKILL);
+  must_run(job);
+  CHECK(drafts() == 0);
+}
+
+TEST_CASE("a listing finishes a deletion that was cut short", "[file]") {
+  const FileContest contest;
+  contest.files().write("store/leases/x/9000000000000000.json", "{\"deleted\":true}\n");
+  CHECK(contest.command({"status"}).code == 0);
+  CHECK_FALSE(std::filesystem::exists(contest.files() / "store/leases/x"));
+  CHECK(std::filesystem::exists(contest.files() / "store/leases/.floor/9000000000000000"));
+}
+
 TEST_CASE("tokens go on rising when the directory is cleared, and no two replicas lead", "[file]") {
   FileContest contest;
   auto& first = contest.lead();

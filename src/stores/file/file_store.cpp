@@ -15,10 +15,10 @@ namespace {
 /// Does all that touches the disk on a thread of its own, and gives up waiting for that at the time-out.
 class FileOperations final : public LeaseOperations {
  public:
-  FileOperations(const Executor& on, const std::filesystem::path& directory)
-      : LeaseOperations{boost::asio::make_strand(on), Clock::system(), (directory / "").string()},
+  FileOperations(const LockContext& context, const std::filesystem::path& directory)
+      : LeaseOperations{boost::asio::make_strand(context.executor), Clock::system(), (directory / "").string()},
         files_{std::make_shared<LeaseFiles>(directory)},
-        watches_{executor(), thread_, files_} {}
+        watches_{executor(), thread_, files_, context.logger} {}
 
   Operation read(const std::string& name, const core::Delivery& delivery, Lock::Handler handler) override {
     return request(delivery, handler, [files = files_, name] { return files->read(name); });
@@ -85,7 +85,7 @@ StoreSource file_store(const std::filesystem::path& directory) {
   }
   return StoreSource{[path = std::filesystem::absolute(directory)](const LockContext& context) {
     detail::Folder::require_local(path, "the directory");
-    return detail::make_plain_store(std::make_shared<detail::FileOperations>(context.executor, path));
+    return detail::make_plain_store(std::make_shared<detail::FileOperations>(context, path));
   }};
 }
 

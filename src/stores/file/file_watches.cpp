@@ -1,6 +1,9 @@
 #include "stores/file/file_watches.hpp"
 
+#include <leasehold/core/text.hpp>
+
 #include "stores/common/names.hpp"
+#include "support/logging.hpp"
 
 #include <sys/inotify.h>
 
@@ -8,9 +11,15 @@
 #include <vector>
 
 namespace leasehold::detail {
-namespace {
 
-using Events = std::vector<core::DirectoryEvent>;
+/// What one look at the directory has found.
+struct FileFindings {
+  std::vector<core::DirectoryEvent> events;
+  /// Why some Leases are shown as missing, by their names.
+  std::map<std::string, std::string> left_out;
+};
+
+namespace {
 
 /// Errc::forbidden makes an elector poll instead.
 core::Failure inotify_refusal(int error) {
@@ -21,7 +30,7 @@ core::Failure inotify_refusal(int error) {
 /// Returns false if that fails, since the kernel allows no more.
 bool follow(FolderEvents::Folders& folders, const std::filesystem::path& path, const std::string& lease) {
   try {
-    folders.add(path, lease.empty() ? IN_MOVED_TO | IN_MOVED_FROM | IN_DELETE : IN_CREATE, lease);
+    folders.add(path, lease.empty() ? IN_MOVED_TO | IN_MOVED_FROM | IN_DELETE | IN_ATTRIB : IN_CREATE, lease);
   } catch (const std::filesystem::filesystem_error& error) {
     return error.code() != std::errc::no_space_on_device;  // The read that follows tells of anything else.
   }
@@ -29,33 +38,40 @@ bool follow(FolderEvents::Folders& folders, const std::filesystem::path& path, c
 }
 
 /// Each folder is followed before it is read, so that no change can fall between the two. No names: all.
-Events look_at(LeaseFiles& files, FolderEvents::Folders& folders, std::set<std::string> names, bool first,
-               bool all) try {
+FileFindings look_at(LeaseFiles& files, FolderEvents::Folders& folders, std::set<std::string> names, bool first,
+                     bool all) try {
   if (first) {
-    const Folder root{files.root(), Folder::IfMissing::create};
-    if (!follow(folders, root.path(), "")) {
-      return {inotify_refusal(ENOSPC)};
+    if (!follow(folders, files.open_root().path(), "")) {
+      return {{inotify_refusal(ENOSPC)}, {}};
     }
     for (auto& name : all ? files.names() : std::vector<std::string>{}) {
       names.insert(std::move(name));
     }
   }
-  Events events;
+  FileFindings found;
   for (const auto& name : names) {
-    auto reply = follow(folders, files.root() / name, name) ? files.read(name) : inotify_refusal(ENOSPC);
-    auto* failure = std::get_if<core::Failure>(&reply);
-    // One that is damaged must not hide the others.
-    if (failure != nullptr && (!all || failure->code != Errc::rejected)) {
-      return {std::move(*failure)};
+    if (!follow(folders, files.root() / name, name)) {
+      return {{inotify_refusal(ENOSPC)}, {}};
     }
-    events.emplace_back(core::Sighting{name, failure != nullptr ? core::Snapshot{} : std::get<0>(std::move(reply))});
+    auto reply = files.read(name);
+    if (auto* failure = std::get_if<core::Failure>(&reply)) {
+      // One that is damaged, or closed to this user, must not hide the others.
+      if (!all || (failure->code != Errc::rejected && failure->code != Errc::forbidden)) {
+        return {{std::move(*failure)}, {}};
+      }
+      found.left_out[name] = std::move(failure->diagnostic);
+      reply = core::Snapshot{};
+    } else if (first && all && !std::get<core::Snapshot>(reply).record) {
+      files.tidy_up_deleted(name);
+    }
+    found.events.emplace_back(core::Sighting{name, std::get<core::Snapshot>(std::move(reply))});
   }
   if (first) {
-    events.emplace_back(core::Listed{});
+    found.events.emplace_back(core::Listed{});
   }
-  return events;
+  return found;
 } catch (const std::filesystem::filesystem_error& error) {
-  return {failure_of(error)};
+  return {{files.failure_of(error)}, {}};
 }
 
 }  // namespace
@@ -91,14 +107,31 @@ class FileWatches::Watch : public std::enable_shared_from_this<Watch> {
 
  private:
   void look() {
-    const auto events = std::make_shared<Events>();
-    const auto work = [events, files = owner_.files_, folders = owner_.events_->folders(),
+    const auto found = std::make_shared<FileFindings>();
+    const auto work = [found, files = owner_.files_, folders = owner_.events_->folders(),
                        names = std::exchange(unread_, {}), first = !listed_,
-                       all = place_->first.empty()] { *events = look_at(*files, *folders, names, first, all); };
-    step_ = in_background(owner_.executor_, owner_.thread_, work, [this, events] { deliver(*events); });
+                       all = place_->first.empty()] { *found = look_at(*files, *folders, names, first, all); };
+    step_ = in_background(owner_.executor_, owner_.thread_, work, [this, found] {
+      report_left_out(*found);
+      deliver(found->events);
+    });
   }
 
-  void deliver(Events& events) {
+  void report_left_out(const FileFindings& found) {
+    for (const auto& [name, why] : found.left_out) {
+      if (owner_.left_out_.insert(name).second) {
+        log(owner_.logger_, LogLevel::warning, "the Lease " + quote(name) + " is left out: " + why);
+      }
+    }
+    for (const auto& event : found.events) {
+      if (const auto* seen = std::get_if<core::Sighting>(&event);
+          seen != nullptr && !found.left_out.contains(seen->name)) {
+        owner_.left_out_.erase(seen->name);
+      }
+    }
+  }
+
+  void deliver(std::vector<core::DirectoryEvent>& events) {
     const auto alive = weak_from_this();
     const auto handler = handler_;
     for (auto& event : events) {
@@ -157,7 +190,7 @@ void FileWatches::on_event(const std::string& lease, const std::string& name) {
   const std::string& changed = lease.empty() ? name : lease;
   if (changed.empty()) {
     for (const auto& [followed, watch] : watches_) {
-      watch->end({Errc::watch_ended, "the directory was removed, or changed too quickly to follow."});
+      watch->end({Errc::watch_ended, "the directory was removed or altered, or changed too quickly to follow."});
     }
   } else if (!name.starts_with('.') && is_dns_name(changed)) {
     for (const auto& followed : {changed, std::string{}}) {

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <leasehold/directory.hpp>
+#include <leasehold/log.hpp>
 
 #include "stores/file/lease_files.hpp"
 #include "support/folder_events.hpp"
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 namespace leasehold::detail {
@@ -14,8 +16,11 @@ namespace leasehold::detail {
 /// The watches of one file store, which share one inotify instance, since a user gets only 128. It must outlive them.
 class FileWatches {
  public:
-  FileWatches(Executor executor, std::shared_ptr<JobThread> thread, std::shared_ptr<LeaseFiles> files)
-      : executor_{std::move(executor)}, thread_{std::move(thread)}, files_{std::move(files)} {}
+  FileWatches(Executor executor, std::shared_ptr<JobThread> thread, std::shared_ptr<LeaseFiles> files, Logger logger)
+      : executor_{std::move(executor)},
+        thread_{std::move(thread)},
+        files_{std::move(files)},
+        logger_{std::move(logger)} {}
 
   /// As LeaseOperations::watch(), with no time-out.
   Operation watch(const std::string& name, Directory::Handler handler);
@@ -28,6 +33,9 @@ class FileWatches {
   Executor executor_;
   std::shared_ptr<JobThread> thread_;
   std::shared_ptr<LeaseFiles> files_;
+  Logger logger_;
+  /// The Leases that cannot be read, and have been warned of.
+  std::set<std::string> left_out_;
   /// Null while there is no watch.
   std::shared_ptr<FolderEvents> events_;
   /// By the name that each follows.

@@ -9,6 +9,8 @@
 #include "support/entropy.hpp"
 #include "support/strings.hpp"
 
+#include <sys/file.h>
+
 #include <algorithm>
 
 namespace leasehold::detail {
@@ -40,8 +42,10 @@ std::optional<core::Record> decode_file(const fs::path& folder, const std::optio
   try {
     fields = parse_json(file->text);
     if (const Json& format = member(fields, "format"); format.is_number() && format > file_format) {
-      throw Error{Errc::rejected, path() + " is in format " + to_text(format) +
-                                      ", and this release knows only format 1. Upgrade leasehold here."};
+      // The first sentence stays the same while its holder renews it, so that it is logged once.
+      throw Error{Errc::rejected, quote(folder.string()) + " is in format " + to_text(format) +
+                                      ", and this release knows only format 1. Upgrade leasehold here, to read " +
+                                      path() + "."};
     }
     const Json& annotations = member(fields, "annotations");
     if (text_of(fields, "uid").empty() || !member(fields, "spec").is_object() ||
@@ -71,17 +75,56 @@ void tidy_up(const std::function<void()>& step) {
 /// How the names of the folders begin in which the Lease `name` is being created. It may be too long to fit itself.
 std::string new_folder_prefix(const std::string& name) { return name.substr(0, 200) + "_"; }
 
+void discard_new_folder(const Folder& all, const std::string& entry) {
+  // Renamed first, or it could become the Lease's folder while it is being emptied.
+  const auto discarded = all.path() / ("_" + to_hex(random_seed()));
+  if (::rename((all.path() / entry).c_str(), discarded.c_str()) != 0 && errno != ENOENT) {
+    all.fail(errno, entry);
+  }
+  std::error_code ignored;
+  fs::remove_all(discarded, ignored);
+}
+
+/// The code and the cure for `error`, an errno, in the store at `directory`.
+std::pair<Errc, std::string> judge_file_error(int error, const fs::path& directory) {
+  switch (error) {
+    case EACCES:
+      return {Errc::forbidden, "Every replica's user needs to read and write all that is in " +
+                                   quote(directory.string()) +
+                                   ". If another user has left files there, mend them with chown -R or chmod -R."};
+    case EPERM: return {Errc::forbidden, "It must be on a file system with hard links, and not be immutable."};
+    case EROFS: return {Errc::forbidden, "Mount it for writing, or name another directory."};
+    case ENOTDIR:
+    case EISDIR:
+    case ESPIPE:
+    case ELOOP: return {Errc::rejected, "Something else stands where the store keeps a file or a folder. Remove it."};
+    case ENOSPC:
+    case EDQUOT: return {Errc::server_error, "Free some space there."};
+    default: return {Errc::server_error, ""};
+  }
+}
+
 }  // namespace
 
-core::Failure failure_of(const fs::filesystem_error& error) {
-  const int number = error.code().value();
-  const bool denied = number == EACCES || number == EPERM || number == EROFS;
-  const char* cure = number == ENOSPC || number == EDQUOT ? "Free some space there." : "";
-  return {
-      denied ? Errc::forbidden : Errc::server_error,
-      "cannot use " + quote((error.path2().empty() ? error.path1() : error.path2()).string()) + ": " +
-          explain_errno(
-              number, denied ? "Every replica's user needs to write there, on a file system with hard links." : cure)};
+core::Failure LeaseFiles::failure_of(const fs::filesystem_error& error) const {
+  fs::path place = error.path2().empty() ? error.path1() : error.path2();
+  // What lies deeper has another name at each attempt.
+  if (const auto inside = place.lexically_relative(root_);
+      !inside.empty() && inside != "." && *inside.begin() != "..") {
+    place = root_ / *inside.begin();
+  }
+  const auto [code, cure] = judge_file_error(error.code().value(), root_.parent_path());
+  // Only waiting for the disk comes after a write has taken effect, and a disk that fails then may turn read-only.
+  const bool maybe_applied = code == Errc::server_error || error.code() == std::errc::read_only_file_system;
+  return {code,
+          "cannot use " + quote(place.string()) + ": " + explain_errno(error.code().value(), cure),
+          {},
+          maybe_applied};
+}
+
+Folder LeaseFiles::open_root() const {
+  return fs::exists(root_) ? Folder{root_, Folder::IfMissing::fail}
+                           : Folder{root_.parent_path(), Folder::IfMissing::create}.subfolder(root_.filename());
 }
 
 core::Reply LeaseFiles::retrying(const std::function<core::Reply()>& attempt) const {
@@ -108,7 +151,10 @@ std::optional<Versions> LeaseFiles::open(const std::string& name) const {
 
 std::vector<std::string> LeaseFiles::names() const {
   auto found = Folder{root_, Folder::IfMissing::fail}.list();
-  std::erase_if(found, [&](const std::string& name) { return !is_dns_name(name) || !fs::is_directory(root_ / name); });
+  std::erase_if(found, [&](const std::string& name) {
+    std::error_code unknown;  // Reading it will tell why.
+    return !is_dns_name(name) || (!fs::is_directory(root_ / name, unknown) && !unknown);
+  });
   return found;
 }
 
@@ -139,6 +185,9 @@ core::Reply LeaseFiles::write(const std::string& name, const core::Record& recor
   if (const auto refusal = refusal_of(record.spec)) {
     return *refusal;
   }
+  if (!has_discarded_abandoned_ || record.uid.empty()) {
+    discard_abandoned_folders();
+  }
   return retrying([&]() -> core::Reply {
     const auto versions = open(name);
     const auto present = decode_file(root_ / name, versions ? versions->highest() : std::nullopt);
@@ -160,8 +209,10 @@ core::Reply LeaseFiles::write(const std::string& name, const core::Record& recor
 // A Lease's folder gets its name with the first version already in it, so that the renaming fails if another is there.
 core::Reply LeaseFiles::create(const std::string& name, const core::Record& record) {
   Folder::require_local(root_, "the directory");
+  const Folder root = open_root();
   // Made before the floor is read: a deletion that raises the floor later discards it.
-  const Folder fresh{root_ / ".new" / (new_folder_prefix(name) + to_hex(random_seed())), Folder::IfMissing::create};
+  const Folder fresh = root.subfolder(".new").subfolder(new_folder_prefix(name) + to_hex(random_seed()));
+  ::flock(fresh.descriptor(), LOCK_SH | LOCK_NB);  // Which shows that it is not abandoned.
   const Operation tidy{[&] {
     std::error_code ignored;
     fs::remove_all(fresh.path(), ignored);
@@ -170,12 +221,12 @@ core::Reply LeaseFiles::create(const std::string& name, const core::Record& reco
   const auto now_us = std::max<std::int64_t>(Clock::system()->wall().time_since_epoch().count(), 0);
   const core::Version version = std::max(floor() + 1, static_cast<core::Version>(now_us));
   const Versions::File first{version, encode_file(record, std::to_string(version) + "-" + to_hex(random_seed()))};
-  const Descriptor file = fresh.open(Versions::name_of(version), O_WRONLY | O_CREAT | O_EXCL);
+  const Descriptor file = fresh.create(Versions::name_of(version));
   fresh.write(file, first.text);
   fresh.sync(file);
   fresh.sync();
   fs::rename(fresh.path(), root_ / name);
-  Folder{root_, Folder::IfMissing::fail}.sync();
+  root.sync();
   return stored(name, first);
 }
 
@@ -208,32 +259,48 @@ void LeaseFiles::finish_deletion(const std::string& name, const Versions& versio
   synced_.erase(name);
 }
 
+void LeaseFiles::tidy_up_deleted(const std::string& name) {
+  tidy_up([&] { finish_deletion(name, Versions{root_ / name}); });
+}
+
 void LeaseFiles::discard_new_folders(const std::string& name) const {
-  const Folder all{root_ / ".new", Folder::IfMissing::create};
+  const Folder all = open_root().subfolder(".new");
   for (const auto& entry : all.list()) {
     if (entry.starts_with(new_folder_prefix(name)) || entry.starts_with('_')) {
-      // Renamed first, or it could become the Lease's folder while it is being emptied.
-      const auto discarded = all.path() / ("_" + to_hex(random_seed()));
-      if (::rename((all.path() / entry).c_str(), discarded.c_str()) != 0 && errno != ENOENT) {
-        all.fail(errno, entry);
-      }
-      std::error_code ignored;
-      fs::remove_all(discarded, ignored);
+      discard_new_folder(all, entry);
     }
   }
 }
 
+// Nothing rests on the lock: a writer whose folder is discarded by mistake only starts again.
+void LeaseFiles::discard_abandoned_folders() {
+  has_discarded_abandoned_ = true;
+  tidy_up([&] {
+    const Folder all{root_ / ".new", Folder::IfMissing::fail};
+    for (const auto& entry : all.list()) {
+      tidy_up([&] {
+        if (!entry.starts_with('.') && ::flock(all.open(entry, O_RDONLY).get(), LOCK_EX | LOCK_NB) == 0) {
+          discard_new_folder(all, entry);
+        }
+      });
+    }
+  });
+}
+
 core::Version LeaseFiles::floor() const {
   core::Version highest = 0;
-  for (const auto& entry : Folder{root_ / ".floor", Folder::IfMissing::create}.list()) {
+  for (const auto& entry : open_root().subfolder(".floor").list()) {
     highest = std::max(highest, parse_integer<core::Version>(entry).value_or(0));
   }
   return highest;
 }
 
 void LeaseFiles::raise_floor(core::Version version) const {
-  const Folder floors{root_ / ".floor", Folder::IfMissing::create};
-  floors.sync(floors.open(std::to_string(version), O_RDONLY | O_CREAT));
+  const Folder floors = open_root().subfolder(".floor");
+  // Only its name counts, so one that another user has made need not be readable.
+  if (!fs::exists(floors.path() / std::to_string(version))) {
+    floors.sync(floors.open(std::to_string(version), O_RDONLY | O_CREAT));
+  }
   floors.sync();
   for (const auto& entry : floors.list()) {
     if (parse_integer<core::Version>(entry).value_or(version) < version) {

@@ -25,6 +25,15 @@ class LeaseFiles {
   core::Reply write(const std::string& name, const core::Record& record);
   core::Reply erase(const std::string& name, const core::Record& record);
 
+  /// Removes what is left of a Lease whose deleter was killed half way, if it can.
+  void tidy_up_deleted(const std::string& name);
+
+  /// Creates root() if it is missing. Throws std::filesystem::filesystem_error.
+  [[nodiscard]] Folder open_root() const;
+
+  /// The same trouble always gets the same words, so that it is logged once.
+  [[nodiscard]] core::Failure failure_of(const std::filesystem::filesystem_error& error) const;
+
   /// What may be Leases. Throws std::filesystem::filesystem_error.
   [[nodiscard]] std::vector<std::string> names() const;
 
@@ -36,6 +45,7 @@ class LeaseFiles {
   core::Snapshot stored(const std::string& name, const Versions::File& file);
   void finish_deletion(const std::string& name, const Versions& versions);
   void discard_new_folders(const std::string& name) const;
+  void discard_abandoned_folders();
   /// No deleted Lease had a higher version.
   [[nodiscard]] core::Version floor() const;
   void raise_floor(core::Version version) const;
@@ -43,8 +53,7 @@ class LeaseFiles {
   std::filesystem::path root_;
   /// For each Lease, a version that is known to be on the disk.
   std::map<std::string, core::Version> synced_;
+  bool has_discarded_abandoned_ = false;
 };
-
-core::Failure failure_of(const std::filesystem::filesystem_error& error);
 
 }  // namespace leasehold::detail

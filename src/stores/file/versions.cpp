@@ -47,7 +47,7 @@ std::optional<Versions::File> Versions::highest() const {
 
 bool Versions::append(core::Version expected, std::string_view text) const {
   const auto name = "." + std::to_string(expected + 1) + "-" + to_hex(random_seed());
-  const Descriptor draft = folder_.open(name, O_WRONLY | O_CREAT | O_EXCL);
+  const Descriptor draft = folder_.create(name);
   const Operation tidy{[&] { folder_.remove(name); }};
   if (highest_version() != expected) {
     return false;

@@ -11,7 +11,7 @@ namespace leasehold::detail {
 
 /// The folder of one Lease, in which each version is a file, `N.json`. The highest is the present one.
 ///
-/// No lock is taken, so a process that is frozen or killed holds nobody up. Version N + 1 is a draft that is then
+/// No lock is needed, so a process that is frozen or killed holds nobody up. Version N + 1 is a draft that is then
 /// linked to its name, and the link fails if another got there first. A name is used only once, even after its file
 /// has been pruned: a draft exists before its writer checks what is highest, and pruning removes the drafts first.
 class Versions {

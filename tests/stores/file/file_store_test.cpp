@@ -108,5 +108,19 @@ TEST_CASE("a file that is damaged, or from a later release, is named and left al
   CHECK(read_file(path) == text);
 }
 
+TEST_CASE("a trouble keeps its first sentence from one version to the next, and no write is left in doubt") {
+  const Scratch files;
+  const auto [suffix, text] = GENERATE(std::pair{".json", R"({"format":2})"}, std::pair{".json/in-a-folder", ""});
+  LeaseFiles store{files / ""};
+  std::set<std::string> sentences;
+  for (const std::string version : {"leases/x/7", "leases/x/8"}) {
+    files.write(version + suffix, text);
+    const auto failure = failure_in(store.write("x", {}));
+    CHECK((failure.code == leasehold::Errc::rejected && !failure.maybe_applied));
+    sentences.insert(failure.diagnostic.substr(0, failure.diagnostic.find(". ")));
+  }
+  CHECK(sentences.size() == 1);
+}
+
 }  // namespace
 }  // namespace test
