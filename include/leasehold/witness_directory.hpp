@@ -25,7 +25,7 @@ class LEASEHOLD_API WitnessDirectory {
   WitnessDirectory() = default;
 
   /// Creates the directory if it is missing, and tries a lock in it. Throws Error with Errc::invalid_config if it
-  /// cannot be written, is on a network file system, or has locks that do not exclude.
+  /// cannot be written, is on a network file system, or has locks that cannot prove a death, as overlayfs has.
   explicit WitnessDirectory(const std::string& path);
 
  private:

@@ -87,8 +87,8 @@ class WitnessDriver final : public Driver {
     const auto found = std::make_shared<std::pair<int, std::vector<std::string>>>();
     const auto list = [found, folder = folder_, folders = events_->folders()] {
       try {
-        std::filesystem::create_directories(folder->path());
-        folders->add(folder->path(), IN_MOVED_TO | IN_MOVED_FROM | IN_DELETE | IN_CLOSE_WRITE, "");
+        const Folder made{folder->path(), Folder::IfMissing::create};
+        folders->add(made.path(), IN_MOVED_TO | IN_MOVED_FROM | IN_DELETE | IN_CLOSE_WRITE | IN_ATTRIB, "");
         found->second = folder->list();
       } catch (const std::filesystem::filesystem_error& error) {
         found->first = error.code().value();
@@ -107,6 +107,9 @@ class WitnessDriver final : public Driver {
   }
 
   void inspect(const std::string& name, std::chrono::milliseconds next_pause) {
+    if (!InstanceFolder::is_instance_name(name)) {
+      return;
+    }
     if (File& file = files_[name]; !file.dead) {
       const auto found = std::make_shared<InstanceFolder::Inspection>();
       file.step = in_background(
@@ -119,6 +122,10 @@ class WitnessDriver final : public Driver {
     File& file = files_.at(name);
     const Instance& instance = found.instance;
     const bool is_new = !file.lease;
+    report_obstacle(name, found.obstacle);
+    if (found.is_stale) {
+      folder_->remove_soon(name);
+    }
     if (found.verdict == Verdict::no_proof || (is_new && !open_lease(file, instance))) {
       files_.erase(name);
     } else if (found.verdict == Verdict::dead) {
@@ -131,6 +138,14 @@ class WitnessDriver final : public Driver {
       if (is_new) {
         tell(callbacks_.on_watching, instance);
       }
+    }
+  }
+
+  void report_obstacle(const std::string& name, const std::string& obstacle) {
+    if (obstacle.empty()) {
+      obstacles_.erase(name);
+    } else if (std::exchange(obstacles_[name], obstacle) != obstacle) {
+      log(LogLevel::warning, obstacle);
     }
   }
 
@@ -183,6 +198,8 @@ class WitnessDriver final : public Driver {
   std::shared_ptr<FolderEvents> events_;
   /// By the file's name.
   std::map<std::string, File> files_;
+  /// What was last said of each file that proves nothing.
+  std::map<std::string, std::string> obstacles_;
   Operation listing_;
   Operation readiness_;
 };

@@ -21,6 +21,10 @@ class InstanceFolder final : public InstanceFiles, public std::enable_shared_fro
 
     Verdict verdict = Verdict::no_proof;
     Instance instance{};
+    /// A sentence on why there is no proof. It is empty if the file has just gone.
+    std::string obstacle{};
+    /// It is from another boot and nobody holds its lock, so it is to be removed once that has been said.
+    bool is_stale = false;
   };
 
   /// Throws as WitnessDirectory() does.
@@ -36,17 +40,21 @@ class InstanceFolder final : public InstanceFiles, public std::enable_shared_fro
   /// The name of an instance's file. For instances of one Lease, they begin alike up to the last '_'.
   static std::string name_of(const Instance& instance);
 
+  static bool is_instance_name(const std::string& name);
+
   // These two throw std::filesystem::filesystem_error.
   [[nodiscard]] std::shared_ptr<InstanceLock> create(const Instance& instance) const;
   [[nodiscard]] std::vector<std::string> list() const;
 
-  /// Removes the file if it is from before a reboot.
   [[nodiscard]] Inspection inspect(const std::string& name) const;
 
   /// Does not block.
   void remove_soon(const std::string& name) const;
 
  private:
+  /// Tries all that the proof relies on. Returns what is wrong with the file system, or nothing.
+  [[nodiscard]] std::string find_flaw(const Folder& folder) const;
+  [[nodiscard]] Inspection examine(const std::string& name) const;
   [[nodiscard]] core::detail::FileIdentity identity_of(const Descriptor& file) const;
 
   std::filesystem::path path_;

@@ -5,6 +5,7 @@
 #include "witness/release.hpp"
 
 #include <map>
+#include <set>
 
 namespace leasehold::detail {
 namespace {
@@ -65,11 +66,19 @@ class InstanceStart {
   void on_found(Found& found) {
     const bool first = is_first_look();
     bool any_alive = false;
-    for (const auto& [verdict, other] : found.others) {
+    for (const auto& [verdict, other, obstacle, is_stale] : found.others) {
+      say_once(LogLevel::warning, obstacle);
+      if (is_stale) {
+        folder_->remove_soon(InstanceFolder::name_of(other));
+      }
       any_alive = any_alive || verdict == InstanceFolder::Inspection::Verdict::alive;
       if (verdict == InstanceFolder::Inspection::Verdict::dead && !releases_.contains(other.id)) {
         release(other);
       }
+    }
+    if (!found.failure.empty() && (found.own || !first)) {
+      say_once(LogLevel::warning, "a dead predecessor's Lease is left to expire, since the witness directory " +
+                                      quote(folder_->path().string()) + " cannot be listed: " + found.failure);
     }
     // What a predecessor had started, such as the command under `run`, may take a moment longer to die.
     looked_for_ += instance_.timings.retry_period;
@@ -92,6 +101,12 @@ class InstanceStart {
     }
   }
 
+  void say_once(LogLevel level, const std::string& message) {
+    if (!message.empty() && said_.insert(message).second) {
+      log_(level, message);
+    }
+  }
+
   void become_ready() {
     patience_ = {};
     if (const auto ready = std::exchange(ready_, nullptr)) {
@@ -107,6 +122,8 @@ class InstanceStart {
     const std::shared_ptr<Lock> earlier = earlier_.open ? earlier_.open(dead.lease_name()) : nullptr;
     Lock& lease = earlier ? *earlier : lease_;
     if (lease.name() != dead.lease) {
+      say_once(LogLevel::info, quote(dead.identity) + " has died, but its Lease " + quote(dead.lease) +
+                                   " is not this replica's to release");
       return;
     }
     const auto on_released = [this, identity = dead.identity] {
@@ -133,6 +150,7 @@ class InstanceStart {
   core::Duration looked_for_{};
   std::size_t unattempted_ = 0;
   std::map<std::uint64_t, Operation> releases_;
+  std::set<std::string> said_;
   Operation patience_;
   Operation step_;
 };

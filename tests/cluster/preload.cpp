@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <netdb.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -61,6 +62,13 @@ extern "C" int rename(const char* old_name, const char* new_name) noexcept {
 /// Every lock is granted if TEST_IDLE_LOCKS is set.
 extern "C" int flock(int file, int operation) noexcept {
   return std::getenv("TEST_IDLE_LOCKS") == nullptr ? original<int(int, int)>("flock")(file, operation) : 0;
+}
+
+/// A file has another inode number through each descriptor if TEST_FICKLE_INODES is set.
+extern "C" int fstat(int file, struct stat* found) noexcept {
+  const int status = original<int(int, struct stat*)>("fstat")(file, found);
+  found->st_ino += std::getenv("TEST_FICKLE_INODES") == nullptr ? 0 : static_cast<ino_t>(file);
+  return status;
 }
 
 /// Every file system is NFS if TEST_NFS is set.

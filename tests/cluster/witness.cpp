@@ -239,10 +239,76 @@ TEST_CASE("the lock lasts for as long as any of the holder's work can", "[witnes
   CHECK(eventually([&] { return text_of(contest.spec(), "holderIdentity").empty(); }));
 }
 
+TEST_CASE("a witness and a restarted replica each say once why a file proves nothing", "[witness]") {
+  FileContest contest;
+  contest.lead(0, witnessed(contest)).process().stop(SIGKILL);
+  const auto file = instance_files(contest).at(0);
+  Json fields = leasehold::detail::parse_json(read_file(file));
+  std::string cause;
+  SECTION("another boot id") {
+    fields["bootId"] = "another";
+    cause = "it has another boot id";
+  }
+  SECTION("a copy") {
+    fields["inode"] = 1;
+    cause = "it is a copy";
+  }
+  SECTION("damage") {
+    fields.erase("device");
+    cause = "it is damaged";
+  }
+  const auto warning =
+      file.string() + "\" cannot prove its elector's death, so that elector's Lease is left to expire: ";
+
+  std::ofstream{file} << fields.dump();
+  {
+    const Witness witness{contest};
+    witness.catch_up(contest);
+    CHECK(occurrences(witness.err(), warning + cause) == 1);
+    CHECK(fs::exists(file) == (fields["bootId"] != "another"));
+  }
+  std::ofstream{file} << fields.dump();
+  const auto& next = contest.follow(0, witnessed(contest));
+  CHECK(eventually([&] { return occurrences(next.log(), warning + cause) == 1; }));
+  CHECK(text_of(contest.spec(), "holderIdentity") == "replica-0");
+}
+
+TEST_CASE("the draft of a replica that was killed as it started is removed by the next", "[witness]") {
+  FileContest contest;
+  // It dies as it is about to rename the file of its trial, or its own.
+  const Words death{"TEST_SIGNAL=9", GENERATE("TEST_SIGNAL_AT=1", "TEST_SIGNAL_AT=2")};
+  REQUIRE(contest.join(witnessed(contest), preloading(contest.files()) + death).process().wait() == 128 + SIGKILL);
+  REQUIRE(instance_files(contest).size() == 1);
+  // A replica of 0.2.0 that has yet to lock its draft would not make another.
+  const fs::path strangers = contest.files().write("witness/.9f3a51c07be2d461", "");
+  CHECK(contest.lead(0, witnessed(contest)).process().stop(SIGTERM) == 0);
+  CHECK(instance_files(contest) == std::vector{strangers});
+}
+
+TEST_CASE("a witness directory on overlayfs, where a worker can lose its lock and live, is refused", "[witness]") {
+  const FileContest contest;
+  const auto in_overlay = [&](const Words& command) {
+    return run(Words{"unshare", "--mount", "--map-root-user", "sh", "-c",
+                     "cd $0 && mkdir -p l u w root && mount -t overlay -o lowerdir=l,upperdir=u,workdir=w none root && "
+                     "exec \"$@\"",
+                     contest.files() / ""} +
+               command);
+  };
+  if (const auto trial = in_overlay({"true"}); trial.code != 0) {
+    WARN("SKIPPED: this test needs to mount overlayfs: " + trial.err);
+    return;
+  }
+  const auto finished = in_overlay(Words{LEASEHOLD_COMMAND, "run", "--name=x", "--witness-dir=root/witness"} +
+                                   contest.store_flags() + Words{"--", "true"});
+  CHECK(finished.code == 1);
+  CHECK_THAT(finished.err, contains("frees the lock of a process that closes its descriptors") && contains("emptyDir"));
+}
+
 TEST_CASE("a witness directory whose locks prove nothing is refused", "[witness]") {
   Contest contest;
   const auto [setting, cause] =
-      GENERATE(std::pair{"TEST_NFS=1", "is on NFS"}, std::pair{"TEST_IDLE_LOCKS=1", "keep nobody out"});
+      GENERATE(std::pair{"TEST_NFS=1", "is on NFS"}, std::pair{"TEST_IDLE_LOCKS=1", "keep nobody out"},
+               std::pair{"TEST_FICKLE_INODES=1", "cannot be told from a copy"});
   for (const Words& words : {Words{"witness"}, Words{"elect", "--name=x"}}) {
     const auto finished =
         run(Words{LEASEHOLD_COMMAND} + words +
