@@ -13,7 +13,7 @@ class ObservedLock final : public detail::ForwardingLock {
       : ForwardingLock{std::move(inner)}, name_{std::move(name)}, hooks_{std::move(hooks)} {}
 
   Operation read(const core::Delivery& delivery, Handler handler) override {
-    return ForwardingLock::read(delivery, observing(std::move(handler)));
+    return ForwardingLock::read(delivery, observing(noting_failure(std::move(handler))));
   }
 
   Operation watch(const core::Delivery& delivery, Handler handler) override {
@@ -27,7 +27,7 @@ class ObservedLock final : public detail::ForwardingLock {
         handler(core::Failure{.code = Errc::conflict, .maybe_applied = false});
       });
     }
-    return ForwardingLock::write(amended, delivery, observing(std::move(handler)));
+    return ForwardingLock::write(amended, delivery, observing(noting_failure(std::move(handler))));
   }
 
  private:
@@ -35,6 +35,15 @@ class ObservedLock final : public detail::ForwardingLock {
     return [this, handler = std::move(handler)](core::Reply reply) {
       if (const auto* snapshot = std::get_if<core::Snapshot>(&reply); snapshot != nullptr && hooks_.on_record) {
         hooks_.on_record(name_, snapshot->record);
+      }
+      handler(std::move(reply));
+    };
+  }
+
+  Handler noting_failure(Handler handler) {
+    return [this, handler = std::move(handler)](core::Reply reply) {
+      if (const auto* failure = std::get_if<core::Failure>(&reply); failure != nullptr && hooks_.on_failure) {
+        hooks_.on_failure(*failure);
       }
       handler(std::move(reply));
     };

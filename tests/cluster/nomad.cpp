@@ -128,6 +128,10 @@ TEST_CASE("a refusal names the missing policy, which doctor prints, and never th
   auto& replica = contest.join_through(cluster.port(), {}, {"NOMAD_TOKEN=" + weak});
   replica.await_log(R"(lacks this policy: namespace "default" { variables { path "leasehold/test~)");
   CHECK_THAT(replica.log(), contains("refuses to write") && !contains(weak));
+  auto& hasty =
+      contest.join_through(cluster.port(), {"--no-wait", "--timeout=20s", "--", "true"}, {"NOMAD_TOKEN=" + weak});
+  CHECK(hasty.process().wait() == 1);
+  CHECK_THAT(hasty.log(), contains("--no-wait forbids waiting"));
 
   const auto sick =
       on_nomad({"doctor", "--name", contest.name(), "-o", "json"}, cluster.environment(cluster.port(), weak));

@@ -9,6 +9,7 @@
 #include "cli/run/job.hpp"
 #include "cli/run/rival_activity.hpp"
 #include "cli/run/signal_name.hpp"
+#include "cli/run/store_refusals.hpp"
 #include "cli/usage.hpp"
 #include "support/logging.hpp"
 
@@ -36,14 +37,15 @@ class Supervisor {
         logger_{common.logger},
         // The command shares standard output, and is what matters, so it runs on whatever becomes of the events.
         events_{io_, common.output, std::nullopt, [](const std::string& why) { complain(why); }},
-        electors_{io_,
-                  common,
-                  flags.election,
-                  {.print = std::bind_front(&Supervisor::print_event, this),
-                   .on_started = std::bind_front(&Supervisor::on_started, this),
-                   .on_stopped = [this](const TermEnd&) { on_stopped(); },
-                   .leases = {std::bind_front(&Supervisor::on_record, this),
-                              std::bind_front(&Supervisor::allow_write, this)}}} {
+        electors_{
+            io_,
+            common,
+            flags.election,
+            {.print = std::bind_front(&Supervisor::print_event, this),
+             .on_started = std::bind_front(&Supervisor::on_started, this),
+             .on_stopped = [this](const TermEnd&) { on_stopped(); },
+             .leases = {std::bind_front(&Supervisor::on_record, this), std::bind_front(&Supervisor::allow_write, this),
+                        std::bind_front(&Supervisor::on_failure, this)}}} {
     if (flags.once_per) {
       once_.emplace(*flags.once_per);
     }
@@ -122,6 +124,13 @@ class Supervisor {
       has_run_
           ? give_up("another replica has taken over from this one, and --no-wait forbids waiting")
           : give_up("another replica leads, so with --no-wait the command is not run", static_cast<int>(Exit::busy));
+    }
+  }
+
+  void on_failure(const core::Failure& failure) {
+    if (flags_.no_wait && !job_ && !code_ && stop_signal_ == 0 &&
+        refusals_.persist(failure, flags_.election.options.timings.retry_period)) {
+      give_up("the store keeps refusing this replica, and --no-wait forbids waiting: " + failure.diagnostic);
     }
   }
 
@@ -297,6 +306,7 @@ class Supervisor {
   std::optional<OnceMachine> once_;
   /// By Lease.
   std::map<std::string, RivalActivity> rivals_;
+  StoreRefusals refusals_;
   std::optional<int> code_;
   int stop_signal_ = 0;
   bool has_run_ = false;
