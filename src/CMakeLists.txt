@@ -33,7 +33,7 @@ leasehold_add_sources(stores stores/common
   label_selector lock names plain_store record_codec signed_transport store stored_credentials)
 leasehold_add_sources(file stores/file doctor file_store file_watches lease_files versions)
 leasehold_add_sources(file support folder folder_events)
-leasehold_add_sources(kubernetes stores/kubernetes/config config_check exec_protocol load_config plugin_credentials)
+leasehold_add_sources(kubernetes stores/kubernetes/config config_check exec_protocol load_config plugin_credentials token_expiry)
 leasehold_add_sources(kubernetes stores/kubernetes/rest
   api client collection discovery object_client object_codec shared_watch status watch_stream)
 leasehold_add_sources(kubernetes stores/kubernetes/lease

@@ -46,7 +46,7 @@ class SignedTransport {
     /// All the headers of a request, given the value of an Authorization header, which may be empty.
     std::function<http::Headers(const std::string& authorization)> headers;
     /// Whether a response may be due to a credential that is out of date.
-    bool (*doubts_credential)(const http::Response&);
+    std::function<bool(const http::Response&)> doubts_credential;
   };
 
   /// Only `verify` and `names` are taken from `tls`. Throws as StoredCredentials does.

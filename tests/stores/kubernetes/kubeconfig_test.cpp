@@ -157,6 +157,11 @@ TEST_CASE("what is ambiguous or unsupported is refused with the file, the field 
   CHECK_THAT(with_user("client-key-data: DATA+OMITTED"), contains("client-key-data") && contains("--raw"));
   CHECK_THAT(with_user("client-key-data: s3cret"), contains("not base64") && !contains("s3cret"));
   CHECK_THAT(with_user("auth-provider: {name: gcp}"), contains("gke-gcloud-auth-plugin"));
+  CHECK_THAT(with_user("auth-provider: {name: oidc, config: {refresh-token: s3cret}}"),
+             contains("id-token\" is not set") && contains("kubectl") && !contains("s3cret"));
+  CHECK_THAT(with_user("auth-provider: {name: oidc, config: {id-token: REDACTED}}"), contains("--raw"));
+  CHECK_THAT(with_user("auth-provider: {name: oidc}\n    exec: {apiVersion: client.authentication.k8s.io/v1beta1}"),
+             contains("together with exec"));
   CHECK_THAT(with_user("exec: {apiVersion: client.authentication.k8s.io/v1alpha1}"), contains("exec.apiVersion"));
   CHECK_THAT(with_user("exec: {apiVersion: client.authentication.k8s.io/v1}"), contains("exec.interactiveMode"));
   CHECK_THAT(with_user("token: s3cret\n- name: one"), contains("repeats the name \"one\"") && !contains("s3cret"));

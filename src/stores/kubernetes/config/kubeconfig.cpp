@@ -135,12 +135,30 @@ void read_cluster(const YamlValue& cluster, Config& config) {
   config.insecure_skip_tls_verify = cluster["insecure-skip-tls-verify"].flag();
 }
 
-void read_user(const YamlValue& user, const YamlValue& cluster, Config& config) {
-  if (!user["auth-provider"].is_null()) {
-    user["auth-provider"].refuse(
-        "is not supported. Use an exec plugin: gke-gcloud-auth-plugin for gcp, kubelogin for azure, or "
-        "kubectl oidc-login for oidc.");
+/// As in kubectl, any other credential for the same header wins over the provider's.
+void read_auth_provider(const YamlValue& provider, Config& config) {
+  if (provider["name"].text() != "oidc") {
+    provider.refuse(
+        "is supported only for oidc, as in kubectl. Use an exec plugin: gke-gcloud-auth-plugin for gcp, or kubelogin "
+        "for azure.");
   }
+  if (config.exec) {
+    provider.refuse("is set together with exec. Remove one.");
+  }
+  if (!config.token.empty() || !config.token_file.empty() || !config.username.empty()) {
+    return;
+  }
+  const auto token = provider["config"]["id-token"];
+  refuse_if_redacted(token);
+  config.token = trim(token.text());
+  if (config.token.empty()) {
+    token.refuse(
+        "is not set. Make any request with kubectl, which fetches one if there is a refresh-token, or use an exec "
+        "plugin such as kubectl oidc-login.");
+  }
+}
+
+void read_user(const YamlValue& user, const YamlValue& cluster, Config& config) {
   refuse_if_redacted(user["token"]);
   config.token = trim(user["token"].text());
   config.token_file = path_of(user["tokenFile"]);
@@ -154,6 +172,9 @@ void read_user(const YamlValue& user, const YamlValue& cluster, Config& config) 
   }
   if (!user["exec"].is_null()) {
     config.exec = exec_of(user["exec"], cluster);
+  }
+  if (!user["auth-provider"].is_null()) {
+    read_auth_provider(user["auth-provider"], config);
   }
 }
 

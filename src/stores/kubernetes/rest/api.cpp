@@ -5,9 +5,11 @@
 #include "http/proxy_choice.hpp"
 #include "stores/kubernetes/config/config_check.hpp"
 #include "stores/kubernetes/config/plugin_credentials.hpp"
+#include "stores/kubernetes/config/token_expiry.hpp"
 #include "support/logging.hpp"
 #include "support/strand_clock.hpp"
 
+#include <functional>
 #include <utility>
 
 namespace leasehold::detail {
@@ -71,7 +73,7 @@ Api::Api(Executor strand, Config config, Logger logger)
                  sources_of(config_),
                  {.verify = !config_.insecure_skip_tls_verify, .names = {"certificate-authority", "tls-server-name"}},
                  {[this](const std::string& authorization) { return headers_of(config_, authorization); },
-                  [](const http::Response& response) { return response.status == 401; }},
+                  std::bind_front(&Api::doubts_credential, this)},
                  logger_} {
   if (config_.exec) {
     transport_.supply_from(
@@ -89,6 +91,16 @@ Operation Api::keep_ready() {
     readiness_ = shared = std::make_shared<Operation>(holding(shared_from_this(), transport_.keep_ready()));
   }
   return Operation{[shared] {}};
+}
+
+bool Api::doubts_credential(const http::Response& response) {
+  const bool refused = response.status == 401;
+  // Only once the server has refused it, since this machine's clock may be wrong.
+  if (const auto advice = refused && !told_of_expiry_ ? explain_expired_token(config_) : ""; !advice.empty()) {
+    told_of_expiry_ = true;
+    log(logger_, LogLevel::warning, advice);
+  }
+  return refused;
 }
 
 void Api::warn(const std::string& message) {

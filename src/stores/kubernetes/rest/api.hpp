@@ -58,6 +58,8 @@ class Api : public std::enable_shared_from_this<Api> {
   ObjectParser& parser() { return parser_; }
 
  private:
+  bool doubts_credential(const http::Response& response);
+
   const std::shared_ptr<const Executor> executor_;
   const std::shared_ptr<Clock> clock_;
   const Config config_;
@@ -68,6 +70,7 @@ class Api : public std::enable_shared_from_this<Api> {
   /// One for all who keep it ready.
   std::weak_ptr<Operation> readiness_;
   std::string last_warning_;
+  bool told_of_expiry_ = false;
 };
 
 }  // namespace leasehold::detail
