@@ -8,11 +8,13 @@
 #include "support/strings.hpp"
 #include "support/text_file.hpp"
 
+#include <openssl/conf.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <new>
 #include <vector>
@@ -23,6 +25,9 @@ namespace {
 using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
 using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
 using Input = std::unique_ptr<BIO, decltype(&BIO_free)>;
+
+/// A name that is reserved, so that no CA vouches for it.
+constexpr const char* no_host = "invalid";
 
 /// Without this, OpenSSL would prompt on the terminal.
 int no_password(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*context*/) { return -1; }
@@ -39,7 +44,9 @@ Input input_of(std::string_view pem) {
 }
 
 /// OpenSSL takes the first CA with the right name, which during a rotation may be the other one.
-int is_signed_by(X509_STORE_CTX* /*context*/, X509* certificate, X509* issuer) {
+/// `Given` is X509, which is const from OpenSSL 4 on.
+template <class Given>
+int is_signed_by(X509_STORE_CTX* /*context*/, Given* certificate, Given* issuer) {
   const int named = X509_check_issued(issuer, certificate);
   if (named != X509_V_OK && named != X509_V_ERR_KEYUSAGE_NO_CERTSIGN) {
     return 0;
@@ -82,10 +89,32 @@ Key key_in(std::string_view pem) {
   return key;
 }
 
+/// Its configuration is not overridden, since that may be the machine's security policy.
+[[noreturn]] void refuse_configuration() {
+  std::vector<std::string> reasons;
+  while (const auto error = ERR_get_error()) {
+    if (const char* reason = ERR_reason_error_string(error);
+        reason != nullptr && std::ranges::count(reasons, reason) == 0) {
+      reasons.emplace_back(reason);
+    }
+  }
+  std::string said;
+  for (const auto& reason : reasons) {
+    said += (said.empty() ? "" : "; ") + reason;
+  }
+  const std::unique_ptr<char, void (*)(char*)> file{CONF_get1_default_config_file(),
+                                                    [](char* text) { OPENSSL_free(text); }};
+  throw Error{Errc::invalid_config,
+              "OpenSSL cannot set up TLS (" + (said.empty() ? "no reason given" : said) + "). Its configuration " +
+                  quote(file ? file.get() : "") +
+                  " may demand a module, such as FIPS, that is missing or that this program cannot load. Install the "
+                  "module, or set OPENSSL_CONF to another file; /dev/null gives OpenSSL's defaults."};
+}
+
 std::shared_ptr<SSL_CTX> new_context() {
   std::shared_ptr<SSL_CTX> context{SSL_CTX_new(TLS_client_method()), SSL_CTX_free};
   if (!context) {
-    throw std::bad_alloc{};
+    refuse_configuration();
   }
   SSL_CTX_set0_security_ex_data(context.get(), reinterpret_cast<void*>(SSL_CTX_get_security_callback(context.get())));
   SSL_CTX_set_security_callback(context.get(), judge_strength);
@@ -129,6 +158,7 @@ void present(SSL_CTX* context, std::string_view certificate_pem, std::string_vie
 
 void check_roots(std::string_view pem, std::string_view role) {
   if (certificates_in(pem).empty()) {
+    new_context();  // Which throws if the fault is OpenSSL's own.
     refuse_material(role, "holds no certificate. It must be PEM, with a -----BEGIN CERTIFICATE----- block.");
   }
 }
@@ -194,14 +224,19 @@ SSL* TlsContext::new_session(const std::string& name) const {
   X509_VERIFY_PARAM_set_hostflags(checks, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
   std::string host = name.ends_with('.') ? name.substr(0, name.size() - 1) : name;
   // OpenSSL takes an empty name, or one with a leading dot, as leave to accept other names.
-  host = host.empty() || host.starts_with('.') ? "invalid" : host;
-  const bool named = parse_ip(host) ? X509_VERIFY_PARAM_set1_ip_asc(checks, host.c_str()) == 1
-                                    : X509_VERIFY_PARAM_set1_host(checks, host.data(), host.size()) == 1 &&
-                                          SSL_ctrl(session.get(), SSL_CTRL_SET_TLSEXT_HOSTNAME,
-                                                   TLSEXT_NAMETYPE_host_name, host.data()) == 1;
-  if (!named) {
+  host = host.empty() || host.starts_with('.') ? no_host : host;
+  bool named = false;
+  if (parse_ip(host)) {
+    named = X509_VERIFY_PARAM_set1_ip_asc(checks, host.c_str()) == 1;
+  } else {
+    named = X509_VERIFY_PARAM_set1_host(checks, host.data(), host.size()) == 1;
+    SSL_ctrl(session.get(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, host.data());  // Unless too long.
+  }
+  // OpenSSL 4 refuses a malformed name. The handshake then fails as it does for any name that is not the server's.
+  if (!named && X509_VERIFY_PARAM_set1_host(checks, no_host, 0) != 1) {
     throw std::bad_alloc{};
   }
+  ERR_clear_error();
   return session.release();
 }
 

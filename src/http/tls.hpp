@@ -40,6 +40,7 @@ std::string read_system_roots();
 class TlsContext {
  public:
   /// `material` has passed the checks above. `more_roots` are trusted too. It reads no file, now or in a handshake.
+  /// Throws Error with Errc::invalid_config if OpenSSL's configuration allows no TLS.
   TlsContext(const TlsMaterial& material, std::string_view more_roots);
 
   /// A session that accepts only a certificate for `name`, which may be an IP address. The caller owns it.

@@ -22,6 +22,12 @@ std::string exec_credential(const std::string& version, const Json& status) {
       {{"apiVersion", "client.authentication.k8s.io/" + version}, {"kind", "ExecCredential"}, {"status", status}});
 }
 
+/// With no refresh-token, so kubectl never asks the issuer.
+std::string oidc_user(const std::string& token) {
+  return "auth-provider: {name: oidc, config: {idp-issuer-url: 'https://issuer.invalid', client-id: c, id-token: " +
+         token + "}}";
+}
+
 void await_expiry(std::chrono::system_clock::time_point expiry) {
   REQUIRE(eventually([&] { return std::chrono::system_clock::now() > expiry + 1s; }));
 }
@@ -51,8 +57,8 @@ TEST_CASE("every kind of credential leads", "[credentials]") {
   const std::string beta = "exec: {apiVersion: client.authentication.k8s.io/v1beta1, ";
 
   for (const std::string& user :
-       Words{"token: " + token, "tokenFile: token", inline_pair(ec),
-             inline_pair(certificate_for("jane", 1h, Subject::Key::rsa)),
+       Words{"token: " + token, "tokenFile: token", oidc_user(token), "token: " + token + ", " + oidc_user("unused"),
+             inline_pair(ec), inline_pair(certificate_for("jane", 1h, Subject::Key::rsa)),
              inline_pair(certificate_for("jane", 1h, Subject::Key::ed25519)),
              inline_pair({chained.certificate + middle.certificate, chained.key}),
              "client-certificate: both.pem, client-key: both.pem",
@@ -70,6 +76,54 @@ TEST_CASE("every kind of credential leads", "[credentials]") {
     CHECK(replica.process().stop(SIGTERM) == 0);
     CHECK(replica.log().empty());
   }
+}
+
+TEST_CASE("an oidc id-token works as in kubectl, and once it has expired the cure is given", "[credentials]") {
+  Contest contest;
+  contest.create_lease("{}");
+  // Each character that base64url has of its own is in these claims.
+  const std::string claims = "eyJleHAiOjE3MDAwMDAwMDAsInN1YiI6Ij8_Pz4-Pn5-fiJ9";
+  const bool expired = GENERATE(false, true);
+  const auto token = expired ? "e30." + claims + ".c2lnbmVk" : contest.new_account("jane");
+  const Words flags{"--kubeconfig", contest.kubeconfig({.user = oidc_user(token)})};
+  const auto ours = run(Words{LEASEHOLD_COMMAND, "status", "--name=x"} + flags);
+  CHECK(ours.code == (expired ? 1 : 0));
+  if (have_program("kubectl")) {
+    CHECK(run(Words{"kubectl", "get", "lease", "x"} + flags).code == ours.code);
+  }
+  if (expired) {
+    for (const auto& said : {ours.err, run(Words{LEASEHOLD_COMMAND, "doctor"} + flags).out}) {
+      CHECK(occurrences(said, "the token expired at 2023-11-14T22:13:20") == 1);
+      CHECK_THAT(said, contains("kubectl oidc-login") && !contains(claims));
+    }
+  }
+}
+
+TEST_CASE("a run that may not wait gives up on a server that refuses it", "[credentials]") {
+  Contest contest;
+  const auto [user, cause] =
+      GENERATE(std::pair{"token: app-token", "permission is missing"}, std::pair{"token: wrong", "(401)"});
+  auto& replica = contest.join({.user = user, .flags = {"--no-wait", "--timeout=20s", "--", "true"}});
+  CHECK(replica.process().wait() == 1);
+  CHECK_THAT(replica.log(), contains("--no-wait forbids waiting") && contains(cause));
+}
+
+TEST_CASE("an openssl.cnf that allows no TLS is named, with the cure", "[credentials]") {
+  const Contest contest;
+  contest.create_lease("{}");
+  const auto settings = contest.files().write(
+      "openssl.cnf", std::string{"openssl_conf = init\n[init]\n"} +
+                         GENERATE("providers = list\n[list]\nfips = fips\n[fips]\nmodule = /missing.so\nactivate = 1\n",
+                                  "alg_section = algorithms\n[algorithms]\ndefault_properties = provider=missing\n"));
+  const Words status{LEASEHOLD_COMMAND, "status", "--name=x", "--kubeconfig", contest.kubeconfig()};
+  for (const Words& command : {status, Words{LEASEHOLD_COMMAND, "doctor", "--kubeconfig", contest.kubeconfig()},
+                               Words{LEASEHOLD_COMMAND, "status", "--backend=nomad"}}) {
+    const auto finished = run(
+        command, {"OPENSSL_CONF=" + settings, "NOMAD_ADDR=https://127.0.0.1:" + std::to_string(contest.server_port())});
+    CHECK(finished.code == 1);
+    CHECK_THAT(finished.out + finished.err, contains(settings) && contains("FIPS") && contains("OPENSSL_CONF"));
+  }
+  CHECK(run(status, {"OPENSSL_CONF=/dev/null"}).code == 0);
 }
 
 TEST_CASE("impersonation acts with the other's rights", "[credentials]") {

@@ -117,7 +117,12 @@ int share_openssl(const Arguments& /*arguments*/) {
           : "taken");
   const BackgroundElector elector{leasehold::lease("x"), {}, brisk()};
   static_cast<void>(elector.wait_for_term());
-  OPENSSL_atexit([] { static_cast<void>(::write(STDOUT_FILENO, "cleaned up\n", 11)); });
+  const auto report = [] { static_cast<void>(::write(STDOUT_FILENO, "cleaned up\n", 11)); };
+#if OPENSSL_VERSION_MAJOR < 4
+  OPENSSL_atexit(report);
+#else
+  static_cast<void>(std::atexit(report));  // It has no exit handlers of its own any more.
+#endif
   std::exit(0);
 }
 

@@ -37,10 +37,10 @@ Key make_key(Subject::Key kind) {
           EVP_PKEY_free};
 }
 
-void add_name(X509* certificate, const char* field, const std::string& value) {
+void add_name(X509_NAME* name, const char* field, const std::string& value) {
   if (!value.empty()) {
-    X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), field, MBSTRING_ASC,
-                               reinterpret_cast<const unsigned char*>(value.c_str()), -1, -1, 0);
+    X509_NAME_add_entry_by_txt(name, field, MBSTRING_ASC, reinterpret_cast<const unsigned char*>(value.c_str()), -1, -1,
+                               0);
   }
 }
 
@@ -63,8 +63,10 @@ KeyPair sign(const Subject& subject, X509* authority, EVP_PKEY* authority_key) {
   X509_gmtime_adj(X509_getm_notBefore(made), -86400);
   X509_gmtime_adj(X509_getm_notAfter(made), subject.lifetime.count());
   X509_set_pubkey(made, key.get());
-  add_name(made, "O", subject.group);
-  add_name(made, "CN", subject.name);
+  const std::unique_ptr<X509_NAME, decltype(&X509_NAME_free)> name{X509_NAME_new(), X509_NAME_free};
+  add_name(name.get(), "O", subject.group);
+  add_name(name.get(), "CN", subject.name);
+  X509_set_subject_name(made, name.get());
   X509_set_issuer_name(made, X509_get_subject_name(authority == nullptr ? made : authority));
   add_extension(made, NID_basic_constraints, subject.is_authority ? "critical,CA:TRUE" : "CA:FALSE");
   add_extension(made, NID_subject_alt_name, subject.alternative_names);

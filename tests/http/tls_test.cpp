@@ -47,6 +47,10 @@ TEST_CASE("the server's certificate is verified as Go verifies it") {
     config.server = replaced(config.server, "127.0.0.1", "localhost");
     expected = "its certificate is not for \"localhost\"";
   }
+  SECTION("a name that OpenSSL may not take") {
+    config.tls_server_name = GENERATE("k", "a..b");
+    expected = "its certificate is not for";
+  }
   SECTION("expired") {
     present({.name = "server", .alternative_names = "IP:127.0.0.1", .lifetime = -1h});
     expected = "out of date";
