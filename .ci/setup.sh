@@ -104,6 +104,12 @@ find_flux() { command -v flux >/dev/null || from_conda_forge flux flux; }
 
 find_conan() { command -v conan >/dev/null || from_conda_forge conan conan=2; }
 
+find_newest_boost() {
+  from_conda_forge boost-headers-1.91 libboost-headers=1.91 && export BOOST_HEADERS=$tools_cache/boost-headers-1.91/include
+}
+
+find_newest_openssl() { from_conda_forge openssl-4.0.1 openssl=4.0.1 && export NEWEST_OPENSSL=$tools_cache/openssl-4.0.1; }
+
 # Debian's prometheus package is only unpacked, since installing it would start a server.
 find_promtool() {
   local prefix=$tools_cache/prometheus as_root=()

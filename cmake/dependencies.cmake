@@ -27,6 +27,8 @@ endif()
 # Asks the compiler which Boost it sees, since -isystem flags can put another before the package's.
 block(PROPAGATE LEASEHOLD_BOOST_VERSION LEASEHOLD_BOOST_LIB_VERSION)
   get_target_property(boost_includes Boost::headers INTERFACE_INCLUDE_DIRECTORIES)
+  # Conan gives the folders for one configuration, which need not be the one that try_compile() picks.
+  string(REGEX REPLACE "\\$<CONFIG:[^>]*>" "1" boost_includes "${boost_includes}")
   set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
   try_compile(compiled
     SOURCES ${CMAKE_CURRENT_LIST_DIR}/boost_version_probe.cpp

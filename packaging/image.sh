@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Puts the static command that is in DIST into an OCI archive beside it.
+# Puts the static command that is in DIST into an archive beside it, which is both an OCI archive and Docker's.
 # Usage: LEASEHOLD_VERSION=... SOURCE_DATE_EPOCH=... image.sh ARCHITECTURE SYSROOT DIST
 set -euo pipefail
 
@@ -20,3 +20,4 @@ buildah=(buildah --root "$scratch/store" --runroot "$scratch/run" --storage-driv
 "${buildah[@]}" build --quiet --isolation chroot --platform "linux/$architecture" --timestamp "$SOURCE_DATE_EPOCH" \
   --build-arg "VERSION=$LEASEHOLD_VERSION" --file "$(dirname "$0")/Containerfile" --tag "$name" "$scratch/context" >/dev/null
 "${buildah[@]}" push --quiet "$name" "oci-archive:$dist/leasehold-image-$architecture.tar:$name"
+python3 "$(dirname "$0")/docker_manifest.py" "$dist/leasehold-image-$architecture.tar" "$name"

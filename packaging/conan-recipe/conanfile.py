@@ -42,7 +42,7 @@ class Leasehold(ConanFile):
     def requirements(self) -> None:
         # The headers include Asio's, and refuse any other Boost than the library's.
         self.requires("boost/[>=1.81 <2]", transitive_headers=True, libs=False, package_id_mode="minor_mode")
-        self.requires("openssl/[>=3 <4]")
+        self.requires("openssl/[>=3 <5]")
         self.requires("nlohmann_json/[>=3.11 <4]", visible=False)
         if self.options.with_kubeconfig:
             self.requires("yaml-cpp/[>=0.7 <1]")

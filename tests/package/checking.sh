@@ -41,6 +41,25 @@ make_clean_root() {
     "$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" "$1" "$scratch/sources.list"
 }
 
+# Usage: loads_as_in_docker ARCHIVE COMMAND. By manifest.json alone, as Docker's classic store does.
+loads_as_in_docker() {
+  local store=(buildah --root "$scratch/docker-store" --runroot "$scratch/docker-run" --storage-driver vfs) container
+  container=$("${store[@]}" from --quiet "docker-archive:$1:leasehold:$version") || fail "Docker could not load $1"
+  cmp "$("${store[@]}" mount "$container")/usr/local/bin/leasehold" "$2"
+  quietly "${store[@]}" rmi --all --force
+  passed "$(basename "$1") is a Docker archive too"
+}
+
+# Makes a Conan package of BOOST_HEADERS, and $scratch/boost.profile, which takes that and Debian's other libraries.
+package_boost_for_conan() {
+  local release
+  release=$(sed -n 's/^#define BOOST_LIB_VERSION "\([0-9]*\)_\([0-9]*\).*/\1.\2/p' "$BOOST_HEADERS/boost/version.hpp")
+  export CONAN_HOME=$scratch/conan
+  quietly conan profile detect --force
+  quietly conan create "$here/boost_recipe.py" --version "$release" --no-remote
+  grep -v '^boost/' "$top/packaging/conan-recipe/debian-12.profile" >"$scratch/boost.profile"
+}
+
 # The functions below are for use under with_api_server.sh.
 
 # Usage: ask_server PATH

@@ -16,6 +16,7 @@ is_not_root() { [[ $(stat -c %u "/proc/$1") != 0 ]] || fail "the image runs as r
 mkdir "$root"
 for pair in amd64:x86_64 arm64:aarch64; do
   architecture=${pair%:*}
+  loads_as_in_docker "$dist/leasehold-image-$architecture.tar" "$dist/leasehold-linux-$architecture"
   quietly "${buildah[@]}" pull --arch "$architecture" "oci-archive:$dist/leasehold-image-$architecture.tar"
   says "linux/$architecture" setting '{{.OCIv1.OS}}/{{.OCIv1.Architecture}}'
   user=$(setting '{{.OCIv1.Config.User}}')

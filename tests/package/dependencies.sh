@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# Tries the newest libraries, where that takes less than a whole build. Exits 77 if one is not here.
+# Usage: BOOST_HEADERS=FOLDER dependencies.sh conan-boost
+#        NEWEST_OPENSSL=PREFIX dependencies.sh openssl BUILD_FOLDER
+set -euo pipefail
+# shellcheck source=tests/package/checking.sh
+source "$(dirname "$0")/checking.sh"
+
+skip() {
+  echo "SKIPPED: $*. ./dev test installs it."
+  [[ ${CI:-} == true ]] || exit 77
+  exit 1
+}
+
+# Conan gives a package's folders for one configuration only, and the system's Boost must not be taken in its place.
+check_conan-boost() {
+  [[ -n ${BOOST_HEADERS:-} ]] || skip "BOOST_HEADERS names no Boost"
+  command -v conan >/dev/null || skip "there is no conan on PATH"
+  local build_type generator expected out
+  expected=$(grep '^#define BOOST_VERSION ' "$BOOST_HEADERS/boost/version.hpp")
+  package_boost_for_conan
+  mkdir -p "$scratch/source/packaging"
+  cp -r "$top"/{CMakeLists.txt,LICENSE,cmake,include,src} "$scratch/source"
+  cp -r "$top/packaging/conan-recipe" "$scratch/source/packaging"
+  for pair in Release:Ninja "RelWithDebInfo:Ninja Multi-Config"; do
+    build_type=${pair%:*} generator=${pair#*:} out=$scratch/$build_type
+    quietly conan install "$scratch/source/packaging/conan-recipe" --no-remote --profile "$scratch/boost.profile" \
+      --settings "build_type=$build_type" --conf "tools.cmake.cmaketoolchain:generator=$generator" --output-folder "$out"
+    quietly cmake -S "$scratch/source" -B "$out/cmake" -G "$generator" "-DCMAKE_BUILD_TYPE=$build_type" \
+      --toolchain "$(find "$out" -name conan_toolchain.cmake)" -DBUILD_TESTING=OFF -DLEASEHOLD_CLI=OFF
+    says "LEASEHOLD_${expected#'#define '}" cat "$out/cmake/include/leasehold/version.hpp"
+    passed "$generator finds the version of a Boost from Conan"
+  done
+}
+
+check_openssl() {
+  [[ -n ${NEWEST_OPENSSL:-} ]] || skip "NEWEST_OPENSSL names no OpenSSL"
+  local includes=(-isystem "$NEWEST_OPENSSL/include" -I"$top/src" -I"$top/include" -I"$1/include")
+  says "openssl-4" c++ -E -P "${includes[@]}" -include openssl/opensslv.h -x c++ <(echo openssl-OPENSSL_VERSION_MAJOR)
+  grep -rlE '#include <(openssl/|boost/asio/ssl)' "$top/src" --include='*.cpp' | sed 's/.*/#include "&"/' >"$scratch/all.cpp"
+  quietly c++ -std=c++20 -fsyntax-only -Wall -Wextra -Werror -Wno-subobject-linkage "${includes[@]}" "$scratch/all.cpp"
+  passed "the $(wc -l <"$scratch/all.cpp") files that use OpenSSL compile with OpenSSL 4"
+}
+
+"check_$1" "${@:2}"
