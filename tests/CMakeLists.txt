@@ -130,6 +130,7 @@ add_executable(cluster_tests
   cluster/nomad.cpp
   cluster/operating.cpp
   cluster/running.cpp
+  cluster/second_user.cpp
   cluster/soak.cpp
   cluster/witness.cpp)
 target_link_libraries(cluster_tests PRIVATE control_plane Catch2::Catch2WithMain)
@@ -188,6 +189,11 @@ foreach(how installed released fetched headers)
   add_test(NAME package-${how}
     COMMAND nice -n 19 ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${how} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
   set_tests_properties(package-${how} PROPERTIES RESOURCE_LOCK processor COST 1000)
+endforeach()
+foreach(library conan-boost openssl)
+  add_test(NAME package-${library}
+    COMMAND nice -n 19 ${CMAKE_CURRENT_SOURCE_DIR}/package/dependencies.sh ${library} ${PROJECT_BINARY_DIR})
+  set_tests_properties(package-${library} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
