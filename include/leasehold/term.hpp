@@ -42,7 +42,8 @@ class LEASEHOLD_API Term {
 
   /// Whether this replica leads at this instant. Once false, it stays false. In a forked child it is false.
   ///
-  /// Reads the clock, so it is right after a pause even if no callback has run yet. Takes no lock.
+  /// Reads the clock, so it is right after a pause of the process even if no callback has run yet. It is not right
+  /// after a pause of a virtual machine whose clock stood still meanwhile. Takes no lock.
   [[nodiscard]] bool valid() const noexcept;
 
   /// How long the term is certain to last, barring an operator; zero once it is over. Use it as the work's time-out.
