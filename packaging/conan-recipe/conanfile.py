@@ -42,7 +42,7 @@ class Leasehold(ConanFile):
     def requirements(self) -> None:
         # The headers include Asio's, and refuse any other Boost than the library's.
         self.requires("boost/[>=1.81 <2]", transitive_headers=True, libs=False, package_id_mode="minor_mode")
-        self.requires("openssl/[>=3 <4]")
+        self.requires("openssl/[>=3 <5]")
         self.requires("nlohmann_json/[>=3.11 <4]", visible=False)
         if self.options.with_kubeconfig:
             self.requires("yaml-cpp/[>=0.7 <1]")
@@ -85,8 +85,8 @@ class Leasehold(ConanFile):
         if self.options.with_kubeconfig:
             needs["yaml-cpp"] = ("yaml-cpp", ["yaml-cpp"])
         for name, (component, system_libraries) in needs.items():
-            if name in self.dependencies.direct_host:
-                library.requires.append(f"{name}::{component}")
-            elif not self.options.shared:
+            # Conan wants every dependency named once one is, even those that it does not supply.
+            library.requires.append(f"{name}::{component}")
+            if name not in self.dependencies.direct_host and not self.options.shared:
                 # A profile's [platform_requires] has put the system's in its place.
                 library.system_libs += system_libraries

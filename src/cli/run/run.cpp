@@ -10,6 +10,7 @@
 #include "cli/run/rival_activity.hpp"
 #include "cli/run/signal_queue.hpp"
 #include "cli/run/signals.hpp"
+#include "cli/run/store_refusals.hpp"
 #include "cli/usage.hpp"
 #include "support/logging.hpp"
 
@@ -42,14 +43,15 @@ class Supervisor {
         logger_{common.logger},
         // The command shares standard output, and is what matters, so it runs on whatever becomes of the events.
         events_{io_, common.output, std::nullopt, [](const std::string& why) { complain(why); }},
-        electors_{io_,
-                  common,
-                  flags.election,
-                  {.print = std::bind_front(&Supervisor::print_event, this),
-                   .on_started = std::bind_front(&Supervisor::on_started, this),
-                   .on_stopped = [this](const TermEnd&) { on_stopped(); },
-                   .leases = {std::bind_front(&Supervisor::on_record, this),
-                              std::bind_front(&Supervisor::allow_write, this)}}} {
+        electors_{
+            io_,
+            common,
+            flags.election,
+            {.print = std::bind_front(&Supervisor::print_event, this),
+             .on_started = std::bind_front(&Supervisor::on_started, this),
+             .on_stopped = [this](const TermEnd&) { on_stopped(); },
+             .leases = {std::bind_front(&Supervisor::on_record, this), std::bind_front(&Supervisor::allow_write, this),
+                        std::bind_front(&Supervisor::on_failure, this)}}} {
     if (flags.once_per) {
       once_.emplace(*flags.once_per);
     }
@@ -140,6 +142,13 @@ class Supervisor {
       detail::log(logger_, LogLevel::warning,
                   "the key " + quote(*flags_.once_per) + " is not recorded yet, so leasehold keeps trying until " +
                       format_duration(KeyWriter::patience(timings())) + " after the command succeeded");
+    }
+  }
+
+  void on_failure(const core::Failure& failure) {
+    if (flags_.no_wait && !job_ && !code_ && !is_signalled() &&
+        refusals_.persist(failure, flags_.election.options.timings.retry_period)) {
+      give_up("the store keeps refusing this replica, and --no-wait forbids waiting: " + failure.diagnostic);
     }
   }
 
@@ -381,6 +390,7 @@ class Supervisor {
   std::optional<KeyRecorder> recorder_;
   /// By Lease.
   std::map<std::string, RivalActivity> rivals_;
+  StoreRefusals refusals_;
   std::optional<int> code_;
   /// The signal that is stopping leasehold, if any.
   ReceivedSignal stop_;
