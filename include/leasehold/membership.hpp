@@ -25,7 +25,7 @@ class MembershipDriver;
 struct MembershipOptions {
   /// The group is unknown after renew_deadline without news. lease_duration counts for a Lease that states none.
   Timings timings{};
-  /// If set, a Lease is deleted once it has been expired or empty for this long, unless it has changed at all.
+  /// If set, a Heartbeat's Lease is deleted once it has been expired or empty for this long, unless it has changed.
   std::optional<std::chrono::nanoseconds> collect_after{};
   Logger logger{};
 };

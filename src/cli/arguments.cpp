@@ -230,7 +230,7 @@ void add_flags(CLI::App& command, MembersFlags& flags) {
   command.add_option("-l,--selector", flags.selector, "The labels of the group's Leases")->type_name("K=V")->required();
   command.add_flag("--join", flags.joins, "Keep a heartbeat with those labels too");
   add_identity(command, flags.identity);
-  add_duration(command, "--collect-after", flags.collect_after, "Delete Leases that have been expired for this long");
+  add_duration(command, "--collect-after", flags.collect_after, "Delete heartbeats that expired this long ago");
   add_timings(command, flags.timings);
 }
 

@@ -5,7 +5,7 @@
 set -euo pipefail
 
 here=$(dirname "$0")
-include=$here/../../include
+root=$here/../..
 build=${1:?give a build folder, or --check}
 only=${2:-}
 seeds=100000
@@ -14,17 +14,19 @@ names=() sources=() headers=() texts=() replacements=()
 
 # Usage: mutant NAME SOURCE HEADER TEXT REPLACEMENT
 # SOURCE is the simulator's file that includes the machine: one of machine_sources in CMakeLists.txt.
-# HEADER is relative to include/leasehold/core.
+# HEADER is relative to include/leasehold/core, or else to src.
 mutant() {
   if [[ $1 == *"$only"* ]]; then
-    names+=("$1") sources+=("$2") headers+=("leasehold/core/$3") texts+=("$4") replacements+=("$5")
+    local header=include/leasehold/core/$3
+    [[ -f $root/$header ]] || header=src/$3
+    names+=("$1") sources+=("$2") headers+=("$header") texts+=("$4") replacements+=("$5")
   fi
 }
 
 # Each of these takes a mutant's index.
 
 check_mutant() {
-  local header=$include/${headers[$1]} text=${texts[$1]} contents problem
+  local header=$root/${headers[$1]} text=${texts[$1]} contents problem
   if [[ ! -f $here/${sources[$1]} ]]; then
     problem="there is no ${sources[$1]}"
   elif [[ ! -f $header ]]; then
@@ -48,10 +50,11 @@ build_mutant() {
   fi
   mapfile -t others < <(grep -vF "/$source.o" "$objects")
   mkdir -p "$(dirname "$folder/$header")"
-  contents=$(<"$include/$header")
+  contents=$(<"$root/$header")
   printf '%s\n' "${contents/"${texts[$1]}"/"${replacements[$1]}"}" >"$folder/$header"
   # The mutated source comes first, so that the linker keeps its inline functions.
-  "${compile[@]}" -I"$folder" -I"$include" "$here/$source" "${others[@]}" -o "$folder/simulator"
+  "${compile[@]}" -I"$folder/include" -I"$folder/src" -I"$root/include" -I"$root/src" \
+    "$here/$source" "${others[@]}" -o "$folder/simulator"
 }
 
 # Succeeds only if the simulator names a seed that breaks a rule.
@@ -236,6 +239,10 @@ mutant "rule 34: a later client's close drops the guard" sidecar.cpp detail/side
   "return {Output::withdraw};" "return {Output::withdraw, Output::drop_guard};"
 mutant "rule 34: a dead client's guard is kept for ever" sidecar.cpp detail/sidecar/sidecar_machine.hpp \
   "return working_ ? Outputs{}" "return true ? Outputs{}"
+mutant "rule 41: each request dials for itself" overload.cpp http/connection_plan.hpp \
+  "step.wait_until(overdue_at(dials, waiter))" "step.wait_until(waiter.since + moment) && dials.size() < 8"
+mutant "rule 41: a dial dies with its request" overload.cpp http/connection_plan.hpp \
+  "(!kept_ && waiting_.empty())" "step.wait_until(each.since + each.timeout / 5)"
 
 if ((${#names[@]} == 0)); then
   echo "No mutant has \"$only\" in its name." >&2
