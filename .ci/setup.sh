@@ -110,6 +110,8 @@ find_newest_boost() {
 
 find_newest_openssl() { from_conda_forge openssl-4.0.1 openssl=4.0.1 && export NEWEST_OPENSSL=$tools_cache/openssl-4.0.1; }
 
+find_newest_fmt() { from_conda_forge fmt fmt && export NEWEST_FMT=$tools_cache/fmt; }
+
 # Debian's prometheus package is only unpacked, since installing it would start a server.
 find_promtool() {
   local prefix=$tools_cache/prometheus as_root=()

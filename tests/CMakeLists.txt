@@ -23,77 +23,41 @@ add_library(test_internals INTERFACE)
 target_include_directories(test_internals INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_internals INTERFACE leasehold_static nlohmann_json::nlohmann_json OpenSSL::SSL)
 
+add_library(test_basics STATIC helpers/basics.cpp helpers/process.cpp)
+target_include_directories(test_basics PUBLIC helpers .)
+target_link_libraries(test_basics PUBLIC test_internals Catch2::Catch2)
+
 add_library(test_helpers STATIC
-  fuzz/targets.cpp
-  helpers/basics.cpp
-  helpers/lifetimes.cpp
-  helpers/lock_driver.cpp
-  helpers/pki.cpp
-  helpers/process.cpp
-  helpers/sockets.cpp
+  fuzz/targets.cpp helpers/lifetimes.cpp helpers/lock_driver.cpp helpers/pki.cpp helpers/sockets.cpp
   helpers/store_contract.cpp)
-target_include_directories(test_helpers PUBLIC helpers .)
 target_compile_definitions(test_helpers PUBLIC LEASEHOLD_COMMAND="$<TARGET_FILE:leasehold_cli>")
-target_link_libraries(test_helpers PUBLIC test_internals Catch2::Catch2)
+target_link_libraries(test_helpers PUBLIC test_basics)
 add_dependencies(test_helpers leasehold_cli)
 
-add_executable(core_tests
-  core/election/choosing_test.cpp
-  core/election/following_test.cpp
-  core/election/leaderless_test.cpp
-  core/election/leading_test.cpp
-  core/election/trouble_test.cpp
-  core/heartbeat/heartbeat_test.cpp
-  core/membership/membership_test.cpp)
-target_include_directories(core_tests PRIVATE helpers .)
-target_link_libraries(core_tests PRIVATE leasehold::core Catch2::Catch2WithMain)
-add_test(NAME core COMMAND core_tests)
+# NAME_tests has every test in the folders, so that no file can be left off a list.
+function(add_test_program name)
+  list(TRANSFORM ARGN APPEND /*_test.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE test_basics Catch2::Catch2WithMain)
+  add_test(NAME ${name} COMMAND ${name}_tests)
+  set_tests_properties(${name} PROPERTIES LABELS serverless TIMEOUT 900)
+  add_dependencies(serverless_tests ${name}_tests)
+endfunction()
+add_custom_target(serverless_tests)
 
-add_executable(unit_tests
-  background/background_elector_test.cpp
-  cli/command_test.cpp
-  cli/listener_test.cpp
-  ../src/cli/listener.cpp
-  core/text_test.cpp
-  elector/coroutine_test.cpp
-  elector/elector_test.cpp
-  elector/metrics_test.cpp
-  elector/observer_test.cpp
-  elector/shared_status_test.cpp
-  elector/term_evidence_test.cpp
-  fuzz/targets_test.cpp
-  http/connection_plan_test.cpp
-  http/proxy_choice_test.cpp
-  http/request_limiter_test.cpp
-  http/tls_test.cpp
-  http/transport_test.cpp
-  http/url_test.cpp
-  stores/common/credentials_test.cpp
-  stores/common/names_test.cpp
-  stores/common/released_records_test.cpp
-  stores/file/file_store_test.cpp
-  stores/kubernetes/config/plugin_credentials_test.cpp
-  stores/kubernetes/kubeconfig_test.cpp
-  stores/kubernetes/lease/candidate_store_test.cpp
-  stores/kubernetes/lease/lease_candidate_test.cpp
-  stores/kubernetes/lease/lease_codec_test.cpp
-  stores/kubernetes/lease/lease_directory_test.cpp
-  stores/kubernetes/rest/collection_test.cpp
-  stores/kubernetes/rest/shared_watch_test.cpp
-  stores/kubernetes/rest/status_test.cpp
-  stores/memory/memory_store_test.cpp
-  stores/nomad/api_test.cpp
-  support/alarm_queue_test.cpp
-  support/repeated_warnings_test.cpp
-  support/rfc3339_test.cpp
-  support/strings_test.cpp
-  support/text_file_test.cpp
-  testing/manual_term_test.cpp
-  testing/sandbox_test.cpp)
-set_source_files_properties(../src/cli/listener.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(unit_tests PRIVATE test_helpers Catch2::Catch2WithMain)
-target_compile_definitions(unit_tests PRIVATE LEASEHOLD_RELEASED="${CMAKE_CURRENT_SOURCE_DIR}/package/0.1.0")
-add_test(NAME unit COMMAND unit_tests)
+file(GLOB recipes CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src/recipes ${PROJECT_SOURCE_DIR}/src/recipes/*)
+foreach(recipe ${recipes})
+  add_test_program(${recipe} recipes/${recipe})
+endforeach()
+add_test_program(runtime runtime testing)
+add_test_program(plumbing cli fuzz http stores support)
+
+target_sources(plumbing_tests PRIVATE ../src/cli/common/listener.cpp)
+set_source_files_properties(../src/cli/common/listener.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_include_directories(plumbing_tests PRIVATE ../src/cli)
+target_link_libraries(plumbing_tests PRIVATE test_helpers)
+target_compile_definitions(plumbing_tests PRIVATE LEASEHOLD_RELEASED="${CMAKE_CURRENT_SOURCE_DIR}/package/0.1.0")
 
 add_library(control_plane STATIC cluster/contest.cpp cluster/control_plane.cpp cluster/nomad_cluster.cpp)
 target_link_libraries(control_plane PUBLIC test_helpers)
@@ -113,45 +77,12 @@ target_link_libraries(host PRIVATE leasehold::leasehold OpenSSL::SSL)
 add_executable(witness_host cluster/witness_host.cpp)
 target_link_libraries(witness_host PRIVATE leasehold::leasehold)
 
-add_executable(cluster_tests
-  cluster/access.cpp
-  cluster/admission.cpp
-  cluster/choosing.cpp
-  cluster/coordinated.cpp
-  cluster/credentials.cpp
-  cluster/election.cpp
-  cluster/examples.cpp
-  cluster/faults.cpp
-  cluster/file_store.cpp
-  cluster/hostile_hosts.cpp
-  cluster/incidents.cpp
-  cluster/kubectl_agreement.cpp
-  cluster/many.cpp
-  cluster/mixed_releases.cpp
-  cluster/nomad.cpp
-  cluster/operating.cpp
-  cluster/running.cpp
-  cluster/second_user.cpp
-  cluster/soak.cpp
-  cluster/witness.cpp)
+file(GLOB cluster_sources CONFIGURE_DEPENDS cluster/*_test.cpp)
+add_executable(cluster_tests ${cluster_sources})
 target_link_libraries(cluster_tests PRIVATE control_plane Catch2::Catch2WithMain)
 target_compile_definitions(cluster_tests PRIVATE LEASEHOLD_HOST="$<TARGET_FILE:host>"
   LEASEHOLD_WITNESS_HOST="$<TARGET_FILE:witness_host>")
 add_dependencies(cluster_tests host witness_host preload examples)
-
-add_executable(jobs_tests jobs/once_test.cpp jobs/semaphore_test.cpp jobs/sidecar_test.cpp jobs/slots_test.cpp
-  jobs/clients_test.cpp jobs/signals_test.cpp jobs/stores_test.cpp jobs/success_test.cpp)
-target_link_libraries(jobs_tests PRIVATE control_plane Catch2::Catch2WithMain)
-add_dependencies(jobs_tests preload)
-
-add_executable(shards_tests
-  background/background_shards_test.cpp cluster/kinds.cpp cluster/shards.cpp core/shards/placement_test.cpp
-  core/shards/shards_machine_test.cpp core/shards/table_codec_test.cpp shards/shards_test.cpp)
-target_link_libraries(shards_tests PRIVATE control_plane Catch2::Catch2WithMain)
-add_dependencies(shards_tests partitions)
-add_test(NAME shards COMMAND shards_tests "~[kubernetes]~[nomad]~[exit]~[kinds]")
-# Apart, since it starts threads in a forked child, which TSan does not allow.
-add_test(NAME shards-exit COMMAND shards_tests "[exit]")
 
 add_subdirectory(bench)
 
@@ -161,30 +92,28 @@ function(add_cluster_test name)
   # No test cuts the power, and a disk that a build keeps busy would stall etcd for seconds.
   set_tests_properties(cluster-${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT ETCD_UNSAFE_NO_FSYNC=true)
 endfunction()
-foreach(group coordinated credentials uncoordinated election faults run access choosing many members nomad nomad-faults
-    nomad-raft operating deploy examples restarts upgrade admission hosts-output hosts-life file witness incidents
-    mixed-releases)
+set(groups coordinated credentials uncoordinated election faults run access choosing many members nomad nomad-faults
+  nomad-raft operating deploy examples restarts upgrade admission hosts-output hosts-life file witness incidents
+  mixed-releases slots once success signals sidecar clients jobs-file jobs-kubernetes jobs-nomad shards-file
+  shards-kubernetes shards-nomad kinds)
+foreach(group ${groups})
   add_cluster_test(${group} cluster_tests "[${group}]")
 endforeach()
-foreach(group semaphore slots once success signals sidecar clients jobs-file jobs-kubernetes jobs-nomad)
-  add_cluster_test(${group} jobs_tests "[${group}]")
-endforeach()
-add_cluster_test(shards shards_tests "[kubernetes]")
-add_cluster_test(kinds shards_tests "[kinds]")
-add_cluster_test(shards-nomad shards_tests "[nomad]")
+add_test(NAME layout-groups COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layout/groups.sh $<TARGET_FILE:cluster_tests> ${groups})
+add_test(NAME layout-includes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layout/includes.py ${PROJECT_SOURCE_DIR})
 add_cluster_test(in-process in_process_tests "~[nomad]")
 add_cluster_test(in-process-nomad in_process_tests "[nomad]")
+set_tests_properties(cluster-in-process cluster-in-process-nomad PROPERTIES LABELS in-process)
 
 add_test(NAME demo-on-files COMMAND ${PROJECT_SOURCE_DIR}/examples/demo.sh ${PROJECT_BINARY_DIR} files)
-add_test(NAME example-local COMMAND local ${PROJECT_BINARY_DIR}/local-leases)
-set_tests_properties(example-local PROPERTIES PASS_REGULAR_EXPRESSION "leading, token")
-add_test(NAME example-semaphore COMMAND semaphore ${PROJECT_BINARY_DIR}/local-leases)
-set_tests_properties(example-semaphore PROPERTIES PASS_REGULAR_EXPRESSION "slot [0-2], token")
+set(example ${CMAKE_CURRENT_SOURCE_DIR}/package/example.sh)
+add_test(NAME example-local COMMAND ${example} "leading, token" $<TARGET_FILE:local> ${PROJECT_BINARY_DIR}/local-leases)
+add_test(NAME example-semaphore
+  COMMAND ${example} "slot [0-2], token" $<TARGET_FILE:semaphore> ${PROJECT_BINARY_DIR}/local-leases)
 add_test(NAME example-unit-test COMMAND unit_test)
 add_test(NAME example-shards-test COMMAND shards_test)
 if(TARGET with_spdlog)
-  add_test(NAME example-spdlog COMMAND with_spdlog)
-  set_tests_properties(example-spdlog PROPERTIES PASS_REGULAR_EXPRESSION "\\[info\\] started leading.* lease=billing")
+  add_test(NAME example-spdlog COMMAND ${example} "\\[info\\] started leading.* lease=billing" $<TARGET_FILE:with_spdlog>)
 endif()
 add_test(NAME docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/docs.sh ${PROJECT_SOURCE_DIR})
 # These only compute, so they start first and give way to the tests that wait on a clock.
@@ -193,7 +122,7 @@ foreach(how installed released fetched headers)
     COMMAND nice -n 19 ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${how} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
   set_tests_properties(package-${how} PROPERTIES RESOURCE_LOCK processor COST 1000)
 endforeach()
-foreach(library conan-boost openssl)
+foreach(library conan-boost openssl format)
   add_test(NAME package-${library}
     COMMAND nice -n 19 ${CMAKE_CURRENT_SOURCE_DIR}/package/dependencies.sh ${library} ${PROJECT_BINARY_DIR})
   set_tests_properties(package-${library} PROPERTIES SKIP_RETURN_CODE 77)

@@ -31,6 +31,10 @@ class LEASEHOLD_API Clock {
   virtual Operation alarm(const boost::asio::any_io_executor& executor, core::Instant moment,
                           std::function<void()> handler) = 0;
 
+  /// Calls `handler`, on any thread, if the machine that this clock stands for crashes. Only a test's clock can.
+  virtual Operation on_halt(const std::function<void()>& /*handler*/) { return {}; }
+
+  /// Both times.
   [[nodiscard]] core::Now now() const noexcept { return {elapsed(), wall()}; }
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <leasehold/core/printing.hpp>
 #include <leasehold/core/settings.hpp>
 
 #include <cstdint>
@@ -17,8 +18,18 @@ struct Finding {
   std::string detail{};
 };
 
+/// The enumerator's name.
+constexpr std::string_view to_string(Finding::Verdict value) {
+  return detail::name_among(value, "ok", "warning", "failed");
+}
+
 /// What a diagnosis must find the permissions for. It warns of any that only the other recipes would lack.
 enum class Recipe : std::uint8_t { election, heartbeat, membership, shards };
+
+/// The enumerator's name.
+constexpr std::string_view to_string(Recipe value) {
+  return detail::name_among(value, "election", "heartbeat", "membership", "shards");
+}
 
 struct Diagnosis {
   /// Whether an election can run. Warnings do not count against it.

@@ -15,6 +15,8 @@ namespace leasehold {
 class LEASEHOLD_API Directory {
  public:
   using Handler = std::function<void(core::DirectoryEvent)>;
+  /// Takes the answer to list().
+  using ListHandler = std::function<void(core::Listing)>;
 
   virtual ~Directory() = default;
 
@@ -28,8 +30,11 @@ class LEASEHOLD_API Directory {
   [[nodiscard]] virtual std::shared_ptr<Clock> clock() const { return Clock::system(); }
 
   /// Answers with each Lease, in a state no older than this call, then with Listed, then with later states in order,
-  /// and last with a Failure. To list the group just once, cancel it at Listed.
+  /// and last with a Failure.
   virtual Operation watch(const core::Delivery& delivery, Handler handler) = 0;
+
+  /// Answers once, with each Lease in a state no older than this call. Unless it is overridden, it uses watch().
+  virtual Operation list(const core::Delivery& delivery, ListHandler handler);
 
   /// As Lock::read(). A Lease that is not in the group is missing.
   virtual Operation read(const std::string& lease, const core::Delivery& delivery, Lock::Handler handler) = 0;

@@ -1,31 +1,18 @@
 #pragma once
 
 #include <leasehold/detail/export.hpp>
+#include <leasehold/run_control.hpp>
 #include <leasehold/status.hpp>
 #include <leasehold/term.hpp>
 
 #include <cstdint>
-#include <memory>
 #include <string>
-#include <utility>
 
 namespace leasehold {
 
-namespace detail {
-class ElectionDriver;
-}
-
-/// What can be asked of an Elector and a BackgroundElector alike.
-///
-/// Every member is safe from any thread and from a callback, and waits for neither the server nor a callback.
-class LEASEHOLD_API ElectorControl {
+/// What can be asked of an Elector and a BackgroundElector alike. No member waits for the server or a callback.
+class LEASEHOLD_API ElectorControl : public RunControl {
  public:
-  ElectorControl(const ElectorControl&) = delete;
-  ElectorControl& operator=(const ElectorControl&) = delete;
-
-  /// Begins to leave for good: drains the work, ends the term and releases the Lease.
-  void stop();
-
   /// Drains and releases as stop() does, but campaigns on. Does nothing outside a term.
   ///
   /// The others leave the Lease to `heir`, if that is given, for a retry period, and this replica leaves it to them
@@ -56,20 +43,12 @@ class LEASEHOLD_API ElectorControl {
   /// State, health and counters, all as of one moment.
   [[nodiscard]] Status status() const;
 
-  /// The sentence that goes with the error that the run ended in, or empty.
-  [[nodiscard]] std::string diagnostic() const;
-
   /// Options::identity.
   [[nodiscard]] const std::string& identity() const;
 
  protected:
-  explicit ElectorControl(std::shared_ptr<detail::ElectionDriver> driver) : driver_{std::move(driver)} {}
+  using RunControl::RunControl;
   ~ElectorControl() = default;
-
-  [[nodiscard]] const std::shared_ptr<detail::ElectionDriver>& driver() const { return driver_; }
-
- private:
-  std::shared_ptr<detail::ElectionDriver> driver_;
 };
 
 }  // namespace leasehold

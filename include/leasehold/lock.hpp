@@ -87,16 +87,13 @@ class LEASEHOLD_API Lock {
   /// See core::Settings::spreads_load. Safe from any thread.
   [[nodiscard]] virtual bool spreads_load() const { return false; }
 
-  /// A term of `identity` has started or ended, on the Lease as last seen. A store may record that for people to
-  /// read, if it delays no other operation.
-  virtual void note_term(const std::string& /*identity*/, bool /*started*/,
-                         const std::optional<core::Record>& /*lease*/) {}
+  /// A term of `identity` has started, on the Lease as last seen. A store may record that for people to read, if it
+  /// delays no other operation.
+  virtual void note_term_start(const std::string& /*identity*/, const std::optional<core::Record>& /*lease*/) {}
 
-  /// What an elector calls at the end of a term. Override it to record why.
-  virtual void note_term_end(const std::string& identity, const TermEnd& /*end*/,
-                             const std::optional<core::Record>& lease) {
-    note_term(identity, false, lease);
-  }
+  /// The same, for the end of a term.
+  virtual void note_term_end(const std::string& /*identity*/, const TermEnd& /*end*/,
+                             const std::optional<core::Record>& /*lease*/) {}
 
   /// Null unless the store is to choose the leader among candidates. Sends nothing, and is safe from any thread.
   /// Throws Error if `identity` cannot stand.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <leasehold/core/printing.hpp>
 #include <leasehold/detail/export.hpp>
 
 #include <cstdint>
@@ -12,7 +13,10 @@ namespace leasehold {
 
 enum class LogLevel : std::uint8_t { debug, info, warning, error, off };
 
-LEASEHOLD_API std::string_view to_string(LogLevel level);
+/// The enumerator's name.
+constexpr std::string_view to_string(LogLevel value) {
+  return detail::name_among(value, "debug", "info", "warning", "error", "off");
+}
 
 struct LogField {
   std::string_view key;

@@ -3,9 +3,9 @@
 #include <leasehold/core/members.hpp>
 #include <leasehold/core/settings.hpp>
 #include <leasehold/detail/export.hpp>
-#include <leasehold/detail/run.hpp>
 #include <leasehold/directory.hpp>
 #include <leasehold/log.hpp>
+#include <leasehold/runnable.hpp>
 
 #include <chrono>
 #include <concepts>
@@ -18,10 +18,6 @@
 
 namespace leasehold {
 
-namespace detail {
-class MembershipDriver;
-}
-
 struct MembershipOptions {
   /// The group is unknown after renew_deadline without news. lease_duration counts for a Lease that states none.
   Timings timings{};
@@ -32,9 +28,7 @@ struct MembershipOptions {
 
 /// Follows who holds the Leases of a group, such as the Heartbeats under one label. It excludes nobody: two processes
 /// may see different members at one moment.
-///
-/// Threads, lifetime and errors are as for Elector.
-class LEASEHOLD_API Membership {
+class LEASEHOLD_API Membership : public Runnable<> {
  public:
   /// Called once the group is first known, and after each change. members() already shows the change.
   using Callback = std::function<void(const MembershipUpdate&)>;
@@ -42,33 +36,13 @@ class LEASEHOLD_API Membership {
   /// Sends nothing yet. Throws Error with Errc::invalid_options.
   explicit Membership(std::unique_ptr<Directory> group, Callback on_change = {}, const MembershipOptions& options = {});
 
+  /// The same, for one that is given by value.
   template <std::derived_from<Directory> SomeDirectory>
   explicit Membership(SomeDirectory group, Callback on_change = {}, const MembershipOptions& options = {})
       : Membership{std::make_unique<SomeDirectory>(std::move(group)), std::move(on_change), options} {}
 
-  Membership(const Membership&) = delete;
-  Membership& operator=(const Membership&) = delete;
-  ~Membership();
-
-  /// Follows until stopped or cancelled, and completes as Elector::async_run() does.
-  template <boost::asio::completion_token_for<void(boost::system::error_code)> Token>
-  auto async_run(Token&& token) {
-    return detail::async_run(driver(), std::forward<Token>(token));
-  }
-
-  /// Ends the run. Returns at once.
-  void stop();
-
   /// The live members, by the names of their Leases. Nothing, which is not nobody, while the group is unknown.
   [[nodiscard]] std::optional<std::vector<Member>> members() const;
-
-  /// The sentence that goes with the error that the run ended in, or empty.
-  [[nodiscard]] std::string diagnostic() const;
-
- private:
-  [[nodiscard]] std::shared_ptr<detail::Driver> driver() const;
-
-  std::shared_ptr<detail::MembershipDriver> driver_;
 };
 
 }  // namespace leasehold

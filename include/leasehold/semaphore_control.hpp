@@ -2,22 +2,17 @@
 
 #include <leasehold/detail/export.hpp>
 #include <leasehold/options.hpp>
+#include <leasehold/run_control.hpp>
 #include <leasehold/status.hpp>
 #include <leasehold/term.hpp>
 
 #include <cstddef>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 namespace leasehold {
-
-namespace detail {
-class SemaphoreDriver;
-}
 
 /// Every replica follows every slot's Lease.
 inline constexpr std::size_t most_slots = 64;
@@ -43,17 +38,9 @@ struct SlotCallbacks {
 /// The name of the Lease of one slot: `NAME-slot-INDEX`.
 [[nodiscard]] LEASEHOLD_API std::string slot_lease_name(const std::string& name, std::size_t index);
 
-/// What can be asked of a Semaphore and a BackgroundSemaphore alike.
-///
-/// Every member is safe from any thread and from a callback, and waits for neither the server nor a callback.
-class LEASEHOLD_API SemaphoreControl {
+/// What can be asked of a Semaphore and a BackgroundSemaphore alike. No member waits for the server or a callback.
+class LEASEHOLD_API SemaphoreControl : public RunControl {
  public:
-  SemaphoreControl(const SemaphoreControl&) = delete;
-  SemaphoreControl& operator=(const SemaphoreControl&) = delete;
-
-  /// Begins to leave for good: drains the work, ends the term and releases the slot.
-  void stop();
-
   /// Drains and releases as stop() does, but then waits for a slot again. Does nothing outside a term.
   void step_down();
 
@@ -72,17 +59,9 @@ class LEASEHOLD_API SemaphoreControl {
   /// Options::identity.
   [[nodiscard]] const std::string& identity() const;
 
-  /// The sentence that goes with the error that the run ended in, or empty.
-  [[nodiscard]] std::string diagnostic() const;
-
  protected:
-  explicit SemaphoreControl(std::shared_ptr<detail::SemaphoreDriver> driver) : driver_{std::move(driver)} {}
+  using RunControl::RunControl;
   ~SemaphoreControl() = default;
-
-  [[nodiscard]] const std::shared_ptr<detail::SemaphoreDriver>& driver() const { return driver_; }
-
- private:
-  std::shared_ptr<detail::SemaphoreDriver> driver_;
 };
 
 }  // namespace leasehold

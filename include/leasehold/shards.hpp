@@ -1,7 +1,7 @@
 #pragma once
 
 #include <leasehold/detail/export.hpp>
-#include <leasehold/detail/run.hpp>
+#include <leasehold/runnable.hpp>
 #include <leasehold/shard_options.hpp>
 #include <leasehold/shards_control.hpp>
 #include <leasehold/store.hpp>
@@ -13,29 +13,22 @@
 namespace leasehold {
 
 /// One member of a group that shares out N shards, so that each has at most one owner. It runs on its Store's executor.
-///
-/// Threads, lifetime and errors are as for Elector: callbacks must not block.
-class LEASEHOLD_API Shards final : public ShardsControl {
+class LEASEHOLD_API Shards final : public Runnable<ShardsControl> {
  public:
   /// `group` names the group's Lease, and has up to 63 characters. Sends nothing yet. Throws Error with
   /// Errc::invalid_options or Errc::invalid_name.
   Shards(std::shared_ptr<Store> store, const std::string& group, const ShardOptions& options,
          ShardCallbacks callbacks = {});
 
-  /// Ends every term at once, with no hand-over and no on_stopped, and aborts the run.
-  ~Shards();
+  /// The same, with the arguments in the order that the other recipes have.
+  Shards(std::shared_ptr<Store> store, const std::string& group, ShardCallbacks callbacks, const ShardOptions& options)
+      : Shards{std::move(store), group, options, std::move(callbacks)} {}
 
-  /// Takes part until stopped or cancelled, and completes as Elector::async_run() does.
-  template <boost::asio::completion_token_for<void(boost::system::error_code)> Token>
-  auto async_run(Token&& token) {
-    return detail::async_run(runnable(), std::forward<Token>(token));
+  /// Awaits a term on `shard` other than `previous`, as Elector::async_next_term() does. Pass `{}` at first.
+  template <boost::asio::completion_token_for<void(boost::system::error_code, Term)> Token>
+  auto async_next_term(Shard shard, const Term& previous, Token&& token) {
+    return detail::async_next_term(driver(), shard, previous, std::forward<Token>(token));
   }
-
-  /// The Store's.
-  [[nodiscard]] boost::asio::any_io_executor get_executor() const;
-
- private:
-  [[nodiscard]] std::shared_ptr<detail::Driver> runnable() const;
 };
 
 }  // namespace leasehold

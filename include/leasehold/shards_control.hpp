@@ -3,21 +3,17 @@
 #include <leasehold/core/shard.hpp>
 #include <leasehold/core/stop_reason.hpp>
 #include <leasehold/detail/export.hpp>
+#include <leasehold/run_control.hpp>
 #include <leasehold/term.hpp>
 
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace leasehold {
-
-namespace detail {
-class ShardsDriver;
-}
 
 /// Who owns a shard, as far as one process knows. It can be out of date, so never act as the owner on it.
 struct ShardOwner {
@@ -59,11 +55,10 @@ inline std::string to_prometheus(const ShardsStatus& group) { return to_promethe
 
 /// What Shards and BackgroundShards have in common. Every member is safe from any thread and from a callback, sends
 /// nothing, and takes the same time however many shards there are. A shard past the count has no term and no owner.
-class LEASEHOLD_API ShardsControl {
+///
+/// stop() drains each shard, and gives it to another member.
+class LEASEHOLD_API ShardsControl : public RunControl {
  public:
-  ShardsControl(const ShardsControl&) = delete;
-  ShardsControl& operator=(const ShardsControl&) = delete;
-
   /// The shard that `key`, which may be any bytes, belongs to. For one count, the mapping never changes.
   [[nodiscard]] Shard shard_for(std::string_view key) const;
 
@@ -75,23 +70,12 @@ class LEASEHOLD_API ShardsControl {
 
   [[nodiscard]] ShardsStatus status() const;
 
-  /// Begins to leave the group: each shard drains, and goes to another member. Returns at once.
-  void stop();
-
   /// ShardOptions::identity.
   [[nodiscard]] const std::string& identity() const;
 
-  /// The sentence that goes with the error that the run ended in, or empty.
-  [[nodiscard]] std::string diagnostic() const;
-
  protected:
-  explicit ShardsControl(std::shared_ptr<detail::ShardsDriver> driver);
-  ~ShardsControl();
-
-  [[nodiscard]] const std::shared_ptr<detail::ShardsDriver>& driver() const { return driver_; }
-
- private:
-  std::shared_ptr<detail::ShardsDriver> driver_;
+  using RunControl::RunControl;
+  ~ShardsControl() = default;
 };
 
 }  // namespace leasehold

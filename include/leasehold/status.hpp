@@ -2,6 +2,7 @@
 
 #include <leasehold/core/error.hpp>
 #include <leasehold/core/term_end.hpp>
+#include <leasehold/core/text.hpp>
 
 #include <array>
 #include <chrono>
@@ -21,6 +22,13 @@ struct Leader {
 
   bool operator==(const Leader&) const = default;
 };
+
+/// Its identity, quoted, and then any value in brackets. Or `nobody`.
+inline std::string to_string(const Leader& leader) {
+  return leader.identity.empty()
+             ? "nobody"
+             : quote(leader.identity) + (leader.value.empty() ? "" : " (" + quote(leader.value) + ")");
+}
 
 /// How long acknowledged renewals took.
 struct RenewalTimes {
@@ -88,5 +96,10 @@ struct Status {
   /// For a liveness probe.
   [[nodiscard]] bool healthy() const { return stuck.empty(); }
 };
+
+/// The enumerator's name.
+constexpr std::string_view to_string(Status::State value) {
+  return detail::name_among(value, "not_started", "following", "withdrawn", "leading", "draining", "finished");
+}
 
 }  // namespace leasehold

@@ -43,9 +43,12 @@ class LEASEHOLD_API Store {
   /// The Leases whose labels match `selector`, such as "app=billing,tier!=test".
   [[nodiscard]] virtual std::unique_ptr<Directory> select(const std::string& selector) const;
 
+  /// What Kubernetes has room for.
+  static constexpr std::size_t default_note_bytes = std::size_t{240} << 10U;
+
   /// How many bytes one Lease has room for in Record::notes. It limits a group of shards. The default suits
   /// Kubernetes, so a store with smaller records must override it.
-  [[nodiscard]] virtual std::size_t note_bytes() const { return std::size_t{240} << 10U; }
+  [[nodiscard]] virtual std::size_t note_bytes() const { return default_note_bytes; }
 
   /// True if each watch takes one of a few connections. A member of a group then polls what it need not know at once.
   [[nodiscard]] virtual bool rations_watches() const { return false; }

@@ -3,6 +3,7 @@
 #include <leasehold/detail/export.hpp>
 
 #include <chrono>
+#include <compare>
 #include <cstdint>
 #include <memory>
 #include <stop_token>
@@ -70,6 +71,12 @@ class LEASEHOLD_API Term {
 
   /// For while the work is idle.
   void disarm_watchdog() const { arm_watchdog(std::chrono::nanoseconds::max()); }
+
+  /// True for copies of one term. Terms on two shards or slots differ, even if their tokens are equal.
+  bool operator==(const Term& other) const noexcept = default;
+
+  /// By token, so of two terms on one Lease, shard or slot, the later is the greater.
+  std::strong_ordering operator<=>(const Term& other) const noexcept;
 
  private:
   std::shared_ptr<detail::TermState> state_;

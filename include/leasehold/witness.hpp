@@ -1,8 +1,8 @@
 #pragma once
 
 #include <leasehold/detail/export.hpp>
-#include <leasehold/detail/run.hpp>
 #include <leasehold/log.hpp>
+#include <leasehold/runnable.hpp>
 #include <leasehold/store.hpp>
 #include <leasehold/witness_directory.hpp>
 
@@ -28,34 +28,12 @@ struct WitnessOptions {
 /// Waits for the electors of a WitnessDirectory to die, and releases their Leases. Run it in another process than
 /// theirs, on the same store. It reads and writes those Leases, and sends nothing while it waits.
 ///
-/// Threads, lifetime and errors are as for Elector.
-class LEASEHOLD_API Witness {
+/// async_run() completes with Errc::invalid_config if the directory cannot be watched.
+class LEASEHOLD_API Witness : public Runnable<> {
  public:
   /// Sends nothing yet. Throws Error with Errc::invalid_options.
   Witness(std::shared_ptr<Store> store, const WitnessDirectory& directory, WitnessCallbacks callbacks = {},
           const WitnessOptions& options = {});
-  Witness(const Witness&) = delete;
-  Witness& operator=(const Witness&) = delete;
-  ~Witness();
-
-  /// Waits until stopped or cancelled, and completes as Elector::async_run() does, or with Errc::invalid_config if
-  /// the directory cannot be watched.
-  template <boost::asio::completion_token_for<void(boost::system::error_code)> Token>
-  auto async_run(Token&& token) {
-    return detail::async_run(driver_, std::forward<Token>(token));
-  }
-
-  /// Ends the run. Returns at once.
-  void stop();
-
-  /// The sentence that goes with the error that the run ended in, or empty.
-  [[nodiscard]] std::string diagnostic() const;
-
-  /// The Store's.
-  [[nodiscard]] boost::asio::any_io_executor get_executor() const;
-
- private:
-  std::shared_ptr<detail::Driver> driver_;
 };
 
 }  // namespace leasehold

@@ -1,10 +1,10 @@
 #include <leasehold/core/text.hpp>
 #include <leasehold/version.hpp>
 
-#include "cli/flags.hpp"
-#include "cli/output.hpp"
-#include "cli/run/signals.hpp"
-#include "cli/usage.hpp"
+#include "common/flags.hpp"
+#include "common/output.hpp"
+#include "common/usage.hpp"
+#include "run/signals.hpp"
 #include "support/strings.hpp"
 
 #include <CLI/CLI.hpp>

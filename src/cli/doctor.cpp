@@ -1,9 +1,9 @@
 #include <leasehold/features.hpp>
 
-#include "cli/commands.hpp"
-#include "cli/output.hpp"
-#include "cli/shards_report.hpp"
-#include "cli/usage.hpp"
+#include "common/commands.hpp"
+#include "common/output.hpp"
+#include "common/usage.hpp"
+#include "shards_report.hpp"
 
 #include <sstream>
 
@@ -17,15 +17,6 @@
 
 namespace leasehold::cli {
 namespace {
-
-std::string_view to_string(Finding::Verdict verdict) {
-  switch (verdict) {
-    case Finding::Verdict::ok: return "ok";
-    case Finding::Verdict::warning: return "warning";
-    case Finding::Verdict::failed: break;
-  }
-  return "failed";
-}
 
 Diagnosis examine_store(const CommonFlags& common, const DiagnosisOptions& options,
                         const std::function<void(const Finding&)>& report) {

@@ -1,7 +1,7 @@
-#include "cli/commands.hpp"
-#include "cli/electors.hpp"
-#include "cli/session.hpp"
-#include "cli/sidecar/sidecar.hpp"
+#include "common/commands.hpp"
+#include "common/electors.hpp"
+#include "common/session.hpp"
+#include "sidecar/sidecar.hpp"
 
 #include <functional>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <leasehold/core/detail/common/history.hpp>
+#include <leasehold/core/history.hpp>
 #include <leasehold/core/members.hpp>
 #include <leasehold/directory.hpp>
 
@@ -17,7 +17,7 @@ class EndingRecorder final : public Directory {
  public:
   struct End {
     std::optional<core::WallTime> start{};
-    core::detail::Ending ending = core::detail::Ending::unknown;
+    core::Ending ending = core::Ending::unknown;
     std::string writer{};
   };
 
@@ -54,7 +54,7 @@ class EndingRecorder final : public Directory {
  private:
   void see(const std::string& name, const std::optional<core::Record>& record) {
     const auto before = held_.extract(name);
-    if (const auto ending = before ? core::detail::ending_between(before.mapped(), record) : std::nullopt) {
+    if (const auto ending = before ? core::ending_between(before.mapped(), record) : std::nullopt) {
       if (ends_.size() == most_untaken) {
         ends_.clear();
       }

@@ -1,16 +1,16 @@
-#include "cli/history_output.hpp"
+#include "history_output.hpp"
 
-#include <leasehold/core/detail/common/history.hpp>
+#include <leasehold/core/history.hpp>
 
 namespace leasehold::cli {
 namespace {
 
-using TermWithGap = std::pair<core::detail::PastTerm, std::optional<std::chrono::nanoseconds>>;
+using TermWithGap = std::pair<core::PastTerm, std::optional<std::chrono::nanoseconds>>;
 
 std::vector<TermWithGap> terms_with_gaps(const core::Record& lease) {
   std::vector<TermWithGap> terms;
   auto next_start = lease.spec.holder.empty() ? std::nullopt : lease.spec.acquire_time;
-  for (const core::detail::PastTerm& term : core::detail::history_of(lease)) {
+  for (const core::PastTerm& term : core::history_of(lease)) {
     // Clocks that disagree, or an overwrite that kept the acquireTime, leave the gap unknown.
     const bool known = next_start && *next_start >= term.end && *next_start - term.end < std::chrono::years{100};
     terms.emplace_back(term, known ? TermWithGap::second_type{*next_start - term.end} : std::nullopt);

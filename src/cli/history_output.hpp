@@ -2,7 +2,7 @@
 
 #include <leasehold/core/record.hpp>
 
-#include "cli/output.hpp"
+#include "common/output.hpp"
 
 #include <string>
 

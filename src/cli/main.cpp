@@ -1,9 +1,9 @@
 #include <leasehold/core/error.hpp>
 
-#include "cli/commands.hpp"
-#include "cli/inheritance.hpp"
-#include "cli/output.hpp"
-#include "cli/run/guard_process.hpp"
+#include "common/commands.hpp"
+#include "common/inheritance.hpp"
+#include "common/output.hpp"
+#include "run/guard_process.hpp"
 #include "support/descriptor.hpp"
 
 #include <boost/system/system_error.hpp>

@@ -1,15 +1,15 @@
+#include <leasehold/core/shard.hpp>
 #include <leasehold/core/text.hpp>
 #include <leasehold/heartbeat.hpp>
 #include <leasehold/membership.hpp>
 
-#include "cli/commands.hpp"
-#include "cli/output.hpp"
-#include "cli/session.hpp"
-#include "cli/stores.hpp"
-#include "cli/usage.hpp"
+#include "common/commands.hpp"
+#include "common/output.hpp"
+#include "common/session.hpp"
+#include "common/stores.hpp"
+#include "common/usage.hpp"
 
 #include <set>
-#include <sstream>
 
 namespace leasehold::cli {
 namespace {
@@ -36,17 +36,13 @@ std::string heartbeat_name(const std::string& identity, const Labels& labels) {
   for (const auto& [key, value] : labels) {
     whole.append("\n").append(key).append("=").append(value);
   }
-  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a, which unlike std::hash is the same in every build.
-  for (const char letter : whole) {
-    hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
-  }
   constexpr std::size_t longest_stem = 63;
   std::string stem;
   for (const char letter : identity.substr(0, longest_stem)) {
     const bool plain = std::isalnum(static_cast<unsigned char>(letter)) != 0;
     stem.append(plain || !stem.empty() ? 1 : 0, plain ? static_cast<char>(std::tolower(letter)) : '-');
   }
-  return (std::ostringstream{} << (stem.empty() ? "member" : stem) << '-' << std::hex << hash).str();
+  return (stem.empty() ? "member" : stem) + "-" + detail::to_hex(detail::fnv1a(whole));
 }
 
 using Identities = std::optional<std::set<std::string>>;

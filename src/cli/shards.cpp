@@ -1,10 +1,10 @@
 #include <leasehold/shards.hpp>
 
-#include "cli/commands.hpp"
-#include "cli/listener.hpp"
-#include "cli/session.hpp"
-#include "cli/stores.hpp"
-#include "cli/usage.hpp"
+#include "common/commands.hpp"
+#include "common/listener.hpp"
+#include "common/session.hpp"
+#include "common/stores.hpp"
+#include "common/usage.hpp"
 
 #include <optional>
 

@@ -1,7 +1,8 @@
-#include <leasehold/core/detail/shards/table_codec.hpp>
+#include <leasehold/core/lease_kind.hpp>
+#include <leasehold/shard_group.hpp>
 
-#include "cli/shards_report.hpp"
-#include "cli/stores.hpp"
+#include "common/stores.hpp"
+#include "shards_report.hpp"
 #include "support/await.hpp"
 
 #include <optional>
@@ -9,10 +10,10 @@
 namespace leasehold::cli {
 namespace {
 
-using core::detail::LeaseKind;
+using core::LeaseKind;
 
 bool suits(const core::Record& lease, Recipe recipe) {
-  const auto serves = [&](LeaseKind kind) { return !core::detail::belongs_to_another(lease, kind); };
+  const auto serves = [&](LeaseKind kind) { return !core::belongs_to_another(lease, kind); };
   switch (recipe) {
     // The default, which stands for whatever the Lease is used for.
     case Recipe::election: return serves(LeaseKind::election) || serves(LeaseKind::slot) || serves(LeaseKind::table);
@@ -23,40 +24,20 @@ bool suits(const core::Record& lease, Recipe recipe) {
   return true;
 }
 
-Finding judge_table(const core::Record& lease) {
-  const auto decoded = core::detail::decode_table(lease);
-  const auto* table = std::get_if<core::detail::ShardTable>(&decoded);
-  if (table == nullptr) {
+Finding judge_table(const std::optional<ShardGroup>& table) {
+  if (!table) {
     return {Finding::Verdict::warning, "shards",
             "the group's table cannot be read. If it was edited, the members replace it. If a later release wrote "
             "it, upgrade leasehold here."};
   }
   const auto counts =
-      std::to_string(table->count()) + " shards, " + std::to_string(table->members.size()) + " in the table as members";
-  if (table->unowned() > 0) {
-    return {Finding::Verdict::warning, "shards",
-            counts + ", " + std::to_string(table->unowned()) + " unowned. Start a member, or read the members' logs."};
+      std::to_string(table->count) + " shards, " + std::to_string(table->members.size()) + " in the table as members";
+  if (!table->unowned.empty()) {
+    return {
+        Finding::Verdict::warning, "shards",
+        counts + ", " + std::to_string(table->unowned.size()) + " unowned. Start a member, or read the members' logs."};
   }
   return {Finding::Verdict::ok, "shards", counts + ", none unowned"};
-}
-
-/// Members need more than an elector does: they list the sessions, and delete those that are over.
-Finding judge_session_access(boost::asio::io_context& io, const Store& store, const std::string& group,
-                             const core::Delivery& delivery) {
-  const auto sessions = store.select(core::detail::group_label + ("=" + group));
-  const auto listed =
-      detail::await<core::DirectoryEvent>(io, [&](const auto& handler) { return sessions->watch(delivery, handler); });
-  // No session has the id 0, so nothing can be deleted.
-  const auto none = store.lock(core::detail::session_lease_name(group, 0));
-  const auto erased = detail::await<core::Reply>(
-      io, [&](const auto& handler) { return none->erase({.uid = "1", .version = 1}, delivery, handler); });
-  for (const auto* failure : {std::get_if<core::Failure>(&listed), std::get_if<core::Failure>(&erased)}) {
-    if (failure != nullptr && failure->code != Errc::conflict) {
-      return {Finding::Verdict::failed, "sessions",
-              "members must list and delete Leases of any name, but " + failure->diagnostic};
-    }
-  }
-  return {Finding::Verdict::ok, "sessions", "their Leases may be listed and deleted"};
 }
 
 }  // namespace
@@ -76,15 +57,15 @@ bool examine_group(const CommonFlags& common, const DiagnosisOptions& options,
   if (found == nullptr || !found->record) {
     return true;
   }
-  const LeaseKind kind = core::detail::kind_of(*found->record);
+  const LeaseKind kind = core::kind_of(*found->record);
   if (!suits(*found->record, options.recipe)) {
-    report({Finding::Verdict::warning, "kind", core::detail::explain_other_kind(kind)});
+    report({Finding::Verdict::warning, "kind", core::explain_other_kind(kind)});
   }
   if (kind != LeaseKind::table) {
     return true;
   }
-  report(judge_table(*found->record));
-  const Finding access = judge_session_access(io, *store, options.lease_name, delivery);
+  report(judge_table(read_shard_group(options.lease_name, *found->record)));
+  const Finding access = diagnose_sessions(chosen_store(common), options.lease_name, options.timeout);
   report(access);
   return access.verdict != Finding::Verdict::failed;
 }

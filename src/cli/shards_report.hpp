@@ -5,8 +5,8 @@
 #include <leasehold/core/record.hpp>
 #include <leasehold/diagnosis.hpp>
 
-#include "cli/flags.hpp"
-#include "cli/output.hpp"
+#include "common/flags.hpp"
+#include "common/output.hpp"
 
 #include <functional>
 #include <string>
@@ -14,7 +14,7 @@
 namespace leasehold::cli {
 
 /// Adds the field "shards" to a Lease's entry.
-void add_group(const core::Record& lease, Json& entry);
+void add_group(const std::string& name, const core::Record& lease, Json& entry);
 
 /// Whole lines, after a blank one.
 std::string describe_group(const std::string& name, const core::Record& lease);

@@ -1,22 +1,21 @@
-#include <leasehold/core/detail/once/once_machine.hpp>
 #include <leasehold/core/text.hpp>
 #include <leasehold/features.hpp>
+#include <leasehold/job_key.hpp>
 #include <leasehold/kubernetes/lease_directory.hpp>
 
-#include "cli/commands.hpp"
-#include "cli/output.hpp"
-#include "cli/shards_report.hpp"
-#include "cli/stores.hpp"
-#include "cli/usage.hpp"
-#include "stores/common/replies.hpp"
+#include "common/commands.hpp"
+#include "common/output.hpp"
+#include "common/stores.hpp"
+#include "common/usage.hpp"
+#include "history_output.hpp"
+#include "shards_report.hpp"
 #include "support/await.hpp"
+#include "support/replies.hpp"
 
 #include <map>
 
 #if LEASEHOLD_HAS_NOMAD
-#include <leasehold/nomad/detail/region_finder.hpp>
-
-#include "cli/history_output.hpp"
+#include <leasehold/nomad/variable_directory.hpp>
 #endif
 
 namespace leasehold::cli {
@@ -38,19 +37,14 @@ Standings read_one(boost::asio::io_context& io, Lock& lock, const std::string& n
 }
 
 Standings read_all(boost::asio::io_context& io, Directory& directory, const core::Delivery& delivery) {
-  Standings standings;
-  const auto last = detail::await<core::DirectoryEvent>(io, [&](const auto& handler) {
-    return directory.watch(delivery, [&, handler, done = std::make_shared<bool>()](core::DirectoryEvent event) {
-      auto* sighting = std::get_if<core::Sighting>(&event);
-      if (sighting != nullptr && sighting->snapshot.record) {
-        standings[sighting->name].lease = std::move(*sighting->snapshot.record);
-      } else if (sighting == nullptr && !std::exchange(*done, true)) {
-        handler(std::move(event));
-      }
-    });
-  });
-  if (const auto* failure = std::get_if<core::Failure>(&last)) {
+  auto listing =
+      detail::await<core::Listing>(io, [&](const auto& handler) { return directory.list(delivery, handler); });
+  if (const auto* failure = std::get_if<core::Failure>(&listing)) {
     throw Error{failure->code, failure->diagnostic};
+  }
+  Standings standings;
+  for (auto& [name, snapshot] : std::get<0>(listing)) {
+    standings[name].lease = std::move(*snapshot.record);
   }
   return standings;
 }
@@ -82,7 +76,7 @@ std::optional<std::string> region_of([[maybe_unused]] boost::asio::io_context& i
 #if LEASEHOLD_HAS_NOMAD
   if (auto* variables = dynamic_cast<nomad::VariableDirectory*>(&directory)) {
     const auto regions = detail::await<std::vector<std::string>>(
-        io, [&](const auto& handler) { return detail::RegionFinder::find(*variables, delivery, handler); });
+        io, [&](const auto& handler) { return variables->find_regions(delivery, handler); });
     if (regions.size() > 1) {
       complain("these are the Leases of the agent's own region. Set NOMAD_REGION to name it, or to see another's.");
     }
@@ -117,7 +111,7 @@ Json to_json(const std::string& name, const Standing& standing) {
           {"successor", successor_of(lease)},
           {"candidates", candidates},
           {"history", history_json(lease)},
-          {"done_keys", core::detail::done_keys(lease)}};
+          {"done_keys", done_keys(lease)}};
 }
 
 /// Ages compare the holder's clock with ours, which is good enough for people.
@@ -163,7 +157,7 @@ std::string done_keys_of(const Standings& standings) {
   constexpr std::size_t most_shown = 5;
   std::string lines;
   for (const auto& [name, standing] : standings) {
-    const auto keys = core::detail::done_keys(standing.lease);
+    const auto keys = done_keys(standing.lease);
     for (std::size_t index = 0; index < std::min(keys.size(), most_shown); ++index) {
       lines += (index == 0 ? "\n" + shown(name) + " has done, latest first:" : "") + " " + shown(keys[index]);
     }
@@ -193,7 +187,7 @@ Exit execute(const CommonFlags& common, const StatusFlags& flags) {
     Json leases = Json::array();
     for (const auto& [name, standing] : standings) {
       leases.push_back(to_json(name, standing));
-      add_group(standing.lease, leases.back());
+      add_group(name, standing.lease, leases.back());
     }
     Json report{{"leases", leases}};
     if (region) {

@@ -1,10 +1,10 @@
 #include <leasehold/core/text.hpp>
 #include <leasehold/step_down.hpp>
 
-#include "cli/commands.hpp"
-#include "cli/output.hpp"
-#include "cli/stores.hpp"
-#include "cli/usage.hpp"
+#include "common/commands.hpp"
+#include "common/output.hpp"
+#include "common/stores.hpp"
+#include "common/usage.hpp"
 
 namespace leasehold::cli {
 

@@ -1,18 +1,18 @@
 #include <leasehold/membership.hpp>
 
-#include "cli/commands.hpp"
-#include "cli/ending_recorder.hpp"
-#include "cli/output.hpp"
-#include "cli/session.hpp"
-#include "cli/stores.hpp"
-#include "cli/usage.hpp"
+#include "common/commands.hpp"
+#include "common/output.hpp"
+#include "common/session.hpp"
+#include "common/stores.hpp"
+#include "common/usage.hpp"
+#include "ending_recorder.hpp"
 
 #include <map>
 
 namespace leasehold::cli {
 namespace {
 
-using core::detail::Ending;
+using core::Ending;
 
 /// Tells of terms as they start and end, and times them and the gaps on our own clock.
 class TermPrinter {

@@ -1,8 +1,8 @@
 #include <leasehold/witness.hpp>
 
-#include "cli/commands.hpp"
-#include "cli/session.hpp"
-#include "cli/stores.hpp"
+#include "common/commands.hpp"
+#include "common/session.hpp"
+#include "common/stores.hpp"
 
 namespace leasehold::cli {
 

@@ -3,45 +3,12 @@
 #include <leasehold/core/text.hpp>
 
 #include "http/reply_parser.hpp"
+#include "http/request_text.hpp"
 
 #include <optional>
 #include <utility>
 
 namespace leasehold::detail::http {
-namespace {
-
-std::string name_of(Method method) {
-  switch (method) {
-    case Method::get: return "GET";
-    case Method::put: return "PUT";
-    case Method::erase: return "DELETE";
-    case Method::post: break;
-  }
-  return "POST";
-}
-
-std::string serialize(const Request& request, const Route& route) {
-  static const Headers none;
-  const auto host = route.server.authority();
-  std::string text = name_of(request.method) + " " + (route.forwards() ? "http://" + host : "") + route.server.path +
-                     request.target + " HTTP/1.1\r\nHost: " + host + "\r\n";
-  const auto add = [&](std::string_view name, std::string_view value) {
-    text.append(name).append(": ").append(value).append("\r\n");
-  };
-  if (route.forwards() && !route.first_hop().user_info.empty()) {
-    add("Proxy-Authorization", basic_authorization(route.first_hop().user_info));
-  }
-  for (const auto& [name, value] : request.headers ? *request.headers : none) {
-    add(name, value);
-  }
-  if (!request.body.empty()) {
-    add("Content-Type", "application/json");
-    add("Content-Length", std::to_string(request.body.size()));
-  }
-  return text + "\r\n" + request.body;
-}
-
-}  // namespace
 
 /// One request and its response.
 class Transport::Exchange final : public RequestLimiter::Entry, public std::enable_shared_from_this<Exchange> {
@@ -94,7 +61,7 @@ class Transport::Exchange final : public RequestLimiter::Entry, public std::enab
 
   void send_on(Pool::Loan loan) {
     loan_ = std::move(loan);
-    loan_.stream->send(serialize(request_, transport_.route()));
+    loan_.stream->send(request_text(request_, transport_.route()));
     loan_.stream->receive({[this](std::string_view bytes) { on_bytes(bytes); },
                            [this](core::Failure failure) { on_close(std::move(failure)); }});
     if (request_.long_poll) {

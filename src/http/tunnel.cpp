@@ -1,6 +1,7 @@
 #include "http/tunnel.hpp"
 
 #include "http/reply_parser.hpp"
+#include "http/request_text.hpp"
 #include "http/route.hpp"
 
 #include <cstdint>
@@ -26,10 +27,7 @@ class ConnectTunnel final : public Tunnel {
  public:
   ConnectTunnel(const Url& proxy, const Url& server) : user_info_{proxy.user_info}, target_{server.host_and_port()} {}
 
-  [[nodiscard]] std::string greeting() const override {
-    const auto login = user_info_.empty() ? "" : "Proxy-Authorization: " + basic_authorization(user_info_) + "\r\n";
-    return "CONNECT " + target_ + " HTTP/1.1\r\nHost: " + target_ + "\r\n" + login + "\r\n";
-  }
+  [[nodiscard]] std::string greeting() const override { return connect_text(target_, user_info_); }
 
   Next hear(std::string_view bytes) override {
     if (const auto failure = parser_.feed(bytes)) {

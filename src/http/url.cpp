@@ -130,19 +130,4 @@ std::optional<boost::asio::ip::address> parse_ip(std::string_view text) {
   return error || !is_free_of_controls(text) || text.find('%') != npos ? std::nullopt : std::optional{address};
 }
 
-std::string percent_encode(std::string_view text, std::string_view kept) {
-  constexpr std::string_view hex = "0123456789ABCDEF";
-  std::string encoded;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    const bool alphanumeric = (byte >= '0' && byte <= '9') || ((byte | 0x20U) >= 'a' && (byte | 0x20U) <= 'z');
-    if (alphanumeric || kept.find(letter) != npos) {
-      encoded += letter;
-    } else {
-      encoded += {'%', hex[byte / 16], hex[byte % 16]};
-    }
-  }
-  return encoded;
-}
-
 }  // namespace leasehold::detail::http

@@ -36,7 +36,4 @@ Url parse_url(std::string_view text, std::string_view role);
 /// Empty for a name, and for an address with a zone.
 std::optional<boost::asio::ip::address> parse_ip(std::string_view text);
 
-/// Escapes all but letters, digits and the characters of `kept`.
-std::string percent_encode(std::string_view text, std::string_view kept = "-._~");
-
 }  // namespace leasehold::detail::http

@@ -11,17 +11,6 @@
 
 namespace leasehold {
 
-std::string_view to_string(LogLevel level) {
-  switch (level) {
-    case LogLevel::debug: return "debug";
-    case LogLevel::info: return "info";
-    case LogLevel::warning: return "warning";
-    case LogLevel::error: return "error";
-    case LogLevel::off: break;
-  }
-  return "off";
-}
-
 std::string to_string(const LogEntry& entry) {
   std::string line{entry.message};
   for (const auto& [key, value] : entry.fields) {

@@ -58,9 +58,18 @@ std::string environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-std::string to_hex(std::uint64_t number) {
-  std::array<char, 16> digits{};
-  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number, 16).ptr};
+std::string percent_encode(std::string_view text, std::string_view kept) {
+  const auto& letters = std::use_facet<std::ctype<char>>(std::locale::classic());
+  std::string encoded;
+  for (const char letter : text) {
+    if (letters.is(std::ctype_base::alnum, letter) || kept.find(letter) != std::string_view::npos) {
+      encoded += letter;
+    } else {
+      encoded += "%" + to_hex(static_cast<unsigned char>(letter), 2);
+      letters.toupper(&encoded[encoded.size() - 2], encoded.data() + encoded.size());
+    }
+  }
+  return encoded;
 }
 
 std::string encode_base64(std::string_view bytes) {

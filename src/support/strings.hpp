@@ -1,5 +1,7 @@
 #pragma once
 
+#include <leasehold/core/text.hpp>
+
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -24,8 +26,8 @@ void redact(std::string& text, const std::string& authorization);
 /// The variable's value, or empty.
 std::string environment(const char* name);
 
-/// In lower case, with no leading zeros.
-std::string to_hex(std::uint64_t number);
+/// Escapes each byte but letters, digits and those in `kept`.
+std::string percent_encode(std::string_view text, std::string_view kept = "-._~");
 
 std::string encode_base64(std::string_view bytes);
 

@@ -1,15 +1,15 @@
 #include <leasehold/testing/manual_clock.hpp>
 #include <leasehold/testing/manual_term.hpp>
 
-#include "elector/term_state.hpp"
+#include "runtime/term_state.hpp"
 
 namespace leasehold::testing {
 
 ManualTerm::ManualTerm(std::uint64_t token, std::chrono::nanoseconds renew_deadline)
     : clock_{std::make_shared<ManualClock>()},
       renew_deadline_{renew_deadline},
-      state_{
-          std::make_shared<leasehold::detail::TermState>(clock_, token, clock_->elapsed() + renew_deadline, nullptr)} {}
+      state_{std::make_shared<leasehold::detail::TermState>(
+          std::make_shared<leasehold::detail::Tenure>(clock_, clock_->elapsed() + renew_deadline), token, nullptr)} {}
 
 ManualTerm::~ManualTerm() { end(); }
 
@@ -20,7 +20,7 @@ void ManualTerm::advance(std::chrono::nanoseconds duration) {
   }
 }
 
-void ManualTerm::renew() { state_->extend(clock_->elapsed() + renew_deadline_); }
+void ManualTerm::renew() { state_->tenure().deadline.move_to(clock_->elapsed() + renew_deadline_); }
 
 void ManualTerm::begin_stop() {
   state_->begin_stop();

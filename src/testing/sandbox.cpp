@@ -1,20 +1,47 @@
 #include <leasehold/elector.hpp>
+#include <leasehold/semaphore_control.hpp>
+#include <leasehold/shard_group.hpp>
 #include <leasehold/testing/manual_clock.hpp>
 #include <leasehold/testing/memory_store.hpp>
 #include <leasehold/testing/sandbox.hpp>
+#include <leasehold/testing/sleep.hpp>
 
 #include "support/quiet_thread.hpp"
+#include "testing/replica.hpp"
 
+#include <boost/asio/append.hpp>
+#include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
 
 #include <algorithm>
 #include <future>
 #include <list>
+#include <map>
 #include <mutex>
 
 namespace leasehold::testing {
+namespace {
+
+/// Those whose holders do the work of the recipe `name`.
+std::vector<std::string> leases_of_recipe(const MemoryStore& store, const std::string& name) {
+  const auto record = store.get(name);
+  std::vector<std::string> leases;
+  if (const auto group = record ? read_shard_group(name, *record) : std::nullopt) {
+    std::ranges::transform(group->members, std::back_inserter(leases), &ShardGroup::Member::lease);
+  } else if (record) {
+    leases.push_back(name);
+  } else {
+    for (std::size_t index = 0; index < most_slots; ++index) {
+      leases.push_back(slot_lease_name(name, index));
+    }
+  }
+  return leases;
+}
+
+}  // namespace
 
 class Sandbox::State {
  public:
@@ -32,7 +59,46 @@ class Sandbox::State {
 
   MemoryStore& store() { return store_; }
   [[nodiscard]] std::shared_ptr<const void> keep_context() const { return context_; }
-  [[nodiscard]] boost::asio::any_io_executor executor() const { return io_.get_executor(); }
+  [[nodiscard]] core::Duration elapsed() const { return clock_->elapsed().time_since_epoch(); }
+
+  std::shared_ptr<Store> open(const std::string& name) {
+    const std::scoped_lock lock{replicas_mutex_};
+    auto& replica = replicas_[name];
+    replica = replica ? replica : std::make_shared<detail::Replica>(io_, clock_);
+    return store_.open(replica->executor(), name, replica);
+  }
+
+  detail::Replica& replica(const std::string& name) {
+    static_cast<void>(store_.partition(name));  // Which explains a name that is not known.
+    const std::scoped_lock lock{replicas_mutex_};
+    return *replicas_.at(name);
+  }
+
+  Operation after(core::Duration delay, std::function<void()> handler) {
+    // Whichever of the alarm and the cancellation comes first takes the handler, on whatever thread.
+    struct Timer {
+      std::recursive_mutex mutex;
+      std::function<void()> handler;
+      Operation alarm;
+    };
+    const auto timer = std::make_shared<Timer>();
+    const std::scoped_lock lock{timer->mutex};
+    timer->handler = std::move(handler);
+    const auto due = clock_->elapsed() + std::min(delay, core::never - clock_->elapsed());
+    timer->alarm = clock_->alarm(io_.get_executor(), due, [weak = std::weak_ptr{timer}] {
+      if (const auto ringing = weak.lock()) {
+        const std::scoped_lock calling{ringing->mutex};
+        if (const auto code = std::exchange(ringing->handler, nullptr)) {
+          code();
+        }
+      }
+    });
+    return Operation{[timer, context = context_] {
+      const std::scoped_lock cancelling{timer->mutex};
+      timer->handler = nullptr;
+      boost::asio::post(*context, [timer] { timer->alarm = {}; });
+    }};
+  }
 
   void advance(core::Duration duration) {
     const std::scoped_lock one_at_a_time{mutex_};
@@ -51,8 +117,7 @@ class Sandbox::State {
 
   void add_rival(const std::string& name, const Options& options) {
     const std::scoped_lock one_at_a_time{mutex_};
-    rivals_.emplace_back(store_.lock(executor(), name, options.identity), Callbacks{}, options)
-        .async_run([](const auto&) {});
+    rivals_.emplace_back(open(options.identity)->lock(name), Callbacks{}, options).async_run([](const auto&) {});
   }
 
  private:
@@ -85,6 +150,8 @@ class Sandbox::State {
   std::shared_ptr<ManualClock> clock_ = std::make_shared<ManualClock>();
   MemoryStore store_{clock_};
   std::mutex mutex_;
+  std::mutex replicas_mutex_;
+  std::map<std::string, std::shared_ptr<detail::Replica>> replicas_;
   std::list<Elector> rivals_;
   /// Touched only on the thread.
   std::exception_ptr failure_;
@@ -99,8 +166,8 @@ LockSource Sandbox::lease(std::string name, std::string replica) {
   return source(std::move(replica)).lease(std::move(name));
 }
 
-std::unique_ptr<Lock> Sandbox::lock(std::string name, std::string replica) {
-  return store().lock(state_->executor(), std::move(name), std::move(replica));
+std::unique_ptr<Lock> Sandbox::lock(const std::string& name, const std::string& replica) {
+  return open(replica)->lock(name);
 }
 
 StoreSource Sandbox::source(std::string replica) {
@@ -110,9 +177,7 @@ StoreSource Sandbox::source(std::string replica) {
   }};
 }
 
-std::shared_ptr<Store> Sandbox::open(std::string replica) {
-  return store().open(state_->executor(), std::move(replica));
-}
+std::shared_ptr<Store> Sandbox::open(const std::string& replica) { return state_->open(replica); }
 
 void Sandbox::advance(std::chrono::nanoseconds duration) { state_->advance(duration); }
 
@@ -122,12 +187,35 @@ Operation Sandbox::partition(const std::string& replica) {
   return store().partition(replica);
 }
 
+Operation Sandbox::pause(const std::string& replica) {
+  advance();
+  return state_->replica(replica).pause();
+}
+
+void Sandbox::crash(const std::string& replica) {
+  advance();
+  state_->replica(replica).crash();
+  advance();
+}
+
+Operation Sandbox::after(std::chrono::nanoseconds delay, std::function<void()> handler) {
+  return state_->after(delay, std::move(handler));
+}
+
+std::chrono::nanoseconds Sandbox::elapsed() const { return state_->elapsed(); }
+
 void Sandbox::expire(const std::string& name) {
   advance();
-  if (const auto record = store().get(name)) {
-    const auto cut = store().partition_holder(name);
-    advance(record->spec.duration ? core::Duration{*record->spec.duration} : Timings{}.lease_duration);
+  std::vector<Operation> cuts;
+  core::Duration longest{};
+  for (const std::string& lease : leases_of_recipe(store(), name)) {
+    if (const auto record = store().get(lease)) {
+      cuts.push_back(store().partition_holder(lease));
+      longest = std::max(longest, record->spec.duration ? *record->spec.duration : Timings{}.lease_duration);
+    }
   }
+  advance(longest);
+  cuts.clear();
   advance();
 }
 
@@ -143,5 +231,30 @@ std::string Sandbox::holder(const std::string& name) {
 }
 
 MemoryStore& Sandbox::store() { return state_->store(); }
+
+void detail::start_sleep(Sandbox& sandbox, const boost::asio::any_io_executor& executor, std::chrono::nanoseconds delay,
+                         boost::asio::any_completion_handler<void(boost::system::error_code)> handler) {
+  namespace asio = boost::asio;
+  // A real timer that never expires keeps the handler, and takes its cancellation.
+  struct Sleep {
+    asio::steady_timer waiting;
+    Operation alarm{};
+    bool is_over = false;
+  };
+  const auto sleep = std::make_shared<Sleep>(Sleep{{executor, asio::steady_timer::time_point::max()}});
+  const auto slot = asio::get_associated_cancellation_slot(handler);
+  sleep->waiting.async_wait(asio::bind_cancellation_slot(
+      slot, [sleep, executor, handler = std::move(handler)](const boost::system::error_code& error) mutable {
+        asio::post(executor, asio::append(std::move(handler), sleep->is_over ? boost::system::error_code{} : error));
+      }));
+  sleep->alarm = sandbox.after(delay, [weak = std::weak_ptr{sleep}, executor] {
+    asio::post(executor, [weak] {
+      if (const auto ended = weak.lock()) {
+        ended->is_over = true;
+        ended->waiting.cancel();
+      }
+    });
+  });
+}
 
 }  // namespace leasehold::testing

@@ -1,4 +1,4 @@
-#include "cli/listener.hpp"
+#include "cli/common/listener.hpp"
 
 #include "catch.hpp"
 #include "sockets.hpp"

@@ -153,12 +153,16 @@ Words preloading(const Scratch& files) {
           "TEST_WALL_OFFSET=" + files / "wall-offset"};
 }
 
+void skip(const std::string& why) {
+  WARN("SKIPPED: " + why);
+  CHECK(leasehold::detail::environment("CI") != "true");
+}
+
 bool have_program(const std::string& name) {
   if (!find_program(name).empty()) {
     return true;
   }
-  WARN("SKIPPED: this test needs " + name);
-  CHECK(leasehold::detail::environment("CI") != "true");
+  skip("this test needs " + name);
   return false;
 }
 

@@ -123,6 +123,9 @@ std::vector<Json> events_in(const std::string& output);
 /// Settings that load tests/cluster/preload.cpp. Its DNS and its wall clock follow files in `files`.
 Words preloading(const Scratch& files);
 
+/// Says that a test cannot run here, which under CI=true is a failure.
+void skip(const std::string& why);
+
 /// False, with a warning, if an optional program is missing. Under CI=true that fails the test.
 bool have_program(const std::string& name);
 

@@ -110,10 +110,10 @@ TEST_CASE("a heartbeat and an elector put their metadata on their Leases, and a 
   const leasehold::Client client{io.get_executor(), config};
   const leasehold::Metadata metadata{{{"app", "x"}}, {{"address", "here"}}, {{"v1", "Pod", "a", "1234"}}};
   std::vector<bool> liveness;
-  leasehold::Heartbeat heartbeat{client,
-                                 "x",
+  const auto store = leasehold::kubernetes_store(config, {.metadata = metadata}).open({client.get_executor()});
+  leasehold::Heartbeat heartbeat{store->labelled_lock("x", {}),
                                  {[&](bool alive) { liveness.push_back(alive); }},
-                                 {.identity = "a", .timings = {60s, 50s, 50ms}, .metadata = metadata}};
+                                 {.identity = "a", .timings = {60s, 50s, 50ms}}};
   leasehold::Elector elector{leasehold::LeaseLock{client, "y", {.metadata = metadata}}};
   leasehold::Membership group{leasehold::LeaseDirectory{client, {"app=x"}}};
   CHECK_FALSE(group.members());

@@ -57,6 +57,14 @@ extern "C" int fsync(int file) {
   return original<int(int)>("fsync")(file);
 }
 
+extern "C" int inotify_init1(int flags) noexcept {
+  if (std::getenv("TEST_NO_INOTIFY") != nullptr) {
+    errno = EMFILE;
+    return -1;
+  }
+  return original<int(int)>("inotify_init1")(flags);
+}
+
 extern "C" int linkat(int from, const char* old_name, int to, const char* new_name, int flags) noexcept {
   count_file_step();
   return original<int(int, const char*, int, const char*, int)>("linkat")(from, old_name, to, new_name, flags);

@@ -1,7 +1,7 @@
 #include "http/connection_plan.hpp"
 
+#include "action_log.hpp"
 #include "catch.hpp"
-#include "core/action_log.hpp"
 
 namespace test::planning {
 namespace {

@@ -59,6 +59,10 @@ check_installed() {
   local flags
   read -ra flags <<<"$(PKG_CONFIG_PATH=$(dirname "$(find moved -name leasehold.pc)") pkg-config --cflags --libs leasehold)"
   c++ -std=c++20 "$source_folder"/examples/{unit_test,thread_pool}.cpp -c "${flags[@]}"
+  {
+    echo '#include <leasehold/leasehold.hpp>'
+    echo "int main() { $(grep -o 'leasehold::BackgroundElector elector{.*};' "$source_folder/README.md") elector.stop(); }"
+  } | c++ -std=c++20 -x c++ -fsyntax-only - "${flags[@]}"
   c++ thread_pool.o "${flags[@]}" -o thread_pool
   c++ unit_test.o "${flags[@]}" -o unit_test
   LD_LIBRARY_PATH=$(dirname "$(find moved -name 'libleasehold.*' -print -quit)") ./unit_test
@@ -72,21 +76,21 @@ check_installed() {
   [[ ! -e plain/tests && ! -e plain/examples ]] || fail "BUILD_TESTING=OFF still builds tests"
 }
 
-# The archive is `git archive 6a07779 'examples/*.cpp' examples/CMakeLists.txt`, and must never change.
+# The archive is `git archive c34263f 'examples/*.[ch]pp' examples/CMakeLists.txt`, and must never change.
 check_released() {
   cmake --install "$build_folder" --prefix "$scratch/installed"
-  tar -xzf "$source_folder/tests/package/0.1.0/examples.tar.gz"
+  tar -xzf "$source_folder/tests/package/0.2.0/examples.tar.gz"
   cat >CMakeLists.txt <<END
 cmake_minimum_required(VERSION 3.25)
 project(released CXX)
-find_package(leasehold 0.1 REQUIRED)
+find_package(leasehold 0.2 REQUIRED)
 add_subdirectory(examples)
 END
   cmake -S . -B out "${without_tools[@]}" -DCMAKE_PREFIX_PATH="$scratch/installed"
   cmake --build out --parallel "$(nproc)"
   out/examples/unit_test
   [[ $(out/examples/own_loop) == *"stopped: released" ]] || fail "the core example did not lead and release"
-  [[ $(out/examples/in_memory | grep -c started) == 3 ]] || fail "the example in memory did not lead three times"
+  out/examples/shards_test
 }
 
 # Instances of Asio's and the standard library's templates stay visible: both need their statics shared. Of our
@@ -96,7 +100,7 @@ check_exports() {
   symbols=$(nm --dynamic --defined-only --demangle "$1" | cut -d ' ' -f 3-)
   grep -q '^leasehold::BackgroundElector::wait_for_term' <<<"$symbols" || fail "the API is not exported"
   if grep -E '^(leasehold::(.*::)?detail::[A-Za-z_:]*[(<]|nlohmann::|boost::beast::)' <<<"$symbols" |
-    grep -vE '^leasehold::detail::(start_run|start_while_leading|RegionFinder::find)\(' | grep -vE '^leasehold::[A-Z][A-Za-z:_]*\('; then
+    grep -vE '^leasehold::(testing::)?detail::(start_sleep|start_run|start_next_term|start_while_leading|executor_of|abandon)\(' | grep -vE '^leasehold::[A-Z][A-Za-z:_]*\('; then
     fail "internals are exported"
   fi
 }
@@ -107,8 +111,8 @@ check_headers() {
     xargs -0 -P "$(nproc)" -I HEADER c++ -std=c++20 -fsyntax-only "${includes[@]}" -include HEADER -x c++ /dev/null
   # The command is otherwise built only as one unit, in which a file can lean on another's includes.
   find "$source_folder/src/cli" -name '*.cpp' -print0 |
-    xargs -0 -P "$(nproc)" -n 1 c++ -std=c++20 -fsyntax-only "${includes[@]}" -I"$source_folder/src"
-  for header in file/store kubernetes/store nomad/store step_down background_elector background_observer background_semaphore background_shards kubernetes/lease nomad/variable metrics testing/manual_term testing/sandbox; do
+    xargs -0 -P "$(nproc)" -n 1 c++ -std=c++20 -fsyntax-only "${includes[@]}" -I"$source_folder/src/cli" -I"$source_folder/src"
+  for header in file/store kubernetes/store nomad/store step_down shard_group format background_elector background_observer background_semaphore background_shards kubernetes/lease nomad/variable metrics testing/manual_term testing/sandbox; do
     if c++ -std=c++20 -M "${includes[@]}" -x c++ "$source_folder/include/leasehold/$header.hpp" | grep boost/; then
       fail "$header.hpp includes Boost"
     fi

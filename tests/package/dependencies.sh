@@ -2,6 +2,7 @@
 # Tries the newest libraries, where that takes less than a whole build. Exits 77 if one is not here.
 # Usage: BOOST_HEADERS=FOLDER dependencies.sh conan-boost
 #        NEWEST_OPENSSL=PREFIX dependencies.sh openssl BUILD_FOLDER
+#        NEWEST_FMT=PREFIX dependencies.sh format
 set -euo pipefail
 # shellcheck source=tests/package/checking.sh
 source "$(dirname "$0")/checking.sh"
@@ -40,6 +41,20 @@ check_openssl() {
   grep -rlE '#include <(openssl/|boost/asio/ssl)' "$top/src" --include='*.cpp' | sed 's/.*/#include "&"/' >"$scratch/all.cpp"
   quietly c++ -std=c++20 -fsyntax-only -Wall -Wextra -Werror -Wno-subobject-linkage "${includes[@]}" "$scratch/all.cpp"
   passed "the $(wc -l <"$scratch/all.cpp") files that use OpenSSL compile with OpenSSL 4"
+}
+
+# Debian 12's libstdc++ has no <format>, and its fmt is from before format_as() took strings.
+check_format() {
+  [[ -n ${NEWEST_FMT:-} ]] || skip "NEWEST_FMT names no fmt"
+  command -v clang++-19 >/dev/null || skip "there is no clang++-19 on PATH"
+  formats() {
+    quietly "${@:2}" -std=c++20 -DFMT_HEADER_ONLY -I"$top/include" "$top/tests/package/format.cpp" -o "$scratch/format"
+    "$scratch/format" || fail "$1 gives another text"
+    passed "$1"
+  }
+  formats "the system's fmt" c++ -DWITH_FMT
+  formats "the newest fmt" c++ -DWITH_FMT -isystem "$NEWEST_FMT/include"
+  formats std::format clang++-19 -stdlib=libc++
 }
 
 "check_$1" "${@:2}"

@@ -1,10 +1,9 @@
 #include "group.hpp"
 
-#include <leasehold/core/detail/heartbeat/heartbeat_machine.hpp>
-#include <leasehold/core/detail/membership/membership_machine.hpp>
-
 #include "driven.hpp"
 #include "network.hpp"
+#include "recipes/heartbeat/heartbeat_machine.hpp"
+#include "recipes/membership/membership_machine.hpp"
 
 #include <array>
 #include <deque>
@@ -104,12 +103,14 @@ class HeartbeatProcess final : public Driven<core::detail::HeartbeatMachine> {
   [[nodiscard]] bool leads() const override { return clocks().elapsed < alive_until_; }
 
  private:
-  void carry_out(const core::Actions& actions) {
+  void carry_out(const core::detail::HeartbeatMachine::Outputs& actions) {
     for (const auto& action : actions) {
       if (const auto* read = std::get_if<core::Read>(&action)) {
         call(read->id, read->delivery, [this] { return slot_.server.get(); });
       } else if (const auto* write = std::get_if<core::Write>(&action)) {
         call(write->id, write->delivery, [this, record = write->record] { return serve(record); });
+      } else if (const auto* erase = std::get_if<core::detail::Erase>(&action)) {
+        call(erase->id, erase->delivery, [this, record = erase->record] { return serve_erase(record); });
       } else if (const auto* start = std::get_if<core::StartTerm>(&action)) {
         alive_until_ = start->deadline;
       } else if (const auto* extend = std::get_if<core::ExtendTerm>(&action)) {
@@ -129,11 +130,15 @@ class HeartbeatProcess final : public Driven<core::detail::HeartbeatMachine> {
                        [this, id](core::Reply reply) { carry_out(logic().on_reply(clocks(), id, std::move(reply))); });
   }
 
-  core::Reply serve(const core::Record& record) {
-    if (record.spec.holder.empty() && (!slot_.server.record() || slot_.server.would_accept(record))) {
-      slot_.server.overwrite(std::nullopt, name());
-      return slot_.server.get();
+  core::Reply serve_erase(const core::Record& record) {
+    if (slot_.server.record() && !slot_.server.would_accept(record)) {
+      return core::Failure{leasehold::Errc::conflict};
     }
+    slot_.server.overwrite(std::nullopt, name());
+    return slot_.server.get();
+  }
+
+  core::Reply serve(const core::Record& record) {
     if (record.version == 0 && !slot_.server.record() && alive_until_ != core::long_ago) {
       world().reach(Case::heartbeat_recreated);
     }

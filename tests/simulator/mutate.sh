@@ -54,7 +54,7 @@ build_mutant() {
   printf '%s\n' "${contents/"${texts[$1]}"/"${replacements[$1]}"}" >"$folder/$header"
   # The mutated source comes first, so that the linker keeps its inline functions.
   "${compile[@]}" -I"$folder/include" -I"$folder/src" -I"$root/include" -I"$root/src" \
-    "$here/$source" "${others[@]}" -o "$folder/simulator"
+    "$here/$source" "${others[@]}" -lcrypto -o "$folder/simulator"
 }
 
 # Succeeds only if the simulator names a seed that breaks a rule.
@@ -144,100 +144,100 @@ mutant "rule 18: a grant is claimed at once" replica.cpp detail/election/role.hp
   "if (granted && now < state.expiry.free_at()) {" "if (false) {"
 mutant "rule 18: a mark under a grant is ignored" replica.cpp detail/election/holder_expiry.hpp \
   "if (is_held(after) && !after->spec.acquire_time &&" "if (false &&"
-mutant "rule 20: a stop leaves the Lease behind" group.cpp detail/heartbeat/heartbeat_machine.hpp \
+mutant "rule 20: a stop leaves the Lease behind" group.cpp recipes/heartbeat/heartbeat_machine.hpp \
   "(!own_writes_.owns() && !own_writes_.unsettled_claim())" "true"
-mutant "rule 21: a failed check counts as an expiry" group.cpp detail/membership/membership_machine.hpp \
+mutant "rule 21: a failed check counts as an expiry" group.cpp recipes/membership/membership_machine.hpp \
   "if (snapshot != nullptr && snapshot->record &&" "if (snapshot == nullptr || snapshot->record &&"
-mutant "rule 21: a list forgets nobody" group.cpp detail/membership/member_table.hpp \
+mutant "rule 21: a list forgets nobody" group.cpp recipes/membership/member_table.hpp \
   "if (entry.round != round_) {" "if (false) {"
-mutant "rule 22: the group is never unknown" group.cpp detail/membership/membership_machine.hpp \
+mutant "rule 22: the group is never unknown" group.cpp recipes/membership/membership_machine.hpp \
   "if (step.wait_until(last_news_ + timings_.renew_deadline)) {" "if (false) {"
-mutant "rule 23: a Lease is collected with no precondition" group.cpp detail/membership/membership_machine.hpp \
+mutant "rule 23: a Lease is collected with no precondition" group.cpp recipes/membership/membership_machine.hpp \
   "{entry.uid, entry.version}" "{}"
-mutant "rule 24: the lock goes with the elector" witness.cpp detail/witness/proof_of_death.hpp \
+mutant "rule 24: the lock goes with the elector" witness.cpp recipes/witness/proof_of_death.hpp \
   "Duration{record->mark->duration}" "Duration::zero()"
-mutant "rule 25: a lock that is held is proof" witness.cpp detail/witness/proof_of_death.hpp \
+mutant "rule 25: a lock that is held is proof" witness.cpp recipes/witness/proof_of_death.hpp \
   "file.lock_was_free &&" ""
-mutant "rule 25: a copy of the file is proof" witness.cpp detail/witness/proof_of_death.hpp \
+mutant "rule 25: a copy of the file is proof" witness.cpp recipes/witness/proof_of_death.hpp \
   "file.recorded == file.actual" "true"
-mutant "rule 25: the identity counts without the mark" witness.cpp detail/witness/witness_machine.hpp \
+mutant "rule 25: the identity counts without the mark" witness.cpp recipes/witness/witness_machine.hpp \
   "is_term_of(record(), dead_.instance())" "record()"
-mutant "rule 25: the witness looks only once" witness.cpp detail/witness/witness_machine.hpp \
+mutant "rule 25: the witness looks only once" witness.cpp recipes/witness/witness_machine.hpp \
   "change->move != VersionMove::first_look &&" ""
-mutant "rule 26: locks are trusted untried" witness.cpp detail/witness/proof_of_death.hpp \
+mutant "rule 26: locks are trusted untried" witness.cpp recipes/witness/proof_of_death.hpp \
   "file.locks_exclude &&" ""
-mutant "rule 27: a session that has lapsed is claimed again" shards.cpp detail/shards/session.hpp \
+mutant "rule 27: a session that has lapsed is claimed again" shards.cpp recipes/shards/session.hpp \
   "settings.after_loss = AfterLoss::end_run;" ""
 mutant "rule 27: a session heeds a step-down" shards.cpp detail/election/election_state.hpp \
   "kind() == LeaseKind::session" "false"
-mutant "rule 28: the checksum is ignored" shards.cpp detail/shards/table_codec.hpp \
+mutant "rule 28: the checksum is ignored" shards.cpp recipes/shards/table_codec.hpp \
   "checksum != table_text::hex(" "checksum.empty() && checksum != table_text::hex("
-mutant "rule 28: the count of writes is ignored" shards.cpp detail/shards/table_sync.hpp \
+mutant "rule 28: the count of writes is ignored" shards.cpp recipes/shards/table_sync.hpp \
   "table->writes < most_writes_ ||" ""
-mutant "rule 28: a copy passes for the table" shards.cpp detail/shards/table_codec.hpp \
+mutant "rule 28: a copy passes for the table" shards.cpp recipes/shards/table_codec.hpp \
   "table.uid == record.uid ||" "true ||"
-mutant "rule 28: a table with another count is kept for ever" shards.cpp detail/shards/shards_machine.hpp \
+mutant "rule 28: a table with another count is kept for ever" shards.cpp recipes/shards/shards_machine.hpp \
   "table()->members.empty() &&" "false &&"
-mutant "rule 29: a shard starts though it is being given away" shards.cpp detail/shards/shard_terms.hpp \
+mutant "rule 29: a shard starts though it is being given away" shards.cpp recipes/shards/shard_terms.hpp \
   "!is_ours(shard) || state.outgoing" "!is_ours(shard)"
-mutant "rule 29: a shard starts before its last term has closed" shards.cpp detail/shards/shard_terms.hpp \
+mutant "rule 29: a shard starts before its last term has closed" shards.cpp recipes/shards/shard_terms.hpp \
   "if (state.phase != Phase::idle) {" "if (state.phase == Phase::running || state.phase == Phase::draining) {"
-mutant "rule 29: a token is used twice" shards.cpp detail/shards/shard_terms.hpp \
+mutant "rule 29: a token is used twice" shards.cpp recipes/shards/shard_terms.hpp \
   "grant_.version <= state.token" "false"
-mutant "rule 29: nobody writes a newer table" shards.cpp detail/shards/shards_machine.hpp \
+mutant "rule 29: nobody writes a newer table" shards.cpp recipes/shards/shards_machine.hpp \
   "edit.touch = terms_.needs_newer_table();" ""
-mutant "rule 30: a shard is given away before it has drained" shards.cpp detail/shards/shard_terms.hpp \
+mutant "rule 30: a shard is given away before it has drained" shards.cpp recipes/shards/shard_terms.hpp \
   "outgoing && (state.phase == Phase::idle || state.phase == Phase::stuck)" "outgoing"
-mutant "rule 30: no further wait after a drain has timed out" shards.cpp detail/shards/shard_terms.hpp \
+mutant "rule 30: no further wait after a drain has timed out" shards.cpp recipes/shards/shard_terms.hpp \
   "(drained ? state.deadline : step.now()) + timings_.lease_duration" "(drained ? state.deadline : step.now())"
-mutant "rule 30: an expired session need not be closed" shards.cpp detail/shards/session_expiry.hpp \
+mutant "rule 30: an expired session need not be closed" shards.cpp recipes/shards/session_expiry.hpp \
   "return closed_ || now >= missing_until_;" \
   "return closed_ || now >= missing_until_ || (sync_ && seen_ && now >= seen_->first + duration_);"
-mutant "rule 30: our own duration stands for the session's" shards.cpp detail/shards/session_monitor.hpp \
+mutant "rule 30: our own duration stands for the session's" shards.cpp recipes/shards/session_monitor.hpp \
   "session.enter(step, member.duration);" "session.enter(step, context_.timings().lease_duration);"
-mutant "rule 30: a missing session is over at once" shards.cpp detail/shards/session_expiry.hpp \
+mutant "rule 30: a missing session is over at once" shards.cpp recipes/shards/session_expiry.hpp \
   "step.now() + duration_);" "step.now());"
-mutant "rule 30: any empty holder is a release" shards.cpp detail/shards/session_expiry.hpp \
+mutant "rule 30: any empty holder is a release" shards.cpp recipes/shards/session_expiry.hpp \
   "return spec.holder.empty() &&" "return spec.holder.empty() ||"
-mutant "rule 31: a new table does not wait for the old sessions" shards.cpp detail/shards/shards_machine.hpp \
+mutant "rule 31: a new table does not wait for the old sessions" shards.cpp recipes/shards/shards_machine.hpp \
   "monitor_.former_are_over(step.now())" "true"
-mutant "rule 31: an empty list is believed" shards.cpp detail/shards/shards_machine.hpp \
+mutant "rule 31: an empty list is believed" shards.cpp recipes/shards/shards_machine.hpp \
   "shows_ours ? ListState::complete" "true ? ListState::complete"
-mutant "rule 31: the sessions of a lost table are forgotten" shards.cpp detail/shards/shards_machine.hpp \
+mutant "rule 31: the sessions of a lost table are forgotten" shards.cpp recipes/shards/shards_machine.hpp \
   "monitor_.see_table_lost();" ""
-mutant "rule 31: a session goes on under another table" shards.cpp detail/shards/table_sync.hpp \
+mutant "rule 31: a session goes on under another table" shards.cpp recipes/shards/table_sync.hpp \
   "before && (!table_ || founded)" "before && !table_"
-mutant "rule 31: a table on an old Lease passes for the one before" shards.cpp detail/shards/table_codec.hpp \
+mutant "rule 31: a table on an old Lease passes for the one before" shards.cpp recipes/shards/table_codec.hpp \
   "table.founding == 0 ? uid :" "true ? uid :"
-mutant "rule 32: a slot that was tried is not withdrawn from" slots.cpp detail/semaphore/semaphore_machine.hpp \
+mutant "rule 32: a slot that was tried is not withdrawn from" slots.cpp recipes/semaphore/semaphore_machine.hpp \
   "step.emit(Withdraw{*joined_});" ""
-mutant "rule 32: a holder moves on before its work has ended" slots.cpp detail/semaphore/semaphore_machine.hpp \
+mutant "rule 32: a holder moves on before its work has ended" slots.cpp recipes/semaphore/semaphore_machine.hpp \
   "if (!std::ranges::all_of(slots_, &SlotState::idle)) {" "if (false) {"
-mutant "rule 32: another number of slots is ignored" slots.cpp detail/semaphore/semaphore_machine.hpp \
+mutant "rule 32: another number of slots is ignored" slots.cpp recipes/semaphore/semaphore_machine.hpp \
   "if (!agreed || " "if ("
-mutant "rule 33: the claim's record is not checked" once.cpp detail/once/once_machine.hpp \
+mutant "rule 33: the claim's record is not checked" once.cpp recipes/jobs/once_machine.hpp \
   "return !recorded_ && !succeeded_;" "return !succeeded_;"
-mutant "rule 33: a job that was told to stop is recorded" once.cpp detail/once/once_machine.hpp \
+mutant "rule 33: a job that was told to stop is recorded" once.cpp recipes/jobs/once_machine.hpp \
   "end == JobEnd::by_itself && " ""
-mutant "rule 33: a new key replaces the others" once.cpp detail/once/once_machine.hpp \
+mutant "rule 33: a new key replaces the others" once.cpp recipes/jobs/once_machine.hpp \
   "most_done_keys - 1" "std::size_t{0}"
-mutant "rule 33: a successor does not wait for a late key" once.cpp detail/once/once_machine.hpp \
+mutant "rule 33: a successor does not wait for a late key" once.cpp recipes/jobs/once_machine.hpp \
   "taken_over_ ? retry_period : Duration{}" "Duration{}"
-mutant "rule 33: the key is given up with the release" once.cpp detail/once/key_writer.hpp \
+mutant "rule 33: the key is given up with the release" once.cpp recipes/jobs/key_writer.hpp \
   "now + patience(timings)" "now + timings.renew_deadline"
-mutant "rule 33: the key is given up at a conflict" once.cpp detail/once/key_writer.hpp \
+mutant "rule 33: the key is given up at a conflict" once.cpp recipes/jobs/key_writer.hpp \
   "basis_.reset();" ""
-mutant "rule 34: the end of a term drops the client's guard" sidecar.cpp detail/sidecar/sidecar_machine.hpp \
+mutant "rule 34: the end of a term drops the client's guard" sidecar.cpp cli/sidecar/sidecar_machine.hpp \
   "Outputs{Output::send_stopped}" "Outputs{Output::send_stopped, Output::drop_guard}"
-mutant "rule 34: any token counts as drained" sidecar.cpp detail/sidecar/sidecar_machine.hpp \
+mutant "rule 34: any token counts as drained" sidecar.cpp cli/sidecar/sidecar_machine.hpp \
   "token != token_ || " ""
-mutant "rule 34: a client that never reads is renewed for" sidecar.cpp detail/sidecar/sidecar_machine.hpp \
+mutant "rule 34: a client that never reads is renewed for" sidecar.cpp cli/sidecar/sidecar_machine.hpp \
   "wait >= longest_unread_" "false"
-mutant "rule 34: closing counts as drained" sidecar.cpp detail/sidecar/sidecar_machine.hpp \
+mutant "rule 34: closing counts as drained" sidecar.cpp cli/sidecar/sidecar_machine.hpp \
   "release_on_close_ ? " "true ? "
-mutant "rule 34: a later client's close drops the guard" sidecar.cpp detail/sidecar/sidecar_machine.hpp \
+mutant "rule 34: a later client's close drops the guard" sidecar.cpp cli/sidecar/sidecar_machine.hpp \
   "return {Output::withdraw};" "return {Output::withdraw, Output::drop_guard};"
-mutant "rule 34: a dead client's guard is kept for ever" sidecar.cpp detail/sidecar/sidecar_machine.hpp \
+mutant "rule 34: a dead client's guard is kept for ever" sidecar.cpp cli/sidecar/sidecar_machine.hpp \
   "return working_ ? Outputs{}" "return true ? Outputs{}"
 mutant "rule 41: each request dials for itself" overload.cpp http/connection_plan.hpp \
   "step.wait_until(overdue_at(dials, waiter))" "step.wait_until(waiter.since + moment) && dials.size() < 8"

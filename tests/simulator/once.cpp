@@ -1,9 +1,8 @@
 // Rule 33.
 
-#include <leasehold/core/detail/once/key_writer.hpp>
-#include <leasehold/core/detail/once/once_machine.hpp>
-
 #include "recipe_run.hpp"
+#include "recipes/jobs/key_writer.hpp"
+#include "recipes/jobs/once_machine.hpp"
 
 #include <algorithm>
 #include <array>

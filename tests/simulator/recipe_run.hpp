@@ -1,7 +1,7 @@
 #pragma once
 
 #include <leasehold/core/actions.hpp>
-#include <leasehold/core/detail/common/lease_kind.hpp>
+#include <leasehold/core/lease_kind.hpp>
 #include <leasehold/core/settings.hpp>
 
 #include "network.hpp"
@@ -45,7 +45,7 @@ class RecipeElector {
     std::function<void(const core::Record&)> on_record{};
     std::function<void(core::Record&)> before_write{};
     std::function<void()> after_turn{};
-    core::detail::Notes notes = core::Settings{}.notes;
+    core::Notes notes = core::Settings{}.notes;
   };
 
   RecipeElector(World& world, Process& process, ServedLease& lease, Hooks hooks);

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <leasehold/core/detail/shards/shards_machine.hpp>
-
 #include "driven.hpp"
+#include "recipes/shards/shards_machine.hpp"
 #include "shard_store.hpp"
 
 #include <algorithm>

@@ -1,7 +1,6 @@
 // Rule 34.
 
-#include <leasehold/core/detail/sidecar/sidecar_machine.hpp>
-
+#include "cli/sidecar/sidecar_machine.hpp"
 #include "recipe_run.hpp"
 
 #include <algorithm>

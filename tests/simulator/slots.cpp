@@ -1,8 +1,7 @@
 // Rule 32.
 
-#include <leasehold/core/detail/semaphore/semaphore_machine.hpp>
-
 #include "recipe_run.hpp"
+#include "recipes/semaphore/semaphore_machine.hpp"
 
 #include <algorithm>
 

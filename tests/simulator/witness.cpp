@@ -1,6 +1,6 @@
 #include "witness.hpp"
 
-#include <leasehold/core/detail/witness/witness_machine.hpp>
+#include "recipes/witness/witness_machine.hpp"
 
 namespace simulator {
 namespace {

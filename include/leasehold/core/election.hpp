@@ -19,6 +19,7 @@ class Election;
 namespace detail {
 /// For the recipes that are built on an election.
 inline const ElectionMachine& machine_of(const Election& election);
+inline ElectionMachine& machine_of(Election& election);
 }  // namespace detail
 
 /// One replica's part in an election, as a state machine with no clock, socket or thread.
@@ -104,6 +105,7 @@ class Election {
   }
 
  private:
+  friend detail::ElectionMachine& detail::machine_of(Election& election);
   friend const detail::ElectionMachine& detail::machine_of(const Election& election);
 
   using Step = detail::Step;
@@ -130,6 +132,7 @@ class Election {
   Instant wake_ = long_ago;
 };
 
+inline detail::ElectionMachine& detail::machine_of(Election& election) { return election.machine_; }
 inline const detail::ElectionMachine& detail::machine_of(const Election& election) { return election.machine_; }
 
 }  // namespace leasehold::core

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <leasehold/core/printing.hpp>
+
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -37,6 +39,8 @@ enum class Errc : std::uint8_t {
   leadership_lost,
   callback_failed,
   already_run,
+  // A store cannot watch, though it may. The recipes poll instead.
+  watch_unavailable,
 };
 
 /// The enumerator's name.
@@ -64,6 +68,7 @@ constexpr std::string_view to_string(Errc code) {
     case Errc::leadership_lost: return "leadership_lost";
     case Errc::callback_failed: return "callback_failed";
     case Errc::already_run: return "already_run";
+    case Errc::watch_unavailable: return "watch_unavailable";
   }
   return "unknown";
 }
@@ -98,6 +103,7 @@ class ErrorCategory final : public std::error_category {
       case Errc::leadership_lost: return "leadership lost";
       case Errc::callback_failed: return "a callback threw";
       case Errc::already_run: return "already run";
+      case Errc::watch_unavailable: return "cannot watch";
     }
     return "unknown error";
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <leasehold/core/printing.hpp>
 #include <leasehold/core/record.hpp>
 #include <leasehold/core/time.hpp>
 
@@ -37,6 +38,11 @@ struct MemberChange {
   core::Duration silence{};
 };
 
+/// The enumerator's name.
+constexpr std::string_view to_string(MemberChange::Kind value) {
+  return detail::name_among(value, "joined", "left", "expired");
+}
+
 /// News of a group.
 struct MembershipUpdate {
   /// False when we have lost touch with the server, which says nothing of the members. The changes that were missed
@@ -57,6 +63,10 @@ struct Sighting {
 /// Every Lease that there was has been sighted. What follows is a change.
 struct Listed {};
 
+/// The Leases that there are, or why that is not known.
+using Listing = std::variant<std::vector<Sighting>, Failure>;
+
+/// What a watch of many Leases tells.
 using DirectoryEvent = std::variant<Sighting, Listed, Failure>;
 
 }  // namespace core

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <leasehold/core/error.hpp>
+#include <leasehold/core/printing.hpp>
 #include <leasehold/core/text.hpp>
 
 #include <chrono>
@@ -30,12 +31,20 @@ struct Timings {
 /// What an elector does when it loses a term that it did not give up.
 enum class AfterLoss : std::uint8_t { campaign_again, end_run };
 
+/// The enumerator's name.
+constexpr std::string_view to_string(AfterLoss value) { return detail::name_among(value, "campaign_again", "end_run"); }
+
 /// What a candidate does while the API server holds no coordinated election.
 enum class WithoutCoordination : std::uint8_t {
   wait,
   /// Campaigns as an ordinary replica meanwhile.
   fall_back,
 };
+
+/// The enumerator's name.
+constexpr std::string_view to_string(WithoutCoordination value) {
+  return detail::name_among(value, "wait", "fall_back");
+}
 
 inline constexpr std::chrono::seconds default_drain_timeout{20};
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <leasehold/core/printing.hpp>
+
 #include <cstdint>
 #include <string_view>
 
@@ -17,6 +19,12 @@ enum class StopReason : std::uint8_t {
   watchdog_expired,  ///< The work did not call Term::arm_watchdog() again in time.
 };
 
+/// Whether the term was given up after a drain, so that no successor starts before its work has ended.
+constexpr bool is_by_choice(StopReason reason) {
+  return reason == StopReason::released || reason == StopReason::yielded;
+}
+
+/// The enumerator's name.
 constexpr std::string_view to_string(StopReason reason) {
   switch (reason) {
     case StopReason::released: return "released";

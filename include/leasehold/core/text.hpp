@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -12,16 +13,33 @@
 
 namespace leasehold {
 
+namespace detail {
+
+/// In lower case, with leading zeros up to `width`.
+inline std::string to_hex(std::uint64_t number, std::size_t width = 0) {
+  std::array<char, 16> digits{};
+  const std::string text{digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number, 16).ptr};
+  return std::string(width - std::min(width, text.size()), '0') + text;
+}
+
+/// Removes and returns what comes before `separator`, which it removes too.
+inline std::string_view take_until(std::string_view& text, char separator) {
+  const auto part = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(text.size(), part.size() + 1));
+  return part;
+}
+
+}  // namespace detail
+
 /// Quotes text from a user or a server for a message: escaped to printable ASCII, and cut after `limit` bytes.
 inline std::string quote(std::string_view text, std::size_t limit = 300) {
-  constexpr std::string_view hex = "0123456789abcdef";
   std::string out = "\"";
   for (const char letter : text.substr(0, limit)) {
     const auto byte = static_cast<unsigned char>(letter);
     if (letter == '"' || letter == '\\') {
       out += {'\\', letter};
     } else if (byte < ' ' || byte > '~') {
-      out += {'\\', 'x', hex[byte / 16], hex[byte % 16]};
+      out += "\\x" + detail::to_hex(byte, 2);
     } else {
       out += letter;
     }

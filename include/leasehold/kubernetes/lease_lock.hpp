@@ -43,7 +43,7 @@ class LEASEHOLD_API LeaseLock final : public Lock {
   Operation erase(const core::Record& record, const core::Delivery& delivery, Handler handler) override;
   Operation keep_ready() override;
   [[nodiscard]] bool spreads_load() const override { return true; }
-  void note_term(const std::string& identity, bool started, const std::optional<core::Record>& lease) override;
+  void note_term_start(const std::string& identity, const std::optional<core::Record>& lease) override;
   void note_term_end(const std::string& identity, const TermEnd& end,
                      const std::optional<core::Record>& lease) override;
   [[nodiscard]] std::unique_ptr<CandidateStore> make_candidate_store(const std::string& identity) const override;

@@ -5,12 +5,10 @@
 #include <leasehold/nomad/client.hpp>
 #include <leasehold/nomad/variable.hpp>
 
+#include <functional>
 #include <memory>
 #include <string>
-
-namespace leasehold::detail {
-struct RegionFinder;
-}
+#include <vector>
 
 namespace leasehold::nomad {
 
@@ -31,9 +29,11 @@ class LEASEHOLD_API VariableDirectory final : public Directory {
   Operation keep_ready() override;
   [[nodiscard]] bool is_whole_namespace() const override { return name_.empty(); }
 
- private:
-  friend struct detail::RegionFinder;
+  /// Answers once, with the region that holds these Leases. If the Config names none and there are several, it is the
+  /// agent's own, and the answer has them all. It is empty if Nomad does not say.
+  Operation find_regions(const core::Delivery& delivery, std::function<void(std::vector<std::string>)> handler);
 
+ private:
   [[nodiscard]] bool holds(const std::string& lease) const;
 
   std::shared_ptr<detail::NomadApi> api_;

@@ -25,12 +25,13 @@ class LEASEHOLD_API MemoryStore {
 
   /// A Lock with a strand of its own on `executor`. `replica` is what partition() knows it by. Throws Error with
   /// Errc::invalid_name.
-  [[nodiscard]] std::unique_ptr<Lock> lock(const boost::asio::any_io_executor& executor, std::string name,
+  [[nodiscard]] std::unique_ptr<Lock> lock(const boost::asio::any_io_executor& executor, const std::string& name,
                                            std::string replica = {}) const;
 
-  /// A Store for one replica, whose Locks and Directories share a strand and are cut off together.
-  [[nodiscard]] std::shared_ptr<Store> open(const boost::asio::any_io_executor& executor,
-                                            std::string replica = {}) const;
+  /// A Store for one replica, whose Locks and Directories share a strand and are cut off together. They run on `clock`,
+  /// or if that is null, on this store's.
+  [[nodiscard]] std::shared_ptr<Store> open(const boost::asio::any_io_executor& executor, std::string replica = {},
+                                            const std::shared_ptr<Clock>& clock = {}) const;
 
   /// Cuts off the Locks of `replica` until the result is destroyed, on any thread. What has not timed out by then
   /// is delivered late. Throws Error with Errc::invalid_name if it has none.

@@ -7,6 +7,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -30,22 +31,39 @@ class LEASEHOLD_API Sandbox {
   [[nodiscard]] LockSource lease(std::string name, std::string replica = {});
 
   /// The same, for an Elector or an Observer.
-  [[nodiscard]] std::unique_ptr<Lock> lock(std::string name, std::string replica = {});
+  [[nodiscard]] std::unique_ptr<Lock> lock(const std::string& name, const std::string& replica = {});
 
   /// The whole store, as one replica reaches it, for a recipe that takes more than one Lease.
   [[nodiscard]] StoreSource source(std::string replica = {});
 
   /// The same, opened: for a Heartbeat's Lock and a Membership's Directory.
-  [[nodiscard]] std::shared_ptr<Store> open(std::string replica = {});
+  [[nodiscard]] std::shared_ptr<Store> open(const std::string& replica = {});
 
   /// Lets every election do all that it would in `duration`. Rethrows what an Elector's callback threw.
   void advance(std::chrono::nanoseconds duration = {});
 
   /// Cuts `replica` off until the result is destroyed. Let that come before a BackgroundElector's destructor, which
-  /// would wait for a release that cannot get through. Throws Error if `replica` has no Lock yet.
+  /// would wait for a release that cannot get through. It and the next two throw Error if `replica` has no
+  /// Lock yet.
   Operation partition(const std::string& replica = {});
 
-  /// Cuts the holder off until its Lease has expired, so that it loses its term and any rival takes over.
+  /// Freezes `replica` until the result is destroyed, as SIGSTOP would: time passes for its terms, but its recipes send
+  /// nothing and hear nothing. Your own threads run on. End it before a Background class's destructor, as a partition.
+  Operation pause(const std::string& replica = {});
+
+  /// Kills `replica`: the runs of its recipes end at once, with no release and no callback. Their terms turn invalid
+  /// and their stop tokens are signalled, so that your threads can end. To restart it, make new ones under its name.
+  void crash(const std::string& replica = {});
+
+  /// Calls `handler` inside the advance() that reaches `delay` from now, on the sandbox's thread, unless the result has
+  /// been destroyed. sleep.hpp has the same for coroutines.
+  Operation after(std::chrono::nanoseconds delay, std::function<void()> handler);
+
+  /// How far time has been advanced.
+  [[nodiscard]] std::chrono::nanoseconds elapsed() const;
+
+  /// Cuts the holder off until its Lease has expired, so that it loses its term and any rival takes over. Given the
+  /// name of a group of shards or of a semaphore, it does that to every member or holder.
   void expire(const std::string& name);
 
   /// Adds a real elector, with the default timings. Its identity is its name for partition() too.

@@ -1,4 +1,4 @@
-#include "cli/run/descendants.hpp"
+#include "run/descendants.hpp"
 
 #include <unistd.h>
 

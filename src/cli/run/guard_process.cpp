@@ -1,8 +1,8 @@
-#include "cli/run/guard_process.hpp"
+#include "run/guard_process.hpp"
 
 #include <leasehold/clock.hpp>
 
-#include "cli/run/descendants.hpp"
+#include "run/descendants.hpp"
 #include "support/descriptor.hpp"
 
 #include <fcntl.h>

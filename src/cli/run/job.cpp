@@ -1,9 +1,9 @@
-#include "cli/run/job.hpp"
+#include "run/job.hpp"
 
 #include <leasehold/clock.hpp>
 
-#include "cli/inheritance.hpp"
-#include "cli/run/descendants.hpp"
+#include "common/inheritance.hpp"
+#include "run/descendants.hpp"
 
 #include <spawn.h>
 #include <sys/socket.h>

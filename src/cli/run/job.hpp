@@ -2,10 +2,10 @@
 
 #include <leasehold/term.hpp>
 
-#include "cli/electors.hpp"
-#include "cli/flags.hpp"
-#include "cli/run/guard_process.hpp"
-#include "cli/run/signal_queue.hpp"
+#include "common/electors.hpp"
+#include "common/flags.hpp"
+#include "run/guard_process.hpp"
+#include "run/signal_queue.hpp"
 #include "support/descriptor.hpp"
 
 #include <boost/asio/io_context.hpp>

@@ -1,17 +1,16 @@
-#include <leasehold/core/detail/once/once_machine.hpp>
 #include <leasehold/core/text.hpp>
+#include <leasehold/job_key.hpp>
 
-#include "cli/commands.hpp"
-#include "cli/electors.hpp"
-#include "cli/event_printer.hpp"
-#include "cli/output.hpp"
-#include "cli/run/job.hpp"
-#include "cli/run/key_recorder.hpp"
-#include "cli/run/rival_activity.hpp"
-#include "cli/run/signal_queue.hpp"
-#include "cli/run/signals.hpp"
-#include "cli/run/store_refusals.hpp"
-#include "cli/usage.hpp"
+#include "common/commands.hpp"
+#include "common/electors.hpp"
+#include "common/event_printer.hpp"
+#include "common/output.hpp"
+#include "common/usage.hpp"
+#include "run/job.hpp"
+#include "run/rival_activity.hpp"
+#include "run/signal_queue.hpp"
+#include "run/signals.hpp"
+#include "run/store_refusals.hpp"
 #include "support/logging.hpp"
 
 #include <sys/prctl.h>
@@ -24,9 +23,6 @@
 
 namespace leasehold::cli {
 namespace {
-
-using core::detail::KeyWriter;
-using core::detail::OnceMachine;
 
 sigset_t supervised_signals() {
   sigset_t signals = signals_for_command();
@@ -43,17 +39,20 @@ class Supervisor {
         logger_{common.logger},
         // The command shares standard output, and is what matters, so it runs on whatever becomes of the events.
         events_{io_, common.output, std::nullopt, [](const std::string& why) { complain(why); }},
-        electors_{
-            io_,
-            common,
-            flags.election,
-            {.print = std::bind_front(&Supervisor::print_event, this),
-             .on_started = std::bind_front(&Supervisor::on_started, this),
-             .on_stopped = [this](const TermEnd&) { on_stopped(); },
-             .leases = {std::bind_front(&Supervisor::on_record, this), std::bind_front(&Supervisor::allow_write, this),
-                        std::bind_front(&Supervisor::on_failure, this)}}} {
+        electors_{io_,
+                  common,
+                  flags.election,
+                  {.print = std::bind_front(&Supervisor::print_event, this),
+                   .on_started = std::bind_front(&Supervisor::on_started, this),
+                   .on_stopped = [this](const TermEnd&) { on_stopped(); },
+                   .on_lease =
+                       [this](const std::string& lease) {
+                         return ElectionHooks{std::bind_front(&Supervisor::on_record, this, lease),
+                                              std::bind_front(&Supervisor::on_write, this, lease),
+                                              std::bind_front(&Supervisor::on_failure, this)};
+                       }}} {
     if (flags.once_per) {
-      once_.emplace(*flags.once_per);
+      once_.emplace(electors_.store().lock(flags.election.names.front()), *flags.once_per, timings());
     }
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   }
@@ -72,10 +71,10 @@ class Supervisor {
       });
     });
     io_.run();
-    if (recorder_ && !once_->recorded()) {
+    if (lacks_record_of_success()) {
       complain("the command succeeded, but the Lease was not seen to record the key " + quote(*flags_.once_per) +
-               " within " + format_duration(KeyWriter::patience(timings())) + ", so another replica may run it again" +
-               (recorder_->trouble().empty() ? "" : ": " + recorder_->trouble()));
+               " within " + format_duration(once_->patience()) + ", so another replica may run it again" +
+               (once_->trouble().empty() ? "" : ": " + once_->trouble()));
     }
     if (const auto loss = events_.flush()) {
       complain(*loss);
@@ -87,6 +86,8 @@ class Supervisor {
  private:
   [[nodiscard]] const Timings& timings() const { return flags_.election.options.timings; }
   [[nodiscard]] bool is_signalled() const { return stop_.number != 0; }
+
+  [[nodiscard]] bool lacks_record_of_success() const { return once_ && once_->succeeded() && !once_->recorded(); }
 
   void stop_electing() {
     electors_.for_each([](auto& elector) { elector.stop(); });
@@ -112,14 +113,11 @@ class Supervisor {
   }
 
   void on_record(const std::string& lease, const std::optional<core::Record>& record) {
-    if (once_ && record) {
-      once_->see(*record);
+    if (once_) {
+      once_->see(record);
     }
     RivalActivity& activity = rivals_[lease];
     activity.see(record);
-    if (recorder_) {
-      recorder_->wake();
-    }
     leave_if_done();
     if (!code_ && flags_.no_wait && !is_signalled() && all_are_busy()) {
       has_run_
@@ -138,10 +136,10 @@ class Supervisor {
   }
 
   void warn_of_unrecorded_key() const {
-    if (recorder_ && !once_->recorded()) {
+    if (lacks_record_of_success()) {
       detail::log(logger_, LogLevel::warning,
                   "the key " + quote(*flags_.once_per) + " is not recorded yet, so leasehold keeps trying until " +
-                      format_duration(KeyWriter::patience(timings())) + " after the command succeeded");
+                      format_duration(once_->patience()) + " after the command succeeded");
     }
   }
 
@@ -157,14 +155,11 @@ class Supervisor {
                           flags_.election.slots.value_or(1));
   }
 
-  bool allow_write(const std::string& lease, core::Record& record) {
-    const std::string& identity = flags_.election.options.identity;
-    rivals_[lease].wrote(identity, record);
+  void on_write(const std::string& lease, core::Record& record) {
+    rivals_[lease].wrote(flags_.election.options.identity, record);
     if (once_) {
       once_->amend(record);
     }
-    // Or each replica that was waiting would take the Lease in turn, only to release it.
-    return !(once_ && once_->recorded() && is_claim_by(identity, record));
   }
 
   /// A term that is lost during a stop ends the run before the command has ended.
@@ -205,7 +200,7 @@ class Supervisor {
     if (job_ && job_->is_over(has_children)) {
       on_job_over();
     } else if (job_ && job_->early_exit()) {
-      on_command_ended(*job_->early_exit(), KeyWriter::Release::is_held_back);
+      on_command_ended(*job_->early_exit(), JobKey::Release::is_held_back);
     }
   }
 
@@ -266,7 +261,7 @@ class Supervisor {
 
   void on_started(const Term& term, const TermPlace& place) {
     patience_.cancel();
-    const auto delay = once_ ? once_->start_delay(timings().retry_period) : core::Duration{};
+    const auto delay = once_ ? once_->start_delay() : core::Duration{};
     if (delay == core::Duration{}) {
       start_job(term, place);
       return;
@@ -308,7 +303,7 @@ class Supervisor {
     // Kept until it is judged, or its term could be released and another begin.
     const auto job = std::exchange(job_, nullptr);
     if (job->early_exit()) {
-      on_command_ended(*job->early_exit(), KeyWriter::Release::follows_at_once);
+      on_command_ended(*job->early_exit(), JobKey::Release::follows_at_once);
     }
     judge(job->outcome());
     if (finished_) {
@@ -328,18 +323,15 @@ class Supervisor {
   }
 
   /// Only the first call for each run counts.
-  void on_command_ended(const Report& outcome, KeyWriter::Release release) {
+  void on_command_ended(const Report& outcome, JobKey::Release release) {
     if (std::exchange(command_ended_, true)) {
       return;
     }
     // A service manager signals the command too, which may then exit before our order has reached the guard.
     const bool stopped = outcome.kind == Report::Kind::stopped || (once_ && is_signalled());
     log_end_of_command(outcome);
-    if (once_) {
-      once_->job_ended(stopped ? OnceMachine::JobEnd::told_to_stop : OnceMachine::JobEnd::by_itself, outcome.number);
-      if (once_->succeeded()) {
-        recorder_.emplace(electors_.store().lock(flags_.election.names.front()), *once_, timings(), release);
-      }
+    if (once_ && !stopped && outcome.number == 0) {
+      once_->succeed(release);
     }
     if (!stopped) {
       leave(outcome.number);
@@ -371,7 +363,7 @@ class Supervisor {
     } else if (outcome->kind == Report::Kind::too_late) {
       await_next_term();
     } else {
-      on_command_ended(*outcome, KeyWriter::Release::follows_at_once);
+      on_command_ended(*outcome, JobKey::Release::follows_at_once);
     }
   }
 
@@ -386,8 +378,7 @@ class Supervisor {
   Electors electors_;
   std::shared_ptr<Job> job_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
-  std::optional<OnceMachine> once_;
-  std::optional<KeyRecorder> recorder_;
+  std::optional<JobKey> once_;
   /// By Lease.
   std::map<std::string, RivalActivity> rivals_;
   StoreRefusals refusals_;
@@ -401,10 +392,10 @@ class Supervisor {
 
 void check_key(const RunFlags& flags) {
   const std::size_t size = flags.once_per->size();
-  if (size == 0 || size > core::detail::longest_key) {
+  if (size == 0 || size > longest_job_key) {
     throw Error{Errc::invalid_options, "the key of --once-per has " + std::to_string(size) +
-                                           " bytes, but must have from 1 to " +
-                                           std::to_string(core::detail::longest_key) + ". Use a date or a version."};
+                                           " bytes, but must have from 1 to " + std::to_string(longest_job_key) +
+                                           ". Use a date or a version."};
   }
   if (flags.election.slots) {
     throw Error{Errc::invalid_options,

@@ -1,4 +1,4 @@
-#include "cli/run/signals.hpp"
+#include "run/signals.hpp"
 
 #include <leasehold/core/error.hpp>
 #include <leasehold/core/text.hpp>

@@ -1,4 +1,4 @@
-#include "cli/sidecar/client_connection.hpp"
+#include "sidecar/client_connection.hpp"
 
 #include <linux/sockios.h>
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "cli/sidecar/sidecar.hpp"
+#include "sidecar/sidecar.hpp"
 
 #include <leasehold/core/text.hpp>
 
@@ -42,14 +42,16 @@ Sidecar::Sidecar(boost::asio::io_context& io, const CommonFlags& common, const E
     : io_{io},
       logger_{common.logger},
       flags_{sidecar_flags(flags)},
-      electors_{
-          io,
-          common,
-          flags_,
-          {.print = std::bind_front(&EventPrinter::print, &events),
-           .on_started = std::bind_front(&Sidecar::on_started, this),
-           .on_stopped = std::bind_front(&Sidecar::on_stopped, this),
-           .leases = {.on_record = [this](const auto&...) { boost::asio::post(io_, [this] { check_term(); }); }}}},
+      electors_{io,
+                common,
+                flags_,
+                {.print = std::bind_front(&EventPrinter::print, &events),
+                 .on_started = std::bind_front(&Sidecar::on_started, this),
+                 .on_stopped = std::bind_front(&Sidecar::on_stopped, this),
+                 .on_lease =
+                     [this](const std::string&) {
+                       return ElectionHooks{[this](const auto&) { boost::asio::post(io_, [this] { check_term(); }); }};
+                     }}},
       file_{*flags.socket},
       listener_{io, file_.release_descriptor()},
       machine_{flags.options.timings.lease_duration, flags.release_on_close} {}

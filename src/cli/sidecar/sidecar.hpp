@@ -1,11 +1,10 @@
 #pragma once
 
-#include <leasehold/core/detail/sidecar/sidecar_machine.hpp>
-
-#include "cli/electors.hpp"
-#include "cli/event_printer.hpp"
-#include "cli/sidecar/client_connection.hpp"
-#include "cli/sidecar/socket_file.hpp"
+#include "common/electors.hpp"
+#include "common/event_printer.hpp"
+#include "sidecar/client_connection.hpp"
+#include "sidecar/sidecar_machine.hpp"
+#include "sidecar/socket_file.hpp"
 
 #include <functional>
 #include <memory>

@@ -1,4 +1,4 @@
-#include "cli/sidecar/socket_file.hpp"
+#include "sidecar/socket_file.hpp"
 
 #include <leasehold/core/error.hpp>
 #include <leasehold/core/text.hpp>

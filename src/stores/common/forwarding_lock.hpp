@@ -35,8 +35,8 @@ class ForwardingLock : public Lock {
     return inner_->erase(record, delivery, std::move(handler));
   }
 
-  void note_term(const std::string& identity, bool started, const std::optional<core::Record>& lease) override {
-    inner_->note_term(identity, started, lease);
+  void note_term_start(const std::string& identity, const std::optional<core::Record>& lease) override {
+    inner_->note_term_start(identity, lease);
   }
 
   void note_term_end(const std::string& identity, const TermEnd& end,

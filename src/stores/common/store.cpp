@@ -66,6 +66,16 @@ class SelectedDirectory final : public Directory {
     });
   }
 
+  Operation list(const core::Delivery& delivery, ListHandler handler) override {
+    return all_->list(delivery, [this, handler = std::move(handler)](core::Listing listing) {
+      if (auto* found = std::get_if<0>(&listing)) {
+        std::erase_if(*found,
+                      [this](const auto& each) { return !selector_.matches(labels_of(*each.snapshot.record)); });
+      }
+      handler(std::move(listing));
+    });
+  }
+
   Operation read(const std::string& lease, const core::Delivery& delivery, Lock::Handler handler) override {
     return all_->read(lease, delivery, [this, handler = std::move(handler)](core::Reply reply) {
       if (auto* snapshot = std::get_if<core::Snapshot>(&reply)) {

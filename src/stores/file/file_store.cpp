@@ -1,9 +1,10 @@
+#include <leasehold/backend.hpp>
 #include <leasehold/core/text.hpp>
 #include <leasehold/file/store.hpp>
 
-#include "stores/common/plain_store.hpp"
 #include "stores/file/file_watches.hpp"
 #include "stores/file/lease_files.hpp"
+#include "support/async.hpp"
 #include "support/job_thread.hpp"
 
 #include <boost/asio/strand.hpp>
@@ -13,10 +14,10 @@ namespace detail {
 namespace {
 
 /// Does all that touches the disk on a thread of its own, and gives up waiting for that at the time-out.
-class FileOperations final : public LeaseOperations {
+class FileBackend final : public Backend {
  public:
-  FileOperations(const LockContext& context, const std::filesystem::path& directory)
-      : LeaseOperations{boost::asio::make_strand(context.executor), Clock::system(), (directory / "").string()},
+  FileBackend(const LockContext& context, const std::filesystem::path& directory)
+      : Backend{boost::asio::make_strand(context.executor), (directory / "").string()},
         files_{std::make_shared<LeaseFiles>(directory)},
         watches_{executor(), thread_, files_, context.logger} {}
 
@@ -32,6 +33,15 @@ class FileOperations final : public LeaseOperations {
   Operation erase(const std::string& name, const core::Record& record, const core::Delivery& delivery,
                   Lock::Handler handler) override {
     return request(delivery, handler, [files = files_, name, record] { return files->erase(name, record); });
+  }
+
+  Operation list(const core::Delivery& delivery, Directory::ListHandler handler) override {
+    const auto call = timed(delivery, handler);
+    call->work = watches_.list([&timeout = call->timeout, handler](core::Listing listing) {
+      timeout = {};
+      handler(std::move(listing));
+    });
+    return Operation{[call] {}};
   }
 
   Operation watch(const std::string& name, const core::Delivery& delivery, Directory::Handler handler) override {
@@ -85,7 +95,7 @@ StoreSource file_store(const std::filesystem::path& directory) {
   }
   return StoreSource{[path = std::filesystem::absolute(directory)](const LockContext& context) {
     detail::Folder::require_local(path, "the directory");
-    return detail::make_plain_store(std::make_shared<detail::FileOperations>(context, path));
+    return make_store(std::make_shared<detail::FileBackend>(context, path));
   }};
 }
 

@@ -21,24 +21,27 @@ struct FileFindings {
 
 namespace {
 
-/// Errc::forbidden makes an elector poll instead.
 core::Failure inotify_refusal(int error) {
-  return {Errc::forbidden, "the directory cannot be watched: " + std::generic_category().message(error) +
-                               ". Check ulimit -n, fs.inotify.max_user_instances and fs.inotify.max_user_watches."};
+  return {Errc::watch_unavailable,
+          "the directory cannot be watched: " + std::generic_category().message(error) +
+              ". Check ulimit -n, fs.inotify.max_user_instances and fs.inotify.max_user_watches."};
 }
 
 /// Returns false if that fails, since the kernel allows no more.
-bool follow(FolderEvents::Folders& folders, const std::filesystem::path& path, const std::string& lease) {
+bool follow(FolderEvents::Folders* folders, const std::filesystem::path& path, const std::string& lease) {
+  if (folders == nullptr) {
+    return true;
+  }
   try {
-    folders.add(path, lease.empty() ? IN_MOVED_TO | IN_MOVED_FROM | IN_DELETE | IN_ATTRIB : IN_CREATE, lease);
+    folders->add(path, lease.empty() ? IN_MOVED_TO | IN_MOVED_FROM | IN_DELETE | IN_ATTRIB : IN_CREATE, lease);
   } catch (const std::filesystem::filesystem_error& error) {
     return error.code() != std::errc::no_space_on_device;  // The read that follows tells of anything else.
   }
   return true;
 }
 
-/// Each folder is followed before it is read, so that no change can fall between the two. No names: all.
-FileFindings look_at(LeaseFiles& files, FolderEvents::Folders& folders, std::set<std::string> names, bool first,
+/// Each folder is followed before it is read, so that no change can fall between the two, unless `folders` is null.
+FileFindings look_at(LeaseFiles& files, FolderEvents::Folders* folders, std::set<std::string> names, bool first,
                      bool all) try {
   if (first) {
     if (!follow(folders, files.open_root().path(), "")) {
@@ -110,25 +113,11 @@ class FileWatches::Watch : public std::enable_shared_from_this<Watch> {
     const auto found = std::make_shared<FileFindings>();
     const auto work = [found, files = owner_.files_, folders = owner_.events_->folders(),
                        names = std::exchange(unread_, {}), first = !listed_,
-                       all = place_->first.empty()] { *found = look_at(*files, *folders, names, first, all); };
+                       all = place_->first.empty()] { *found = look_at(*files, folders.get(), names, first, all); };
     step_ = in_background(owner_.executor_, owner_.thread_, work, [this, found] {
-      report_left_out(*found);
+      owner_.report_left_out(*found);
       deliver(found->events);
     });
-  }
-
-  void report_left_out(const FileFindings& found) {
-    for (const auto& [name, why] : found.left_out) {
-      if (owner_.left_out_.insert(name).second) {
-        log(owner_.logger_, LogLevel::warning, "the Lease " + quote(name) + " is left out: " + why);
-      }
-    }
-    for (const auto& event : found.events) {
-      if (const auto* seen = std::get_if<core::Sighting>(&event);
-          seen != nullptr && !found.left_out.contains(seen->name)) {
-        owner_.left_out_.erase(seen->name);
-      }
-    }
   }
 
   void deliver(std::vector<core::DirectoryEvent>& events) {
@@ -174,6 +163,36 @@ class FileWatches::Watch : public std::enable_shared_from_this<Watch> {
   /// Set while it is reading, and for good once it has failed.
   Operation step_;
 };
+
+void FileWatches::report_left_out(const FileFindings& found) {
+  for (const auto& [name, why] : found.left_out) {
+    if (left_out_.insert(name).second) {
+      log(logger_, LogLevel::warning, "the Lease " + quote(name) + " is left out: " + why);
+    }
+  }
+  for (const auto& event : found.events) {
+    if (const auto* seen = std::get_if<core::Sighting>(&event);
+        seen != nullptr && !found.left_out.contains(seen->name)) {
+      left_out_.erase(seen->name);
+    }
+  }
+}
+
+Operation FileWatches::list(Directory::ListHandler handler) {
+  const auto found = std::make_shared<FileFindings>();
+  const auto work = [found, files = files_] { *found = look_at(*files, nullptr, {}, true, true); };
+  return in_background(executor_, thread_, work, [this, found, handler = std::move(handler)] {
+    report_left_out(*found);
+    std::vector<core::Sighting> leases;
+    for (auto& event : found->events) {
+      if (auto* sighting = std::get_if<core::Sighting>(&event); sighting != nullptr && sighting->snapshot.record) {
+        leases.push_back(std::move(*sighting));
+      }
+    }
+    const auto* failure = std::get_if<core::Failure>(&found->events.back());
+    handler(failure != nullptr ? core::Listing{*failure} : std::move(leases));
+  });
+}
 
 Operation FileWatches::watch(const std::string& name, Directory::Handler handler) {
   if (!events_) {

@@ -13,6 +13,8 @@
 
 namespace leasehold::detail {
 
+struct FileFindings;
+
 /// The watches of one file store, which share one inotify instance, since a user gets only 128. It must outlive them.
 class FileWatches {
  public:
@@ -22,12 +24,16 @@ class FileWatches {
         files_{std::move(files)},
         logger_{std::move(logger)} {}
 
-  /// As LeaseOperations::watch(), with no time-out.
+  /// As Backend::list(), with no time-out. It needs no inotify.
+  Operation list(Directory::ListHandler handler);
+
+  /// As Backend::watch(), with no time-out.
   Operation watch(const std::string& name, Directory::Handler handler);
 
  private:
   class Watch;
 
+  void report_left_out(const FileFindings& found);
   void on_event(const std::string& lease, const std::string& name);
 
   Executor executor_;

@@ -22,6 +22,17 @@ core::Snapshot MemoryLeases::read(const std::string& name) const {
   return {found == entries_.end() ? std::nullopt : found->second.record, version_};
 }
 
+std::vector<core::Sighting> MemoryLeases::list() const {
+  const std::scoped_lock lock{mutex_};
+  std::vector<core::Sighting> leases;
+  for (const auto& [name, entry] : entries_) {
+    if (entry.record) {
+      leases.push_back({name, {entry.record, version_}});
+    }
+  }
+  return leases;
+}
+
 core::Reply MemoryLeases::compare_and_swap(const std::string& name, core::Record record, std::size_t link) {
   const std::scoped_lock lock{mutex_};
   Entry& entry = entries_[name];

@@ -18,6 +18,7 @@ class MemoryLeases {
   using Watcher = std::function<void(const core::DirectoryEvent&)>;
 
   [[nodiscard]] core::Snapshot read(const std::string& name) const;
+  [[nodiscard]] std::vector<core::Sighting> list() const;
   core::Reply compare_and_swap(const std::string& name, core::Record record, std::size_t link);
   core::Reply overwrite(const std::string& name, core::Record record);
   /// Whatever its version, if there is no `expected`.

@@ -1,8 +1,8 @@
+#include <leasehold/backend.hpp>
 #include <leasehold/core/text.hpp>
 #include <leasehold/testing/memory_store.hpp>
 
 #include "stores/common/names.hpp"
-#include "stores/common/plain_store.hpp"
 #include "stores/memory/links.hpp"
 #include "stores/memory/memory_leases.hpp"
 
@@ -15,12 +15,11 @@ namespace leasehold::testing {
 namespace {
 
 /// One replica's way to the Leases.
-class MemoryOperations final : public leasehold::detail::LeaseOperations {
+class MemoryBackend final : public Backend {
  public:
-  MemoryOperations(const boost::asio::any_io_executor& executor, std::shared_ptr<Clock> clock,
-                   std::shared_ptr<detail::MemoryLeases> leases, std::shared_ptr<detail::Links> links,
-                   std::string replica)
-      : LeaseOperations{boost::asio::make_strand(executor), std::move(clock), ""},
+  MemoryBackend(const boost::asio::any_io_executor& executor, std::shared_ptr<Clock> clock,
+                std::shared_ptr<detail::MemoryLeases> leases, std::shared_ptr<detail::Links> links, std::string replica)
+      : Backend{boost::asio::make_strand(executor), "", std::move(clock)},
         leases_{std::move(leases)},
         links_{std::move(links)},
         link_{links_->add(std::move(replica))} {}
@@ -39,6 +38,10 @@ class MemoryOperations final : public leasehold::detail::LeaseOperations {
   Operation erase(const std::string& name, const core::Record& record, const core::Delivery& delivery,
                   Lock::Handler handler) override {
     return request(delivery, handler, [leases = leases_, name, record] { return leases->erase(name, record); });
+  }
+
+  Operation list(const core::Delivery& delivery, Directory::ListHandler handler) override {
+    return request(delivery, handler, [leases = leases_] { return leases->list(); });
   }
 
   Operation watch(const std::string& name, const core::Delivery& delivery, Directory::Handler handler) override {
@@ -93,7 +96,8 @@ class MemoryOperations final : public leasehold::detail::LeaseOperations {
     return Operation{[call] {}};
   }
 
-  Operation request(const core::Delivery& delivery, const Lock::Handler& handler, std::function<core::Reply()> serve) {
+  template <class Handler, class Serve>
+  Operation request(const core::Delivery& delivery, const Handler& handler, Serve serve) {
     return send(delivery, handler, [handler, serve = std::move(serve)](Call&, const Carrier& carry) {
       carry([handler, reply = serve()](Call&) { handler(reply); });
     });
@@ -111,13 +115,13 @@ MemoryStore::MemoryStore(std::shared_ptr<Clock> clock)
       leases_{std::make_shared<detail::MemoryLeases>()},
       links_{std::make_shared<detail::Links>()} {}
 
-std::shared_ptr<Store> MemoryStore::open(const boost::asio::any_io_executor& executor, std::string replica) const {
-  return leasehold::detail::make_plain_store(
-      std::make_shared<MemoryOperations>(executor, clock_, leases_, links_, std::move(replica)));
+std::shared_ptr<Store> MemoryStore::open(const boost::asio::any_io_executor& executor, std::string replica,
+                                         const std::shared_ptr<Clock>& clock) const {
+  return make_store(
+      std::make_shared<MemoryBackend>(executor, clock ? clock : clock_, leases_, links_, std::move(replica)));
 }
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): a released signature.
-std::unique_ptr<Lock> MemoryStore::lock(const boost::asio::any_io_executor& executor, std::string name,
+std::unique_ptr<Lock> MemoryStore::lock(const boost::asio::any_io_executor& executor, const std::string& name,
                                         std::string replica) const {
   return open(executor, std::move(replica))->lock(name);
 }

@@ -102,7 +102,7 @@ NomadApi::NomadApi(Executor strand, nomad::Config config, Logger logger)
 
 std::string NomadApi::target(const std::string& path) const {
   return path + "?namespace=" + config_.namespace_name +
-         (config_.region.empty() ? "" : "&region=" + http::percent_encode(config_.region));
+         (config_.region.empty() ? "" : "&region=" + percent_encode(config_.region));
 }
 
 Operation NomadApi::send(http::Request request, Handler handler) {
@@ -126,7 +126,7 @@ Operation NomadApi::await_change(const std::string& target, core::Version index,
   std::erase_if(queries_, [&](const auto& end) { return *end <= now; });
   if (queries_.size() >= most_queries) {
     return after(executor_, {}, [handler = std::move(handler)] {
-      handler(core::Failure{Errc::forbidden,
+      handler(core::Failure{Errc::watch_unavailable,
                             "this client has 32 blocking queries open already, and Nomad takes only "
                             "100 connections from one address."});
     });

@@ -36,7 +36,7 @@ class NomadApi : public std::enable_shared_from_this<NomadApi> {
   Operation send(http::Request request, Handler handler);
 
   /// Sends a GET that is answered once the index is past `index`, or after a short wait. It fails with
-  /// Errc::forbidden while there are too many, which makes an elector poll.
+  /// Errc::watch_unavailable while there are too many, which makes an elector poll.
   Operation await_change(const std::string& target, core::Version index, const core::Delivery& delivery,
                          Handler handler);
 

@@ -1,10 +1,10 @@
-#include <leasehold/nomad/detail/region_finder.hpp>
 #include <leasehold/nomad/variable_directory.hpp>
 
 #include "stores/nomad/refusal.hpp"
 #include "stores/nomad/variable_client.hpp"
 #include "stores/nomad/variable_codec.hpp"
 #include "support/answers.hpp"
+#include "support/strings.hpp"
 
 #include <map>
 #include <utility>
@@ -36,7 +36,7 @@ class PrefixWatch : public std::enable_shared_from_this<PrefixWatch> {
   [[nodiscard]] std::string target() const { return api_->target("/v1/vars") + "&per_page=500&prefix=" + prefix_; }
 
   void list(const std::string& token) {
-    const auto page = token.empty() ? "" : "&next_token=" + http::percent_encode(token);
+    const auto page = token.empty() ? "" : "&next_token=" + percent_encode(token);
     step_ = api_->send(http::request_for(http::Method::get, target() + page, delivery_),
                        [this, first = token.empty()](const http::Outcome& outcome) { on_page(outcome, first); });
     delivery_.fresh_connection = false;
@@ -200,11 +200,10 @@ bool VariableDirectory::holds(const std::string& lease) const {
 
 Operation VariableDirectory::keep_ready() { return api_->keep_ready(); }
 
-}  // namespace nomad
-
-Operation detail::RegionFinder::find(nomad::VariableDirectory& directory, const core::Delivery& delivery,
-                                     std::function<void(std::vector<std::string>)> handler) {
-  return directory.api_->find_regions(delivery, std::move(handler));
+Operation VariableDirectory::find_regions(const core::Delivery& delivery,
+                                          std::function<void(std::vector<std::string>)> handler) {
+  return api_->find_regions(delivery, std::move(handler));
 }
 
+}  // namespace nomad
 }  // namespace leasehold

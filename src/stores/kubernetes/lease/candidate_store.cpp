@@ -2,8 +2,8 @@
 
 #include <leasehold/core/text.hpp>
 
+#include "stores/kubernetes/lease/discovery.hpp"
 #include "stores/kubernetes/rest/collection.hpp"
-#include "stores/kubernetes/rest/discovery.hpp"
 #include "support/rfc3339.hpp"
 
 #include <tuple>

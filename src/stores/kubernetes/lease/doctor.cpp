@@ -2,9 +2,9 @@
 #include <leasehold/kubernetes/doctor.hpp>
 
 #include "stores/common/examination.hpp"
+#include "stores/kubernetes/lease/discovery.hpp"
 #include "stores/kubernetes/lease/lease_codec.hpp"
 #include "stores/kubernetes/rest/api.hpp"
-#include "stores/kubernetes/rest/discovery.hpp"
 #include "stores/kubernetes/rest/object_names.hpp"
 #include "stores/kubernetes/rest/status.hpp"
 #include "support/await.hpp"

@@ -71,8 +71,6 @@ StoreSource kubernetes_store(Config config, LeaseOptions options) {
 
 Heartbeat::Heartbeat(const Client& client, std::string name, HeartbeatCallbacks callbacks,
                      const HeartbeatOptions& options)
-    : Heartbeat{std::make_unique<OwnLeaseLock>(client, options.namespace_name, std::move(name), options.metadata),
-                std::move(callbacks),
-                {.identity = options.identity, .timings = options.timings, .logger = options.logger}} {}
+    : Heartbeat{LeaseLock{client, std::move(name)}, std::move(callbacks), options} {}
 
 }  // namespace leasehold

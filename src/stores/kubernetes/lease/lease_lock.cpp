@@ -130,19 +130,17 @@ Operation LeaseLock::erase(const core::Record& record, const core::Delivery& del
 
 Operation LeaseLock::keep_ready() { return lease_->api->keep_ready(); }
 
-void LeaseLock::note_term(const std::string& identity, bool started, const std::optional<core::Record>& lease) {
+void LeaseLock::note_term_start(const std::string& identity, const std::optional<core::Record>& lease) {
   if (events_) {
-    events_->record(lease, detail::EventType::normal, identity + (started ? " became leader" : " stopped leading"));
+    events_->record(lease, detail::EventType::normal, identity + " became leader");
   }
 }
 
 void LeaseLock::note_term_end(const std::string& identity, const TermEnd& end,
                               const std::optional<core::Record>& lease) {
-  if (end.reason == StopReason::released) {
-    note_term(identity, false, lease);
-  } else if (events_) {
-    events_->record(lease, end.reason == StopReason::yielded ? detail::EventType::normal : detail::EventType::warning,
-                    identity + " stopped leading: " + to_string(end));
+  if (events_) {
+    events_->record(lease, is_by_choice(end.reason) ? detail::EventType::normal : detail::EventType::warning,
+                    identity + " stopped leading" + (end.reason == StopReason::released ? "" : ": " + to_string(end)));
   }
 }
 

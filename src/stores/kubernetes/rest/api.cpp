@@ -8,6 +8,7 @@
 #include "stores/kubernetes/config/token_expiry.hpp"
 #include "support/logging.hpp"
 #include "support/strand_clock.hpp"
+#include "support/strings.hpp"
 
 #include <functional>
 #include <utility>
@@ -38,7 +39,7 @@ http::Headers headers_of(const Config& config, const std::string& authorization)
   }
   for (const auto& [key, values] : as.extra) {
     for (const auto& value : values) {
-      headers.emplace_back("Impersonate-Extra-" + http::percent_encode(key), value);
+      headers.emplace_back("Impersonate-Extra-" + percent_encode(key), value);
     }
   }
   if (!authorization.empty()) {

@@ -14,7 +14,7 @@ class CollectionReader : public std::enable_shared_from_this<CollectionReader> {
 
   void start() {
     const auto paging =
-        "limit=" + std::to_string(page_size_) + (next_.empty() ? "" : "&continue=") + http::percent_encode(next_);
+        "limit=" + std::to_string(page_size_) + (next_.empty() ? "" : "&continue=") + percent_encode(next_);
     request_ = objects().api->send(http::request_for(http::Method::get, target(paging), delivery_),
                                    {[this](const http::Outcome& outcome) { on_page(outcome); }});
     delivery_.fresh_connection = false;
@@ -33,9 +33,8 @@ class CollectionReader : public std::enable_shared_from_this<CollectionReader> {
   [[nodiscard]] std::string target(const std::string& query) const {
     const auto& name = objects().expected.name;
     const auto& labels = collection_.label_selector;
-    return objects().collection_path() + "?" +
-           (labels.empty() ? "" : "labelSelector=" + http::percent_encode(labels) + "&") +
-           (name.empty() ? "" : "fieldSelector=metadata.name%3D" + http::percent_encode(name) + "&") + query;
+    return objects().collection_path() + "?" + (labels.empty() ? "" : "labelSelector=" + percent_encode(labels) + "&") +
+           (name.empty() ? "" : "fieldSelector=metadata.name%3D" + percent_encode(name) + "&") + query;
   }
 
   [[nodiscard]] std::optional<core::Failure> failure_in(const http::Outcome& outcome, const char* verb) const {

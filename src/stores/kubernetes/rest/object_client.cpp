@@ -12,7 +12,7 @@ using BodyDecoder = std::function<JsonReply(std::string_view body)>;
 http::Request request_about(const ObjectClient& object, http::Method method, const core::Delivery& delivery,
                             std::string body = {}) {
   auto request =
-      http::request_for(method, object.collection_path() + "/" + http::percent_encode(object.expected.name), delivery);
+      http::request_for(method, object.collection_path() + "/" + percent_encode(object.expected.name), delivery);
   request.body = std::move(body);
   request.sender = object.sender;
   return request;

@@ -177,7 +177,7 @@ class ObjectSync {
 
   void watch_failed(Step& step, RequestId id, const Failure& failure) {
     watcher_.ended(step, failure, latest_.known());
-    if (failure.code == Errc::forbidden) {
+    if (rules_out_watching(failure)) {
       reporter_.forget(step, FailureReporter::Source::watch);
     } else if (failure.code != Errc::watch_ended) {
       reporter_.failed(step, FailureReporter::Source::watch, step.now(), failure);

@@ -16,6 +16,11 @@
 
 namespace leasehold::core::detail {
 
+/// Whether to poll instead.
+inline bool rules_out_watching(const Failure& failure) {
+  return failure.code == Errc::forbidden || failure.code == Errc::watch_unavailable;
+}
+
 /// Keeps one watch open, and says when reads must check it or stand in for it (rules 7 and 10).
 class Watcher {
  public:
@@ -100,7 +105,7 @@ class Watcher {
     if (failing_) {
       retries_.failed(step.now(), open_->id, failure);
     }
-    if (failure.code == Errc::forbidden) {
+    if (rules_out_watching(failure)) {
       refusal_ = failure.diagnostic;
       forbidden_until_ = step.now() + forbidden_pause_;
       forbidden_pause_ = std::min(forbidden_pause_ * 2, timings_.retry_period * most_periods_forbidden);

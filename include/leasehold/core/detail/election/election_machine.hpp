@@ -27,6 +27,8 @@ class ElectionMachine {
   explicit ElectionMachine(Settings settings) : state_{std::move(settings)} {}
 
   TermLifecycle& lifecycle() { return state_.lifecycle; }
+  [[nodiscard]] const TermLifecycle& lifecycle() const { return state_.lifecycle; }
+  [[nodiscard]] bool holds_lease() const { return state_.own_writes.owns(); }
   void set_priority(std::int32_t priority) { state_.priorities.set_priority(priority); }
 
   void publish(std::string value) {

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <leasehold/core/actions.hpp>
-#include <leasehold/core/detail/common/lease_kind.hpp>
+#include <leasehold/core/detail/common/other_kind_notice.hpp>
 #include <leasehold/core/detail/common/step.hpp>
+#include <leasehold/core/lease_kind.hpp>
 #include <leasehold/core/text.hpp>
 
 #include <optional>

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <leasehold/core/detail/common/lease_kind.hpp>
 #include <leasehold/core/detail/common/object_sync.hpp>
 #include <leasehold/core/detail/common/own_writes.hpp>
 #include <leasehold/core/detail/common/random.hpp>
@@ -12,6 +11,7 @@
 #include <leasehold/core/detail/election/leaderless_notices.hpp>
 #include <leasehold/core/detail/election/priority_rules.hpp>
 #include <leasehold/core/detail/election/term_lifecycle.hpp>
+#include <leasehold/core/lease_kind.hpp>
 #include <leasehold/core/record.hpp>
 #include <leasehold/core/settings.hpp>
 

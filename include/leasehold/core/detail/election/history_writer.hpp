@@ -1,7 +1,7 @@
 #pragma once
 
-#include <leasehold/core/detail/common/history.hpp>
 #include <leasehold/core/detail/election/election_state.hpp>
+#include <leasehold/core/history.hpp>
 
 #include <memory>
 #include <optional>

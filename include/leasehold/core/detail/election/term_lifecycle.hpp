@@ -76,8 +76,11 @@ class TermLifecycle {
     }
   }
 
+  /// No drain times out before `moment`.
+  void excuse_until(Instant moment) { excused_until_ = moment; }
+
   void enforce_deadlines(Step& step) {
-    if (phase_ == Phase::draining && step.wait_until(drain_deadline_)) {
+    if (phase_ == Phase::draining && step.wait_until(std::max(drain_deadline_, excused_until_))) {
       end(step, StopReason::drain_timed_out);
       if (stopping()) {
         finish();
@@ -181,6 +184,7 @@ class TermLifecycle {
   Phase phase_ = Phase::following;
   Instant deadline_ = long_ago;
   Instant drain_deadline_ = never;
+  Instant excused_until_ = long_ago;
   Instant ended_ = long_ago;
   Instant renew_until_ = long_ago;
   Instant stop_began_ = never;

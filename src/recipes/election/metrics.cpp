@@ -1,0 +1,81 @@
+#include <leasehold/core/text.hpp>
+#include <leasehold/metrics.hpp>
+
+#include "runtime/exposition.hpp"
+
+#include <map>
+#include <string_view>
+#include <vector>
+
+namespace leasehold {
+namespace {
+
+using detail::prometheus::Exposition;
+using detail::prometheus::label;
+
+std::string in_seconds(std::chrono::nanoseconds time) {
+  return detail::decimal(static_cast<std::uint64_t>(time.count()), 1'000'000'000);
+}
+
+std::vector<std::string> name_labels(std::span<const Status> electors) {
+  const auto own_name = [](const Status& status) { return status.lease.substr(status.lease.rfind('/') + 1); };
+  std::map<std::string, int> uses;
+  for (const Status& status : electors) {
+    ++uses[own_name(status)];
+  }
+  std::vector<std::string> labels;
+  for (const Status& status : electors) {
+    labels.push_back(label("name", uses[own_name(status)] > 1 ? status.lease : own_name(status)));
+  }
+  return labels;
+}
+
+void write_histogram(Exposition<Status>& out, const RenewalTimes& times) {
+  for (std::size_t index = 0; index < times.within.size(); ++index) {
+    out.sample(std::to_string(times.within.at(index)), label("le", in_seconds(RenewalTimes::bounds.at(index))),
+               "_bucket");
+  }
+  out.sample(std::to_string(times.count), label("le", "+Inf"), "_bucket");
+  out.sample(in_seconds(times.total), {}, "_sum");
+  out.sample(std::to_string(times.count), {}, "_count");
+}
+
+}  // namespace
+
+std::string to_prometheus(std::span<const Status> electors) {
+  Exposition out{electors, name_labels(electors)};
+  out.family("leader_election_master_status", "gauge", "1 while this replica's term is valid, and otherwise 0.",
+             [&](const Status& status) { out.sample(status.leading() ? "1" : "0"); });
+  out.family("leader_election_slowpath_total", "counter", "Renewals that failed or conflicted.",
+             [&](const Status& status) { out.sample(std::to_string(status.counters.slow_paths)); });
+  out.family("leasehold_healthy", "gauge", "0 if the elector is stuck, and otherwise 1.",
+             [&](const Status& status) { out.sample(status.healthy() ? "1" : "0"); });
+  out.family("leasehold_term_remaining_seconds", "gauge", "How long the term lasts without another renewal.",
+             [&](const Status& status) { out.sample(in_seconds(status.remaining)); });
+  out.family("leasehold_terms_started_total", "counter", "Terms that this replica has started.",
+             [&](const Status& status) { out.sample(std::to_string(status.counters.terms_started)); });
+  out.family("leasehold_terms_ended_total", "counter", "Terms of this replica that have ended, by reason.",
+             [&](const Status& status) { write_ends(out, "reason", status.counters.terms_ended); });
+  out.family("leasehold_term_end_causes_total", "counter", "Terms of this replica that have ended, by cause.",
+             [&](const Status& status) { write_ends(out, "cause", status.counters.end_causes); });
+  out.family("leasehold_renewal_margin_ratio", "gauge",
+             "The part of the time that a renewal may be late which is unused.", [&](const Status& status) {
+               out.sample(detail::decimal(static_cast<std::uint64_t>(status.margin * 1000), 1000));
+             });
+  out.family("leasehold_renewal_margin_warnings_total", "counter",
+             "Times that renewals have used half of their margin.",
+             [&](const Status& status) { out.sample(std::to_string(status.counters.margin_warnings)); });
+  out.family("leasehold_witness_releases_total", "counter",
+             "Terms of dead replicas that this one saw a witness release.",
+             [&](const Status& status) { out.sample(std::to_string(status.counters.witness_releases)); });
+  out.family("leasehold_renewal_duration_seconds", "histogram", "How long successful renewals took.",
+             [&](const Status& status) { write_histogram(out, status.counters.renewals); });
+  out.family("leasehold_errors_total", "counter", "Requests that failed, by kind.", [&](const Status& status) {
+    for (const auto& [code, count] : status.counters.errors) {
+      out.sample(std::to_string(count), label("kind", to_string(code)));
+    }
+  });
+  return out.take();
+}
+
+}  // namespace leasehold

@@ -1,0 +1,43 @@
+#include <leasehold/background_shards.hpp>
+
+#include "recipes/shards/shards_driver.hpp"
+#include "runtime/background.hpp"
+
+#include <utility>
+
+namespace leasehold {
+namespace {
+
+std::shared_ptr<detail::Background> prepare_shards(const StoreSource& store, const std::string& group,
+                                                   ShardOptions options, ShardCallbacks callbacks) {
+  auto background = std::make_shared<detail::Background>(options.logger, options.timings);
+  options.logger = background->logger();
+  background->adopt(detail::ShardsDriver::make(background->open(store), group, options, std::move(callbacks)));
+  return background;
+}
+
+}  // namespace
+
+BackgroundShards::BackgroundShards(const StoreSource& store, const std::string& group, const ShardOptions& options,
+                                   ShardCallbacks callbacks)
+    : BackgroundShards{prepare_shards(store, group, options, std::move(callbacks))} {}
+
+BackgroundShards::BackgroundShards(std::shared_ptr<detail::Background> background)
+    : ShardsControl{background->driver()}, background_{std::move(background)} {
+  background_->start();
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.
+BackgroundShards::~BackgroundShards() { background_->shut_down(); }
+
+std::optional<Term> BackgroundShards::wait_for_term(Shard shard, const std::stop_token& stop) const {
+  return background_->wait_for_term(shard, {}, stop);
+}
+
+std::optional<Term> BackgroundShards::wait_for_term(Shard shard, std::chrono::nanoseconds timeout) const {
+  return background_->wait_for_term(shard, {}, {}, timeout);
+}
+
+void BackgroundShards::wait() const { background_->wait(); }
+
+}  // namespace leasehold

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <leasehold/core/election.hpp>
+
+#include "recipes/shards/shards_actions.hpp"
+#include "recipes/shards/shards_settings.hpp"
+#include "recipes/witness/proof_of_death.hpp"
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+
+namespace leasehold::core::detail {
+
+/// One term of an Election, on a Lease that is used for nothing else (rule 27).
+class Session {
+ public:
+  enum class Phase : std::uint8_t {
+    starting,
+    live,
+    /// Still renewed, while its shards drain.
+    leaving,
+    /// Its term is over, or will never start.
+    ended,
+  };
+
+  Session(ShardsContext& context, ShardsStep& step, std::string table_name)
+      : id_{context.random.next() | 1U},
+        election_{election_settings(context, std::move(table_name))},
+        handle_{context.open_lease(step, OpenLease::Kind::own_session, id_, machine_of(election_).instance())},
+        give_up_at_{step.now() + context.timings().renew_deadline} {}
+
+  [[nodiscard]] SessionId id() const { return id_; }
+  [[nodiscard]] LeaseHandle handle() const { return handle_; }
+  [[nodiscard]] Phase phase() const { return phase_; }
+  [[nodiscard]] bool in_term() const { return phase_ == Phase::live || phase_ == Phase::leaving; }
+  [[nodiscard]] StopReason end_reason() const { return end_reason_; }
+  /// What its Lease states, once its term has started.
+  [[nodiscard]] std::chrono::seconds duration() const { return duration_; }
+  /// Whether it has stopped sending requests.
+  [[nodiscard]] bool finished() const { return finished_; }
+
+  /// Call before any input too, so that nothing is decided for a session whose time is up.
+  void advance(ShardsStep& step) {
+    // Past D others may close a Lease that we know nothing of, and a Lease that was closed must never have a term.
+    if (phase_ == Phase::starting && step.wait_until(give_up_at_)) {
+      stop(step);
+    }
+    if (step.reached(election_.wake_at())) {
+      carry_out(step, election_.tick(now(step)));
+    }
+    step.set_alarm(election_.wake_at());
+  }
+
+  /// Its drain does not time out before `moment`. If that is sooner than before, the next renewal shows it.
+  void excuse_until(Instant moment) { machine_of(election_).lifecycle().excuse_until(moment); }
+
+  void receive(ShardsStep& step, RequestId id, Reply reply) {
+    carry_out(step, election_.on_reply(now(step), id, std::move(reply)));
+  }
+
+  void stop(ShardsStep& step) {
+    phase_ = phase_ == Phase::starting ? Phase::ended : phase_;
+    carry_out(step, election_.stop(now(step)));
+  }
+
+  void forfeit(ShardsStep& step, StopReason reason) {
+    carry_out(step, election_.forfeit(now(step), reason));
+    stop(step);
+  }
+
+  /// No work is left of any of its shards, so a session that is leaving or has ended may be released.
+  void release(ShardsStep& step) {
+    carry_out(step, election_.on_drained(now(step)));
+    carry_out(step, election_.on_term_closed(now(step)));
+  }
+
+ private:
+  static Now now(const ShardsStep& step) { return {step.now(), step.wall()}; }
+
+  static Settings election_settings(ShardsContext& context, std::string table_name) {
+    Settings settings = context.settings.member;
+    settings.after_loss = AfterLoss::end_run;
+    settings.seed = context.random.next();
+    settings.value.clear();
+    settings.notes = {{served_table_note, std::move(table_name)}};
+    return settings;
+  }
+
+  void carry_out(ShardsStep& step, Actions actions) {
+    for (Action& action : actions) {
+      if (const auto* start = std::get_if<StartTerm>(&action)) {
+        phase_ = Phase::live;
+        duration_ = election_.record()->mark->duration;
+        step.emit(StartSession{start->deadline});
+      } else if (const auto* extend = std::get_if<ExtendTerm>(&action)) {
+        step.emit(ExtendSession{extend->deadline});
+      } else if (std::holds_alternative<Drain>(action)) {
+        phase_ = Phase::leaving;
+      } else if (const auto* end = std::get_if<EndTerm>(&action)) {
+        phase_ = Phase::ended;
+        end_reason_ = end->reason;
+        step.emit(EndSession{end->reason});
+      } else if (std::holds_alternative<Finish>(action)) {
+        phase_ = Phase::ended;
+        finished_ = true;
+        step.emit(CloseLease{handle_, lock_outlasts_elector_by(election_.record(), machine_of(election_).instance())});
+      }
+      emit_on_lease(step, handle_, std::move(action));
+    }
+  }
+
+  SessionId id_;
+  Election election_;
+  LeaseHandle handle_;
+  Instant give_up_at_;
+  std::chrono::seconds duration_{};
+  Phase phase_ = Phase::starting;
+  StopReason end_reason_ = StopReason::released;
+  bool finished_ = false;
+};
+
+}  // namespace leasehold::core::detail

@@ -1,0 +1,28 @@
+#include <leasehold/shards_control.hpp>
+
+#include "recipes/shards/shards_driver.hpp"
+
+namespace leasehold {
+
+using detail::ShardsDriver;
+
+Shard ShardsControl::shard_for(std::string_view key) const {
+  return leasehold::shard_for(key, driver_as<ShardsDriver>().count());
+}
+
+// In a forked child, the state's lock may be held for ever.
+
+std::optional<Term> ShardsControl::term(Shard shard) const {
+  const Term term{driver()->inherited() ? nullptr : driver_as<ShardsDriver>().state().term(shard)};
+  return term.valid() ? std::optional{term} : std::nullopt;
+}
+
+std::optional<ShardOwner> ShardsControl::owner(Shard shard) const {
+  return driver()->inherited() ? std::nullopt : driver_as<ShardsDriver>().state().owner(shard);
+}
+
+ShardsStatus ShardsControl::status() const { return driver_as<ShardsDriver>().status(); }
+
+const std::string& ShardsControl::identity() const { return driver()->names().identity; }
+
+}  // namespace leasehold

@@ -1,0 +1,241 @@
+#include "recipes/shards/shards_driver.hpp"
+
+#include "support/entropy.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace leasehold::detail {
+
+std::shared_ptr<ShardsDriver> ShardsDriver::make(std::shared_ptr<Store> store, const std::string& group,
+                                                 const ShardOptions& options, ShardCallbacks callbacks) {
+  if (!store) {
+    throw Error{Errc::invalid_options, "a null pointer was given for the store. Open one from a StoreSource."};
+  }
+  core::detail::ShardsSettings settings{
+      .group = group,
+      .count = options.count,
+      .member = {.identity = options.identity,
+                 .timings = options.timings,
+                 .drain_timeout = options.drain_timeout,
+                 .value = options.value},
+      .rebalance_after = options.rebalance_after.value_or(options.timings.lease_duration),
+      .note_bytes = store->note_bytes(),
+      .observes_only = options.observe_only,
+      .rations_watches = store->rations_watches()};
+  validate(settings);
+  auto leases = std::make_unique<ShardLeases>(std::move(store), group, options);
+  settings.member.spreads_load = leases->table().spreads_load();
+  return std::make_shared<ShardsDriver>(std::move(leases), std::move(settings), options, std::move(callbacks));
+}
+
+ShardsDriver::ShardsDriver(std::unique_ptr<ShardLeases> leases, core::detail::ShardsSettings settings,
+                           const ShardOptions& options, ShardCallbacks callbacks)
+    : Driver{leases->table().get_executor(),
+             leases->table().clock(),
+             options.logger,
+             {leases->table().name(), options.identity}},
+      leases_{std::move(leases)},
+      settings_{std::move(settings)},
+      state_{options},
+      terms_{*this, {std::move(callbacks.on_started), std::move(callbacks.on_stopped)}} {}
+
+ShardsStatus ShardsDriver::status() const {
+  ShardsStatus status =
+      inherited() ? ShardsStatus{.count = count(), .unowned = count()} : state_.status(clock()->elapsed());
+  status.group = settings_.group;
+  status.identity = names().identity;
+  return status;
+}
+
+void ShardsDriver::begin() {
+  auto settings = settings_;
+  settings.member.seed = random_seed();
+  machine_.emplace(std::move(settings));
+  leases_->begin({[this](core::detail::LeaseHandle lease, core::RequestId id, core::Reply reply) {
+                    turn([&] { carry_out(machine_->on_reply(now(), lease, id, std::move(reply))); });
+                  },
+                  [this](core::RequestId id, const core::Listing& listing) {
+                    turn([&] { carry_out(machine_->on_listed(now(), id, listing)); });
+                  },
+                  // A release for a dead predecessor can outlast the run by a moment.
+                  [this, weak = weak_from_this()](LogLevel level, const std::string& message) {
+                    if (const auto alive = weak.lock()) {
+                      turn([&] { log(level, message); });
+                    }
+                  }});
+  wake();
+}
+
+void ShardsDriver::carry_out(core::detail::ShardsActions actions) {
+  for (auto& action : actions) {
+    if (running()) {
+      std::visit([this](auto& each) { perform(std::move(each)); }, action);
+    }
+  }
+}
+
+bool ShardsDriver::follow_up() {
+  // Before the progress is taken, which then has the shards of all the callbacks that have returned.
+  const auto excuse = callbacks_excused_until();
+  if (const auto reason = std::exchange(forfeit_, std::nullopt)) {
+    carry_out(machine_->forfeit(now(), *reason));
+  } else if (take_stop()) {
+    carry_out(machine_->stop(now()));
+  } else if (excuse > excused_until_) {
+    carry_out(machine_->excuse_until(now(), excused_until_ = excuse));
+  } else if (const auto progress = terms_.take_progress(); !progress.empty()) {
+    report(progress);
+  } else if (excuse < excused_until_) {
+    carry_out(machine_->excuse_until(now(), excused_until_ = excuse));
+  } else if (obstacle_ != machine_->obstacle()) {
+    obstacle_ = machine_->obstacle();
+    if (obstacle_ != Machine::Obstacle::none) {
+      log(LogLevel::warning, explain(obstacle_));
+    }
+  } else {
+    return false;
+  }
+  return true;
+}
+
+core::Instant ShardsDriver::callbacks_excused_until() const {
+  const core::Settings& member = settings_.member;
+  const auto moved_at = terms_.stops_moved_at();
+  return moved_at == core::long_ago ? moved_at : moved_at + std::max(member.drain_timeout, member.timings.retry_period);
+}
+
+void ShardsDriver::report(const TermSet::Progress& progress) {
+  if (!progress.closed.empty()) {
+    carry_out(machine_->on_closed(now(), progress.closed));
+  }
+  for (const Shard shard : progress.wedged) {
+    carry_out(machine_->forfeit(now(), shard, StopReason::watchdog_expired));
+  }
+  if (!progress.drained.empty()) {
+    carry_out(machine_->on_drained(now(), progress.drained));
+  }
+}
+
+core::Instant ShardsDriver::wake_at() const { return std::min(machine_->wake_at(), terms_.wake_at()); }
+
+void ShardsDriver::after_turn() {
+  for (const Shard shard : machine_->stuck()) {
+    terms_.give_up_on(shard);
+  }
+  std::string stuck;
+  if (const auto& shards = machine_->stuck(); !shards.empty()) {
+    stuck = "the work of shard " + std::to_string(*shards.begin()) + " still runs, over " +
+            format_duration(settings_.member.timings.lease_duration) +
+            " after its term ended. It holds a guard, or a callback blocks.";
+  }
+  state_.turn_ended(wake_at(), troubles_.empty() ? explain(obstacle_) : troubles_.begin()->second, std::move(stuck));
+}
+
+std::string ShardsDriver::explain(Machine::Obstacle obstacle) const {
+  switch (obstacle) {
+    case Machine::Obstacle::none: break;
+    case Machine::Obstacle::foreign_lease: return core::explain_other_kind(machine_->lease_kind());
+    case Machine::Obstacle::later_format:
+      return "the group's table was written by a later release of leasehold, so this member waits. Upgrade it.";
+    case Machine::Obstacle::spoilt_table:
+      return "the group's table has been edited, copied or put back, so it cannot be trusted. The members replace it, "
+             "which ends every term once.";
+    case Machine::Obstacle::other_count:
+      return "the group has " + std::to_string(stored_count_) + " shards, but the count here is " +
+             std::to_string(count()) +
+             ", so this process takes no part. Give it the group's count, or to change that, stop all the members "
+             "that have the old one.";
+    case Machine::Obstacle::table_full:
+      return "the group's table has no room for another member, so this one waits. Run at most 255, or use shorter "
+             "identities and values, or fewer shards.";
+    case Machine::Obstacle::list_incomplete:
+      return "a list of the group's Leases does not show this member's own, so the new table stays closed. Grant the "
+             "permission to list.";
+  }
+  return {};
+}
+
+void ShardsDriver::note_trouble(core::detail::LeaseHandle source, const core::Notice& notice) {
+  // An outage troubles every Lease, and is logged once.
+  const bool alone = troubles_.size() == troubles_.count(source);
+  if (notice.kind == core::Notice::Kind::trouble) {
+    troubles_[source] = notice.message;
+  } else if (notice.kind == core::Notice::Kind::recovered) {
+    troubles_.erase(source);
+  }
+  alone ? log(notice) : log(LogLevel::debug, notice.message);
+}
+
+void ShardsDriver::on_finished() {
+  leases_->end();
+  if (inherited()) {
+    return;
+  }
+  terms_.abandon();
+  if (has_failed()) {
+    terms_.tell_all_stopped();
+  }
+  state_.finished(diagnostic());
+}
+
+void ShardsDriver::perform(const core::detail::CloseLease& close) {
+  troubles_.erase(close.lease);
+  leases_->perform(close);
+}
+
+void ShardsDriver::perform(core::detail::OnLease on) {
+  if (const auto* notice = std::get_if<core::Notice>(&on.action)) {
+    note_trouble(on.lease, *notice);
+  } else {
+    leases_->perform(std::move(on));
+  }
+}
+
+void ShardsDriver::perform(const core::detail::StartSession& start) {
+  in_session_ = true;
+  state_.set_session(terms_.begin_tenure(start.deadline, leases_->instance_lock()));
+  log(LogLevel::info, "started a session");
+}
+
+void ShardsDriver::perform(const core::detail::ExtendSession& extend) {
+  if (!terms_.extend_tenure(extend.deadline) && !forfeit_) {
+    forfeit_ = StopReason::deadline_passed;
+  }
+}
+
+void ShardsDriver::perform(const core::detail::EndSession& end) {
+  in_session_ = false;
+  terms_.end_tenure(end.reason);
+  state_.set_session(nullptr);
+  log(end.reason == StopReason::released ? LogLevel::info : LogLevel::warning,
+      "the session has ended, and with it this member's terms: " + std::string{to_string(end.reason)});
+}
+
+void ShardsDriver::perform(const core::detail::StartShard& start) {
+  state_.term_started(start.shard, terms_.start(start.shard, start.token));
+  terms_.tell_started(start.shard);
+}
+
+void ShardsDriver::perform(const core::detail::DrainShard& drain) {
+  state_.term_drains();
+  terms_.drain(drain.shard);
+}
+
+void ShardsDriver::perform(const core::detail::EndShard& end) {
+  state_.term_ended(end.shard, end.reason, terms_.end(end.shard));
+  if (in_session_ && !is_by_choice(end.reason)) {
+    log(LogLevel::warning,
+        "the term on shard " + std::to_string(end.shard) + " has ended: " + std::string{to_string(end.reason)});
+  }
+  if (!terms_.tell_stopped(end.shard, end.reason)) {
+    finish();  // The work may still be running, so the session is left to expire.
+  }
+}
+
+void ShardsDriver::perform(const core::detail::NewTable& news) {
+  stored_count_ = news.table ? news.table->count() : 0;
+  state_.set_table(news.table);
+}
+
+}  // namespace leasehold::detail
