@@ -126,8 +126,12 @@ void Driver::abandon() {
     const std::scoped_lock lock{gate_};
     abandoned_ = true;
     on_abandoned();
+    if (relay_ != nullptr) {
+      relay_ = nullptr;  // It may go before this does.
+    }
   }
   post([this] {
+    const std::scoped_lock lock{gate_};
     outcome_.aborted = true;
     finish();
   });

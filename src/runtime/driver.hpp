@@ -52,7 +52,7 @@ class Driver : public std::enable_shared_from_this<Driver> {
   /// Calls `on_finish` once, perhaps inline.
   void run(std::function<void(const Outcome&)> on_finish);
 
-  /// Before the run: has the application's code run elsewhere than on the executor. `relay` must outlive the run.
+  /// Before the run: has the application's code run elsewhere than on the executor. `relay` is used until abandon().
   virtual void relay_calls_to(CallbackRelay& relay) { relay_ = &relay; }
 
   /// Calls `handler` once, perhaps inline: with the next_term(), or with none once the run is over. Returns a function

@@ -72,7 +72,7 @@ TEST_CASE("a member holds no inotify watch for the other Leases in its directory
   REQUIRE(eventually([&] { return group.is_spread_over(1); }));
   std::size_t watches = 0;
   for (const auto& file :
-       std::filesystem::directory_iterator{"/proc/" + std::to_string(member.process.pid()) + "/fdinfo"}) {
+       std::filesystem::directory_iterator{"/proc/" + std::to_string(member.process.id()) + "/fdinfo"}) {
     watches += occurrences(read_file(file), "inotify wd:");
   }
   CHECK(watches == 2);  // The folder of all Leases, and the table's.

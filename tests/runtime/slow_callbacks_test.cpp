@@ -127,7 +127,7 @@ TEST_CASE("an elector whose on_stopped_leading has to wait is told what is true 
   }
   unblock.count_down();
   elector.wait();
-  CHECK(told == expected);
+  CHECK(told.value() == expected);
 }
 
 TEST_CASE("a lost session signals every stop token, however many stop callbacks block") {

@@ -175,7 +175,7 @@ class ShardMember final : public Driven<shards::ShardsMachine> {
     group_.store.lease(ShardStore::group)
         .network.call(*this, list.delivery, serve, [this, found, id = list.id](const core::Reply& reply) {
           const auto* failure = std::get_if<core::Failure>(&reply);
-          carry_out(logic().on_listed(clocks(), id, failure != nullptr ? shards::Listing{*failure} : *found));
+          carry_out(logic().on_listed(clocks(), id, failure != nullptr ? core::Listing{*failure} : *found));
         });
   }
 

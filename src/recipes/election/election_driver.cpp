@@ -148,11 +148,11 @@ void ElectionDriver::follow_closing_term() {
   if (in_term_ || !is_by_choice(lifecycle.last_reason())) {
     return;
   }
-  if (machine.holds_lease()) {
+  if (!machine.holds_lease()) {
+    terms_.end_tenure(machine.record() ? StopReason::lease_changed : StopReason::lease_deleted);
+  } else if (lifecycle.closing()) {
     const bool renews = lifecycle.renews(lifecycle.deadline());
     terms_.extend_tenure(lifecycle.deadline(), renews ? StopReason::deadline_passed : StopReason::drain_timed_out);
-  } else {
-    terms_.end_tenure(machine.record() ? StopReason::lease_changed : StopReason::lease_deleted);
   }
 }
 
