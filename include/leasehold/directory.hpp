@@ -14,6 +14,7 @@ namespace leasehold {
 /// A group of Leases in some store: all that a Membership needs of it. Its contract is that of Lock.
 class LEASEHOLD_API Directory {
  public:
+  /// Takes each event of watch().
   using Handler = std::function<void(core::DirectoryEvent)>;
   /// Takes the answer to list().
   using ListHandler = std::function<void(core::Listing)>;

@@ -15,6 +15,7 @@ namespace leasehold {
 
 class Client;
 
+/// What a Heartbeat tells the application. Either may be empty.
 struct HeartbeatCallbacks {
   /// True when a write is acknowledged, and false when none has been for renew_deadline, or on a stop.
   std::function<void(bool alive)> on_liveness{};
@@ -22,11 +23,12 @@ struct HeartbeatCallbacks {
   std::function<void()> on_twin{};
 };
 
+/// The settings of a Heartbeat. Labels and a namespace belong to its Lock.
 struct HeartbeatOptions {
   /// The name written as holder: 1 to 253 printable ASCII characters.
   std::string identity = default_identity();
-  Timings timings{};
-  Logger logger{};
+  Timings timings{};  ///< Others count it as gone lease_duration after its last renewal.
+  Logger logger{};    ///< By default, warnings go to standard error.
 };
 
 /// Says that this process is alive, by renewing a Lease of its own. It excludes nobody: another heartbeat of that name

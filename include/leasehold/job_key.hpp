@@ -26,12 +26,16 @@ inline constexpr std::size_t longest_job_key = 256;
 class LEASEHOLD_API JobKey {
  public:
   /// When the elector will release the Lease, which records the key too.
-  enum class Release : std::uint8_t { follows_at_once, is_held_back };
+  enum class Release : std::uint8_t {
+    follows_at_once,  ///< The key gets a write of its own only if the release is slow.
+    is_held_back      ///< The key gets a write of its own at once.
+  };
 
   /// `lease` is a second Lock on the elector's Lease. Throws Error with Errc::invalid_options.
   JobKey(std::unique_ptr<Lock> lease, std::string key, const Timings& timings);
   JobKey(const JobKey&) = delete;
   JobKey& operator=(const JobKey&) = delete;
+  /// Gives up recording the key.
   ~JobKey();
 
   /// For ElectionHooks::on_record. Stop the elector there if the key is then recorded().

@@ -19,8 +19,8 @@ namespace leasehold {
 
 /// What a LockSource makes its Lock with, and a StoreSource its Store.
 struct LockContext {
-  boost::asio::any_io_executor executor;
-  Logger logger{};
+  boost::asio::any_io_executor executor;  ///< What is made must run on this, or on a strand of it.
+  Logger logger{};                        ///< For the store's own messages.
 };
 
 /// One replica's LeaseCandidate, with the contract of Lock. It must outlive its operations.
@@ -28,6 +28,7 @@ struct LockContext {
 /// While the server holds no coordinated elections, every operation fails with Errc::coordination_unavailable.
 class LEASEHOLD_API CandidateStore {
  public:
+  /// Takes an answer, or each event of a watch.
   using Handler = std::function<void(core::CandidateReply)>;
 
   CandidateStore() = default;
@@ -35,8 +36,11 @@ class LEASEHOLD_API CandidateStore {
   CandidateStore& operator=(const CandidateStore&) = delete;
   virtual ~CandidateStore() = default;
 
+  /// As Lock::read().
   virtual Operation read(const core::Delivery& delivery, Handler handler) = 0;
+  /// As Lock::write().
   virtual Operation write(const core::CandidateRecord& record, const core::Delivery& delivery, Handler handler) = 0;
+  /// As Lock::watch().
   virtual Operation watch(const core::Delivery& delivery, Handler handler) = 0;
   /// Answers that the candidate is missing, also if it was before.
   virtual Operation erase(const core::Delivery& delivery, Handler handler) = 0;
@@ -52,6 +56,7 @@ class LEASEHOLD_API CandidateStore {
 /// write that a later one has overtaken.
 class LEASEHOLD_API Lock {
  public:
+  /// Takes an answer, or each event of a watch.
   using Handler = std::function<void(core::Reply)>;
 
   virtual ~Lock() = default;

@@ -11,23 +11,31 @@
 
 namespace leasehold {
 
-enum class LogLevel : std::uint8_t { debug, info, warning, error, off };
+/// How much an entry matters, from least to most.
+enum class LogLevel : std::uint8_t {
+  debug,    ///< Detail for finding a fault.
+  info,     ///< Ordinary changes, such as a term's start.
+  warning,  ///< Trouble that may clear by itself.
+  error,    ///< Something has failed.
+  off       ///< As a Logger's level, drops every entry.
+};
 
 /// The enumerator's name.
 constexpr std::string_view to_string(LogLevel value) {
   return detail::name_among(value, "debug", "info", "warning", "error", "off");
 }
 
+/// One fact that goes with a LogEntry. Its views last until the hook returns.
 struct LogField {
-  std::string_view key;
-  std::string_view value;
+  std::string_view key;    ///< Such as `lease`.
+  std::string_view value;  ///< Not quoted.
 };
 
 /// One line for the log. Its views last until the hook returns. It holds no credential and no control character.
 struct LogEntry {
-  LogLevel level = LogLevel::info;
-  std::string_view message;
-  std::span<const LogField> fields;
+  LogLevel level = LogLevel::info;   ///< At least the Logger's level.
+  std::string_view message;          ///< A sentence for people.
+  std::span<const LogField> fields;  ///< What it is about, such as the Lease.
 };
 
 /// The message, then the fields as `key=value`.

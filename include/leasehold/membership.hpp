@@ -18,12 +18,13 @@
 
 namespace leasehold {
 
+/// The settings of a Membership.
 struct MembershipOptions {
   /// The group is unknown after renew_deadline without news. lease_duration counts for a Lease that states none.
   Timings timings{};
   /// If set, a Heartbeat's Lease is deleted once it has been expired or empty for this long, unless it has changed.
   std::optional<std::chrono::nanoseconds> collect_after{};
-  Logger logger{};
+  Logger logger{};  ///< By default, warnings go to standard error.
 };
 
 /// Follows who holds the Leases of a group, such as the Heartbeats under one label. It excludes nobody: two processes
@@ -41,7 +42,7 @@ class LEASEHOLD_API Membership : public Runnable<> {
   explicit Membership(SomeDirectory group, Callback on_change = {}, const MembershipOptions& options = {})
       : Membership{std::make_unique<SomeDirectory>(std::move(group)), std::move(on_change), options} {}
 
-  /// The live members, by the names of their Leases. Nothing, which is not nobody, while the group is unknown.
+  /// The live members, by the names of their Leases. `std::nullopt` means that the group is unknown.
   [[nodiscard]] std::optional<std::vector<Member>> members() const;
 };
 

@@ -13,6 +13,7 @@ namespace leasehold {
 /// The label `name` is the Lease's own name, or all of Status::lease where two would otherwise share one.
 LEASEHOLD_API std::string to_prometheus(std::span<const Status> electors);
 
+/// The same, for one elector.
 inline std::string to_prometheus(const Status& elector) { return to_prometheus({&elector, 1}); }
 
 }  // namespace leasehold

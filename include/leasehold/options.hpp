@@ -27,18 +27,19 @@ struct Callbacks {
   std::function<void(const std::string& identity)> on_new_leader{};
 };
 
+/// The settings of an elector or a semaphore. The defaults suit most services.
 struct Options {
   /// The name written as holder: 1 to 253 printable ASCII characters. Safety does not depend on its being unique.
   std::string identity = default_identity();
-  Timings timings{};
+  Timings timings{};  ///< Replicas of one election may differ in these.
   /// How long a stop waits for guards before it ends the term and leaves the Lease to expire.
   std::chrono::nanoseconds drain_timeout = default_drain_timeout;
-  AfterLoss after_loss = AfterLoss::campaign_again;
+  AfterLoss after_loss = AfterLoss::campaign_again;  ///< Whether a lost term ends the run.
   /// 0 or more. The holder makes way for a strictly higher one. It has no effect in a coordinated election.
   std::int32_t priority = 0;
   /// For a Lock with a candidate.
   WithoutCoordination without_coordination = WithoutCoordination::wait;
-  Logger logger{};
+  Logger logger{};  ///< By default, warnings go to standard error.
   /// Published with each term, for others to read as Leader::value: up to 1024 printable ASCII characters.
   std::string value{};
   /// Only follow, until rejoin() is called.
@@ -47,10 +48,11 @@ struct Options {
   WitnessDirectory witness_directory{};
 };
 
+/// The settings of an Observer or a BackgroundObserver.
 struct ObserverOptions {
   /// The pace of retries. lease_duration counts only for a holder that states none.
   Timings timings{};
-  Logger logger{};
+  Logger logger{};  ///< By default, warnings go to standard error.
 };
 
 /// Throws Error with Errc::invalid_options for what an elector's constructor would refuse.

@@ -19,18 +19,19 @@ struct ShardCallbacks {
   std::function<void(Shard, StopReason)> on_stopped{};
 };
 
+/// The settings of one member of a group. Only `count` must be given.
 struct ShardOptions {
   /// N, which must be the same for every member: from 1 to 131,072, or to 32,768 on Nomad.
   std::uint32_t count = 0;
   /// This member's name: 1 to 253 printable ASCII characters. Safety does not depend on its being unique.
   std::string identity = default_identity();
-  Timings timings{};
+  Timings timings{};  ///< Those of the session, on which all of this member's shards depend.
   /// How long a shard's hand-over waits for its guards before the term is ended.
   std::chrono::nanoseconds drain_timeout = default_drain_timeout;
   /// How long this member waits, on joining a settled group, before it takes shards from live owners. By default it
   /// is lease_duration. In a rolling update, a newcomer inherits its predecessor's shards meanwhile.
   std::optional<std::chrono::nanoseconds> rebalance_after{};
-  Logger logger{};
+  Logger logger{};  ///< By default, warnings go to standard error.
   /// Published for others to read as ShardOwner::value, such as an address: up to 1024 printable ASCII characters.
   std::string value{};
   /// Only follow the owners. It then writes nothing, and needs only the permission to read.

@@ -17,18 +17,19 @@ namespace leasehold {
 
 /// Who owns a shard, as far as one process knows. It can be out of date, so never act as the owner on it.
 struct ShardOwner {
-  std::string identity{};
+  std::string identity{};  ///< See ShardOptions::identity.
   /// What it publishes: see ShardOptions::value. Anybody who may write the group's Lease can set it.
   std::string value{};
 
+  /// Compares every field.
   bool operator==(const ShardOwner&) const = default;
 };
 
 /// One member's view of its group, at one moment.
 struct ShardsStatus {
-  std::string group{};
-  std::string identity{};
-  std::uint32_t count = 0;
+  std::string group{};      ///< What the metrics have as the label `group`.
+  std::string identity{};   ///< This member's.
+  std::uint32_t count = 0;  ///< See ShardOptions::count.
   /// The sessions in the group's table.
   std::uint32_t members = 0;
   /// The shards that the table gives to nobody. While there is no table to go by, that is all of them.
@@ -37,8 +38,8 @@ struct ShardsStatus {
   std::uint32_t owned = 0;
   /// Those of them that are winding down.
   std::uint32_t draining = 0;
-  std::uint64_t terms_started = 0;
-  std::map<StopReason, std::uint64_t> terms_ended{};
+  std::uint64_t terms_started = 0;                    ///< On all shards, since this member was made.
+  std::map<StopReason, std::uint64_t> terms_ended{};  ///< The same, by reason.
   /// What is going wrong with the store or the group at present, or empty.
   std::string trouble{};
   /// Why only a restart would help, or empty. An outage of the server does not count.
@@ -51,6 +52,7 @@ struct ShardsStatus {
 /// The metrics of some groups in Prometheus' text format, version 0.0.4. None is for a single shard.
 LEASEHOLD_API std::string to_prometheus(std::span<const ShardsStatus> groups);
 
+/// The same, for one group.
 inline std::string to_prometheus(const ShardsStatus& group) { return to_prometheus({&group, 1}); }
 
 /// What Shards and BackgroundShards have in common. Every member is safe from any thread and from a callback, sends
@@ -68,6 +70,7 @@ class LEASEHOLD_API ShardsControl : public RunControl {
   /// Whom the group's table gives `shard` to, which may be this member. Empty if that is nobody, or is not known.
   [[nodiscard]] std::optional<ShardOwner> owner(Shard shard) const;
 
+  /// Counts and health, for probes and for to_prometheus().
   [[nodiscard]] ShardsStatus status() const;
 
   /// ShardOptions::identity.

@@ -20,6 +20,7 @@ struct Leader {
   /// What it publishes: see Options::value. Anybody who may write the Lease can set it.
   std::string value{};
 
+  /// Compares every field.
   bool operator==(const Leader&) const = default;
 };
 
@@ -32,6 +33,7 @@ inline std::string to_string(const Leader& leader) {
 
 /// How long acknowledged renewals took.
 struct RenewalTimes {
+  /// The upper ends of the histogram's buckets.
   static constexpr std::array<std::chrono::milliseconds, 10> bounds{
       std::chrono::milliseconds{5},    std::chrono::milliseconds{10},   std::chrono::milliseconds{25},
       std::chrono::milliseconds{50},   std::chrono::milliseconds{100},  std::chrono::milliseconds{250},
@@ -40,51 +42,52 @@ struct RenewalTimes {
 
   /// How many took no longer than each of the bounds.
   std::array<std::uint64_t, bounds.size()> within{};
-  std::uint64_t count = 0;
-  std::chrono::nanoseconds total{};
+  std::uint64_t count = 0;           ///< All of them, also those past the last bound.
+  std::chrono::nanoseconds total{};  ///< The sum of their times.
 };
 
 /// What has happened since an elector was made.
 struct Counters {
-  std::uint64_t terms_started = 0;
-  std::map<StopReason, std::uint64_t> terms_ended{};
+  std::uint64_t terms_started = 0;                    ///< This replica's own.
+  std::map<StopReason, std::uint64_t> terms_ended{};  ///< The same, by reason.
   /// Renewals that failed or conflicted. client-go calls what follows the slow path.
   std::uint64_t slow_paths = 0;
   /// Requests that failed.
   std::map<Errc, std::uint64_t> errors{};
-  RenewalTimes renewals{};
+  RenewalTimes renewals{};  ///< A histogram of their times.
   /// Terms of other replicas that this one saw a witness release.
   std::uint64_t witness_releases = 0;
-  std::map<Cause, std::uint64_t> end_causes{};
+  std::map<Cause, std::uint64_t> end_causes{};  ///< The terms that ended, by cause.
   /// How often renewals have used half of their margin.
   std::uint64_t margin_warnings = 0;
 };
 
 /// An elector at one moment.
 struct Status {
+  /// Where an elector is in its run.
   enum class State : std::uint8_t {
-    not_started,
-    following,
-    withdrawn,
-    leading,
+    not_started,  ///< The run has not begun.
+    following,    ///< It campaigns, and has no valid term.
+    withdrawn,    ///< It only follows, until rejoin().
+    leading,      ///< It has a valid term.
     /// Still leading, while the work winds down.
     draining,
-    finished,
+    finished,  ///< The run is over.
   };
 
   /// What the Lock calls the Lease, such as `namespace/name`.
   std::string lease{};
-  std::string identity{};
-  State state = State::not_started;
-  Leader leader{};
-  /// Those of the Term, or zero.
+  std::string identity{};            ///< This replica's.
+  State state = State::not_started;  ///< See also leading().
+  Leader leader{};                   ///< Perhaps this replica.
+  /// Term::token(), or zero outside a term.
   std::uint64_t token = 0;
-  std::chrono::nanoseconds remaining{};
+  std::chrono::nanoseconds remaining{};  ///< Term::remaining(), or zero outside a term.
   /// What is going wrong with the server at present, or empty.
   std::string trouble{};
   /// Why only a restart would help, or empty. Neither following nor an outage of the server counts.
   std::string stuck{};
-  Counters counters{};
+  Counters counters{};  ///< Since the elector was made.
   /// Why the last term ended. It is set before on_stopped_leading is called.
   std::optional<TermEnd> last_end{};
   /// A renewal may land up to renew_deadline - retry_period late. This is the part of that time, from 0 to 1, which the

@@ -9,14 +9,16 @@
 
 namespace leasehold {
 
+/// The settings of request_step_down().
 struct StepDownOptions {
   /// The replica that is to lead. If empty, any other.
   std::string heir{};
   /// How long to wait for the next term, in real time.
   std::chrono::nanoseconds timeout = std::chrono::minutes{1};
-  Logger logger{};
+  Logger logger{};  ///< By default, warnings go to standard error.
 };
 
+/// What came of request_step_down().
 struct StepDownResult {
   /// Who was asked. If that is the heir, nothing was written.
   std::string previous{};

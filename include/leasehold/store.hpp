@@ -30,6 +30,7 @@ class LEASEHOLD_API Store {
   /// The strand that all its Locks and Directories run on.
   [[nodiscard]] virtual boost::asio::any_io_executor get_executor() const = 0;
 
+  /// The Lease `name`, which need not exist yet.
   [[nodiscard]] virtual std::unique_ptr<Lock> lock(const std::string& name) const = 0;
 
   /// Just the Lease `name`, or if that is empty, all.

@@ -15,6 +15,7 @@ class Store;
 /// Names a store with no need for Asio: see kubernetes_store(), nomad_store(), file_store() and Sandbox::source().
 class LEASEHOLD_API StoreSource {
  public:
+  /// Called for each open().
   using Opener = std::function<std::shared_ptr<Store>(const LockContext&)>;
 
   /// For a store of your own: include store.hpp, and return a Store on the context's executor.

@@ -9,6 +9,7 @@
 #include <stop_token>
 #include <utility>
 
+/// Leader election, and the other recipes that are built from Leases. Start at BackgroundElector or Elector.
 namespace leasehold {
 
 namespace detail {

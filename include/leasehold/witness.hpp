@@ -21,8 +21,9 @@ struct WitnessCallbacks {
   std::function<void(const std::string& lease, const std::string& identity)> on_released{};
 };
 
+/// The settings of a Witness.
 struct WitnessOptions {
-  Logger logger{};
+  Logger logger{};  ///< By default, warnings go to standard error.
 };
 
 /// Waits for the electors of a WitnessDirectory to die, and releases their Leases. Run it in another process than

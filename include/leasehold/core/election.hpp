@@ -12,6 +12,7 @@
 #include <string>
 #include <utility>
 
+/// The election as a state machine with no clock, socket or thread, and the records that stores keep for it.
 namespace leasehold::core {
 
 class Election;

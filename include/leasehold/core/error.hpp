@@ -14,32 +14,32 @@ namespace leasehold {
 /// What went wrong, for programs. The diagnostic beside it names the cause and the cure, for people.
 enum class Errc : std::uint8_t {
   // Thrown at once, before anything is sent.
-  invalid_options = 1,
-  invalid_name,
-  invalid_config,
+  invalid_options = 1,  ///< An option is out of range, or contradicts another.
+  invalid_name,         ///< The store would refuse the name.
+  invalid_config,       ///< The settings for reaching the store cannot be used.
   // Met at run time, and retried.
-  unreachable,
-  timed_out,
-  tls_failed,
-  credentials_unavailable,
-  unauthorized,
-  forbidden,
-  namespace_unavailable,
-  throttled,
-  server_error,
-  rejected,
-  bad_reply,
-  limit_exceeded,
-  coordination_unavailable,
+  unreachable,               ///< A connection could not be made, or broke.
+  timed_out,                 ///< No answer came in time.
+  tls_failed,                ///< The handshake failed, as when a certificate is not trusted.
+  credentials_unavailable,   ///< A credential's file or plugin gave nothing usable.
+  unauthorized,              ///< The server does not accept the credentials.
+  forbidden,                 ///< A permission is missing.
+  namespace_unavailable,     ///< The namespace is missing, or is being deleted.
+  throttled,                 ///< The server asks for fewer requests.
+  server_error,              ///< The server failed to handle the request.
+  rejected,                  ///< The request was refused for what it holds or asks.
+  bad_reply,                 ///< The answer could not be understood.
+  limit_exceeded,            ///< An answer is too large, or too deeply nested.
+  coordination_unavailable,  ///< The server holds no coordinated elections.
   // Routine answers from a store.
-  conflict,
-  watch_ended,
+  conflict,     ///< The record has changed since the writer saw it.
+  watch_ended,  ///< It is time to watch again.
   // Ends of a run.
-  unsupported_server,
-  leadership_lost,
-  callback_failed,
-  already_run,
-  // A store cannot watch, though it may. The recipes poll instead.
+  unsupported_server,  ///< The server's resource versions are not numbers, so they cannot be tokens.
+  leadership_lost,     ///< A term was lost under AfterLoss::end_run.
+  callback_failed,     ///< A callback threw.
+  already_run,         ///< async_run() was called a second time.
+  /// A store cannot watch, though it has the permission. The recipes poll instead.
   watch_unavailable,
 };
 
@@ -111,7 +111,7 @@ class ErrorCategory final : public std::error_category {
 
 }  // namespace detail
 
-// Categories compare by address, so every shared object must resolve this to one instance.
+/// The category of Errc. Categories compare by address, so every shared object must resolve this to one instance.
 [[gnu::visibility("default")]] inline const std::error_category& error_category() noexcept {
   // Never destroyed, since an elector may outlast the other statics.
   static const union Lasting {
@@ -121,13 +121,16 @@ class ErrorCategory final : public std::error_category {
   return lasting.category;
 }
 
+/// Lets an Errc convert to a std::error_code, and compare with one.
 inline std::error_code make_error_code(Errc code) noexcept { return {static_cast<int>(code), error_category()}; }
 
 /// A code, and in what() a diagnostic that never holds a credential.
 class [[gnu::visibility("default")]] Error : public std::runtime_error {
  public:
+  /// `diagnostic` becomes what().
   Error(Errc code, const std::string& diagnostic) : std::runtime_error{diagnostic}, code_{code} {}
 
+  /// Compares equal to an Errc.
   [[nodiscard]] std::error_code code() const noexcept { return make_error_code(code_); }
 
  private:
@@ -136,5 +139,7 @@ class [[gnu::visibility("default")]] Error : public std::runtime_error {
 
 }  // namespace leasehold
 
+/// @cond
 template <>
 struct std::is_error_code_enum<leasehold::Errc> : std::true_type {};
+/// @endcond

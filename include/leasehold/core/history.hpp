@@ -23,7 +23,7 @@ enum class Ending : std::uint8_t {
   unknown,
   /// Its holder stopped.
   released,
-  step_down,
+  step_down,  ///< Its holder was asked to make way, or withdrew.
   /// Its holder made way for a higher priority, or for the server's choice.
   priority,
   /// Its holder died, and a witness released the Lease.
@@ -32,7 +32,7 @@ enum class Ending : std::uint8_t {
   expired,
   /// Somebody changed or emptied the holder, other than by a claim or a release.
   overwritten,
-  deleted,
+  deleted,  ///< Somebody deleted the Lease.
   /// Its work was stuck, or threw.
   failed,
 };
@@ -66,10 +66,10 @@ constexpr std::string_view to_string(Ending ending) {
 struct PastTerm {
   /// Its first 63 characters.
   std::string identity{};
-  /// By the clocks of those who wrote them.
+  /// By the clock of the replica that wrote it.
   WallTime start{};
-  WallTime end{};
-  Ending ending = Ending::unknown;
+  WallTime end{};                   ///< Perhaps by another machine's clock than `start`.
+  Ending ending = Ending::unknown;  ///< As whoever wrote the line judged it.
 };
 
 /// The last few terms that the Lease records, the newest first. It is for people: anybody who may write the Lease can

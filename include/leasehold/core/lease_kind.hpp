@@ -36,13 +36,13 @@ inline constexpr const char* served_table_note = "table";
 enum class LeaseKind : std::uint8_t {
   /// It is unused, or another program's, or was written before leasehold stated kinds.
   unknown,
-  election,
+  election,  ///< It names one leader.
   /// An election that has keys which are done.
   job,
-  slot,
-  table,
-  session,
-  heartbeat,
+  slot,       ///< One slot of a semaphore.
+  table,      ///< Says who owns each shard of a group.
+  session,    ///< Keeps one member of a group of shards alive.
+  heartbeat,  ///< Says that one process is alive.
 };
 
 /// The enumerator's name.

@@ -14,26 +14,29 @@ namespace leasehold {
 
 /// The holder of one Lease in a group.
 struct Member {
-  std::string identity{};
+  std::string identity{};  ///< The holder that the Lease names.
   /// The Lease's name.
   std::string lease{};
   /// The Lease's acquireTime, by the holder's clock, if it has one.
   std::optional<core::WallTime> since{};
 
+  /// Compares every field.
   bool operator==(const Member&) const = default;
 };
 
+/// One member's coming or going.
 struct MemberChange {
+  /// What became of the member.
   enum class Kind : std::uint8_t {
-    joined,
+    joined,  ///< Its Lease got a holder, or was renewed after it had expired.
     /// Its Lease was deleted, emptied, acquired afresh, or no longer belongs to the group.
     left,
     /// Its Lease has not changed for its duration, on our clock, and the server has confirmed that.
     expired,
   };
 
-  Kind kind = Kind::joined;
-  Member member{};
+  Kind kind = Kind::joined;  ///< Whether it came or went.
+  Member member{};           ///< As it was last seen.
   /// For one that is gone: how long before that its Lease was last seen to change.
   core::Duration silence{};
 };
@@ -56,8 +59,8 @@ namespace core {
 
 /// The state of one Lease of many.
 struct Sighting {
-  std::string name{};
-  Snapshot snapshot{};
+  std::string name{};   ///< The Lease's name in its store.
+  Snapshot snapshot{};  ///< It has no record if the Lease is gone.
 };
 
 /// Every Lease that there was has been sighted. What follows is a change.

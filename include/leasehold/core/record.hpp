@@ -19,13 +19,14 @@ using Version = std::uint64_t;
 struct Spec {
   /// Empty when nobody holds it.
   std::string holder{};
-  std::optional<std::chrono::seconds> duration{};
-  std::optional<WallTime> acquire_time{};
-  std::optional<WallTime> renew_time{};
-  std::optional<std::int32_t> transitions{};
-  std::optional<std::string> strategy{};
-  std::optional<std::string> preferred_holder{};
+  std::optional<std::chrono::seconds> duration{};  ///< How long others wait for a silent holder.
+  std::optional<WallTime> acquire_time{};          ///< When the term was claimed, by the holder's clock.
+  std::optional<WallTime> renew_time{};            ///< When it was last renewed, by the holder's clock.
+  std::optional<std::int32_t> transitions{};       ///< How often the holder has changed.
+  std::optional<std::string> strategy{};           ///< How the server chooses in a coordinated election.
+  std::optional<std::string> preferred_holder{};   ///< Whom the server wants the holder to make way for.
 
+  /// Compares every field.
   bool operator==(const Spec&) const = default;
 };
 
@@ -37,22 +38,24 @@ struct Mark {
   std::chrono::seconds duration{};
   /// The acquisition that this mark belongs to.
   WallTime acquire_time{};
-  std::int32_t priority = 0;
+  std::int32_t priority = 0;  ///< A follower needs a higher one to take over.
   /// The holder answers to the API server's choice, not to successors and step-downs.
   bool coordinated = false;
   /// What the holder publishes.
   std::string value{};
 
+  /// Compares every field.
   bool operator==(const Mark&) const = default;
 };
 
 /// The replica that is to lead next.
 struct Successor {
-  std::string identity{};
-  std::int32_t priority = 0;
+  std::string identity{};     ///< The other followers hold back briefly for it.
+  std::int32_t priority = 0;  ///< The holder yields if this is above its own.
   /// That of the elector which named itself, or 0 if another named it.
   std::uint64_t instance = 0;
 
+  /// Compares every field.
   bool operator==(const Successor&) const = default;
 };
 
@@ -61,10 +64,10 @@ struct Record {
   /// Changes when the Lease is deleted and created again. With `version`, the precondition of a write; a record with
   /// neither is written only if the Lease is missing.
   std::string uid{};
-  Version version = 0;
-  Spec spec{};
-  std::optional<Mark> mark{};
-  std::optional<Successor> successor{};
+  Version version = 0;                   ///< Set by the store, at each write.
+  Spec spec{};                           ///< The part that client-go reads too.
+  std::optional<Mark> mark{};            ///< It may be an earlier holder's: see has_live_mark().
+  std::optional<Successor> successor{};  ///< A claim clears it.
   /// The acquireTime of the term that is asked to end.
   std::optional<WallTime> step_down{};
   /// The holder is not just empty but absent, which any write mends.
@@ -76,6 +79,7 @@ struct Record {
   /// The program that set the holder or its times, if the store tells and that is not leasehold. It is never written.
   std::string writer{};
 
+  /// Compares every field.
   bool operator==(const Record&) const = default;
 };
 
@@ -86,17 +90,18 @@ inline bool has_live_mark(const Record& record) {
 
 /// A replica's LeaseCandidate as the election sees it.
 struct CandidateRecord {
-  std::string uid{};
-  Version version = 0;
+  std::string uid{};    ///< As Record::uid.
+  Version version = 0;  ///< As Record::version.
   /// Written by the server, to ask whether the candidate is alive.
   std::optional<WallTime> ping_time{};
-  std::optional<WallTime> renew_time{};
+  std::optional<WallTime> renew_time{};  ///< When the candidate last said that it is alive.
   /// Its versions and strategy are not this replica's, which any write mends.
   bool outdated = false;
-  std::string rest{};
+  std::string rest{};  ///< As Record::rest.
   /// Among equals the server prefers the oldest, to the second, and among those it chooses at random each time.
   bool ranked_by_age = false;
 
+  /// Compares every field.
   bool operator==(const CandidateRecord&) const = default;
 };
 
@@ -113,7 +118,7 @@ struct BasicSnapshot {
 
 /// A request that told nothing about its object.
 struct Failure {
-  Errc code = Errc::unreachable;
+  Errc code = Errc::unreachable;  ///< What kind of failure it was.
   /// The cause and the cure.
   std::string diagnostic{};
   /// How long the server asked to be left alone.
@@ -122,12 +127,13 @@ struct Failure {
   bool maybe_applied = true;
 };
 
+/// A store's answer to one request, or one event of a watch.
 template <class Object>
 using BasicReply = std::variant<BasicSnapshot<Object>, Failure>;
 
-using Snapshot = BasicSnapshot<Record>;
-using Reply = BasicReply<Record>;
-using CandidateSnapshot = BasicSnapshot<CandidateRecord>;
-using CandidateReply = BasicReply<CandidateRecord>;
+using Snapshot = BasicSnapshot<Record>;                    ///< The state of a Lease.
+using Reply = BasicReply<Record>;                          ///< What a Lock answers.
+using CandidateSnapshot = BasicSnapshot<CandidateRecord>;  ///< The state of a LeaseCandidate.
+using CandidateReply = BasicReply<CandidateRecord>;        ///< What a CandidateStore answers.
 
 }  // namespace leasehold::core

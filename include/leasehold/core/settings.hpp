@@ -29,14 +29,17 @@ struct Timings {
 };
 
 /// What an elector does when it loses a term that it did not give up.
-enum class AfterLoss : std::uint8_t { campaign_again, end_run };
+enum class AfterLoss : std::uint8_t {
+  campaign_again,  ///< Follows, and may lead again.
+  end_run          ///< Ends the run with Errc::leadership_lost.
+};
 
 /// The enumerator's name.
 constexpr std::string_view to_string(AfterLoss value) { return detail::name_among(value, "campaign_again", "end_run"); }
 
 /// What a candidate does while the API server holds no coordinated election.
 enum class WithoutCoordination : std::uint8_t {
-  wait,
+  wait,  ///< Does not lead until the server chooses it.
   /// Campaigns as an ordinary replica meanwhile.
   fall_back,
 };
@@ -46,21 +49,24 @@ constexpr std::string_view to_string(WithoutCoordination value) {
   return detail::name_among(value, "wait", "fall_back");
 }
 
+/// How long a stop waits for guards, unless the options say otherwise.
 inline constexpr std::chrono::seconds default_drain_timeout{20};
 
 namespace core {
 
+/// What an Election is made from.
 struct Settings {
   /// The name written as holder: 1 to 253 bytes of printable ASCII.
   std::string identity{};
-  Timings timings{};
+  Timings timings{};  ///< Replicas of one election may differ in these.
   /// How long a stop waits for work in flight before it ends the term and leaves the Lease to expire.
   std::chrono::nanoseconds drain_timeout = default_drain_timeout;
-  AfterLoss after_loss = AfterLoss::campaign_again;
+  AfterLoss after_loss = AfterLoss::campaign_again;  ///< Whether a lost term ends the run.
   /// 0 or more. A holder yields to a strictly higher one.
   std::int32_t priority = 0;
   /// Stand as a LeaseCandidate, and let the API server choose.
   bool coordinated = false;
+  /// Counts only if `coordinated` is set.
   WithoutCoordination without_coordination = WithoutCoordination::wait;
   /// Feeds the jitter and the instance mark. No two elections may share one: draw it from the system's entropy.
   std::uint64_t seed = 0;
@@ -75,10 +81,12 @@ struct Settings {
   std::map<std::string, std::string> notes{{"kind", "election"}};
 };
 
+/// The most that lease_duration and drain_timeout may be.
 inline constexpr std::chrono::hours longest_wait{24};
 
 // These throw Error with Errc::invalid_options for what an election cannot run on.
 
+/// Requires 1 to 253 printable ASCII characters.
 inline void validate_identity(std::string_view identity) {
   constexpr std::size_t longest = 253;
   if (identity.empty() || identity.size() > longest || !leasehold::detail::is_printable(identity)) {
@@ -87,6 +95,7 @@ inline void validate_identity(std::string_view identity) {
   }
 }
 
+/// Requires at most 1024 printable ASCII characters.
 inline void validate_value(std::string_view value) {
   constexpr std::size_t longest = 1024;
   if (value.size() > longest || !leasehold::detail::is_printable(value)) {
@@ -96,6 +105,7 @@ inline void validate_value(std::string_view value) {
   }
 }
 
+/// Requires 0 or more.
 inline void validate_priority(std::int32_t priority) {
   if (priority < 0) {
     throw Error{Errc::invalid_options,
@@ -104,6 +114,7 @@ inline void validate_priority(std::int32_t priority) {
   }
 }
 
+/// Requires the order and the limits that Timings states.
 inline void validate(const Timings& timings) {
   const auto require = [](bool holds, const std::string& diagnostic) {
     if (!holds) {
@@ -126,6 +137,7 @@ inline void validate(const Timings& timings) {
   require(timings.lease_duration <= longest_wait, lease + " is over the limit of 24h. Lower it; the default is 15s.");
 }
 
+/// Makes all the checks above, and requires a drain_timeout above zero and at most longest_wait.
 inline void validate(const Settings& settings) {
   validate_identity(settings.identity);
   validate_priority(settings.priority);

@@ -22,6 +22,7 @@ enum class Cause : std::uint8_t {
   application,  ///< The application's work did not drain, stopped making progress, or threw.
 };
 
+/// The enumerator's name.
 constexpr std::string_view to_string(Cause cause) {
   switch (cause) {
     case Cause::stalled: return "stalled";
@@ -40,12 +41,13 @@ constexpr std::string_view to_string(Cause cause) {
 
 /// Why a term ended.
 struct TermEnd {
-  StopReason reason = StopReason::released;
-  Cause cause = Cause::stopped;
+  StopReason reason = StopReason::released;  ///< What on_stopped_leading is told.
+  Cause cause = Cause::stopped;              ///< Judged from what was known when the term ended.
   /// For people: the evidence, and what to do.
   std::string detail{};
 };
 
+/// One line: `reason (cause): detail`.
 inline std::string to_string(const TermEnd& end) {
   return std::string{to_string(end.reason)} + " (" + std::string{to_string(end.cause)} + "): " + end.detail;
 }

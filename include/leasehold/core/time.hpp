@@ -4,6 +4,7 @@
 
 namespace leasehold::core {
 
+/// A length of time, in all of the core's decisions.
 using Duration = std::chrono::nanoseconds;
 
 /// Names the driver's elapsed-time clock, which never steps and keeps counting through a suspend.
@@ -15,13 +16,13 @@ using Instant = std::chrono::time_point<ElapsedClock, Duration>;
 /// A time of day as a Lease holds it. It is written for other readers and never decides anything.
 using WallTime = std::chrono::sys_time<std::chrono::microseconds>;
 
-inline constexpr Instant long_ago = Instant::min();
-inline constexpr Instant never = Instant::max();
+inline constexpr Instant long_ago = Instant::min();  ///< Before every moment, so already due.
+inline constexpr Instant never = Instant::max();     ///< After every moment, so never due.
 
 /// Both clocks, read just before an input is handed to a state machine.
 struct Now {
-  Instant elapsed{};
-  WallTime wall{};
+  Instant elapsed{};  ///< Decides what is due.
+  WallTime wall{};    ///< Goes into the records that are written.
 };
 
 }  // namespace leasehold::core

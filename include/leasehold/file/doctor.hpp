@@ -7,8 +7,10 @@
 #include <filesystem>
 #include <functional>
 
+/// Checks for the store that file_store() makes.
 namespace leasehold::file {
 
+/// What diagnose() judges a directory by.
 struct DiagnosisOptions {
   /// For each request.
   std::chrono::nanoseconds timeout = std::chrono::seconds{10};

@@ -16,20 +16,28 @@ namespace leasehold {
 
 /// A program that prints credentials, as a kubeconfig's `exec` describes it.
 struct ExecPlugin {
-  enum class ApiVersion : std::uint8_t { v1, v1beta1 };
+  /// A version of client.authentication.k8s.io.
+  enum class ApiVersion : std::uint8_t {
+    v1,      ///< The stable one.
+    v1beta1  ///< For older plugins.
+  };
   /// Whether it is given the terminal's standard input.
-  enum class Interactive : std::uint8_t { never, if_available, always };
+  enum class Interactive : std::uint8_t {
+    never,         ///< It gets no input.
+    if_available,  ///< It does if there is a terminal.
+    always         ///< It does, and is not run without a terminal.
+  };
 
-  ApiVersion api_version = ApiVersion::v1;
+  ApiVersion api_version = ApiVersion::v1;  ///< The one that the program speaks.
   /// A path, or a name to look up in PATH. No shell is involved.
   std::string command{};
-  std::vector<std::string> arguments{};
+  std::vector<std::string> arguments{};  ///< Passed as they are, after the command.
   /// Added to this process's environment.
   std::vector<std::pair<std::string, std::string>> environment{};
   /// Shown if the command is not found.
   std::string install_hint{};
-  Interactive interactive = Interactive::never;
-  bool provide_cluster_info = false;
+  Interactive interactive = Interactive::never;  ///< For a program that may prompt.
+  bool provide_cluster_info = false;             ///< Describe the cluster to it in KUBERNETES_EXEC_INFO.
   /// JSON that is passed as `spec.cluster.config`, or empty.
   std::string cluster_config{};
   /// It is killed after this long.
@@ -38,10 +46,10 @@ struct ExecPlugin {
 
 /// Whom to act as. The other fields need `user`.
 struct Impersonation {
-  std::string user{};
-  std::string uid{};
-  std::vector<std::string> groups{};
-  std::map<std::string, std::vector<std::string>> extra{};
+  std::string user{};                                       ///< If empty, nobody is impersonated.
+  std::string uid{};                                        ///< Sent as Impersonate-Uid.
+  std::vector<std::string> groups{};                        ///< Each is sent as Impersonate-Group.
+  std::map<std::string, std::vector<std::string>> extra{};  ///< Sent as Impersonate-Extra-KEY.
 };
 
 /// How to reach a cluster. Get one from load_config(), or fill one in. A Client checks it.
@@ -60,16 +68,16 @@ struct Config {
   /// Lets anybody on the path pose as the server. It earns a warning.
   bool insecure_skip_tls_verify = false;
 
-  std::string token{};
+  std::string token{};  ///< A bearer token.
   /// Read again as it rotates. It wins over `token`, which covers for it while it is unreadable.
   std::filesystem::path token_file{};
-  PemSource client_certificate{};
-  PemSource client_key{};
-  std::string username{};
-  std::string password{};
+  PemSource client_certificate{};  ///< For mutual TLS, with `client_key`.
+  PemSource client_key{};          ///< The private key of `client_certificate`.
+  std::string username{};          ///< For HTTP basic authentication.
+  std::string password{};          ///< Goes with `username`.
   /// Run only if no other credential is set.
   std::optional<ExecPlugin> exec{};
-  Impersonation impersonate{};
+  Impersonation impersonate{};  ///< Needs the permission to impersonate.
 
   /// Where these settings came from, for messages.
   std::string origin = "the configuration";
@@ -77,9 +85,9 @@ struct Config {
 
 /// What kubectl takes as flags. Each may be left empty.
 struct ConfigSource {
-  std::filesystem::path kubeconfig{};
-  std::string context{};
-  std::string namespace_name{};
+  std::filesystem::path kubeconfig{};  ///< Read in place of KUBECONFIG and ~/.kube/config.
+  std::string context{};               ///< Used in place of the current context.
+  std::string namespace_name{};        ///< Wins over the context's or the pod's.
   /// Where a pod's service account is mounted.
   std::filesystem::path service_account_directory = "/var/run/secrets/kubernetes.io/serviceaccount";
 };

@@ -10,6 +10,7 @@
 
 namespace leasehold {
 
+/// What diagnose() checks a cluster for.
 struct DiagnosisOptions {
   /// The Lease to check the permissions for. If empty, they must cover the whole namespace.
   std::string lease_name{};
@@ -19,7 +20,7 @@ struct DiagnosisOptions {
   std::chrono::nanoseconds timeout = std::chrono::seconds{10};
   /// What the round trips are judged by.
   Timings timings{};
-  Recipe recipe = Recipe::election;
+  Recipe recipe = Recipe::election;  ///< Whose permissions must be there.
 };
 
 /// Checks the configuration, the connection, TLS, who we are, the API versions, each permission and the namespace,

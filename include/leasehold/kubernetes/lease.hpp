@@ -11,6 +11,7 @@
 
 namespace leasehold {
 
+/// Where a Lease on Kubernetes is, and what is written beside the election.
 struct LeaseOptions {
   /// If empty, the Config's.
   std::string namespace_name{};
@@ -26,6 +27,7 @@ struct LeaseOptions {
   /// delay a renewal or a release. One that does not get through is sent again while the elector runs.
   bool record_events = false;
 
+  /// Compares every field.
   bool operator==(const LeaseOptions&) const = default;
 };
 

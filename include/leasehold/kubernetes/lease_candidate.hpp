@@ -17,7 +17,7 @@ struct LeaseCandidate {
 
   /// The replica's identity: up to 253 of A-Z, a-z, 0-9, '-', '_' and '.'.
   std::string name{};
-  std::string lease_name{};
+  std::string lease_name{};  ///< The Lease that it stands for.
   /// A strict semantic version, such as "1.2.0".
   std::string binary_version{};
   /// The version that the binary behaves as: no later than `binary_version`, which is its default.
@@ -29,6 +29,7 @@ struct LeaseCandidate {
   /// When the candidate last said that it is.
   std::optional<core::WallTime> renew_time{};
 
+  /// Compares every field.
   bool operator==(const LeaseCandidate&) const = default;
 };
 

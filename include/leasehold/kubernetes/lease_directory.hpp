@@ -31,6 +31,7 @@ struct LeaseSelector {
 /// The Leases that a selector matches. It needs `list` and `watch`, and `delete` for erase().
 class LEASEHOLD_API LeaseDirectory final : public Directory {
  public:
+  /// Takes the answer to list_candidates().
   using CandidatesHandler = std::function<void(std::variant<std::vector<LeaseCandidate>, core::Failure>)>;
 
   /// Sends nothing. Throws Error with Errc::invalid_name or Errc::invalid_options.

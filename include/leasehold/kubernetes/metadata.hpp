@@ -14,19 +14,21 @@ struct OwnerReference {
   std::string api_version{};
   /// Such as "Pod".
   std::string kind{};
-  std::string name{};
-  std::string uid{};
+  std::string name{};  ///< The owner's `metadata.name`.
+  std::string uid{};   ///< The owner's `metadata.uid`, which must be that of the live object.
 
+  /// Compares every field.
   bool operator==(const OwnerReference&) const = default;
 };
 
 /// What to put on a Lease beside its spec.
 struct Metadata {
-  std::map<std::string, std::string> labels{};
+  std::map<std::string, std::string> labels{};  ///< What a selector can find the Lease by.
   /// Keys under `leasehold/` are reserved.
   std::map<std::string, std::string> annotations{};
-  std::vector<OwnerReference> owners{};
+  std::vector<OwnerReference> owners{};  ///< They should outlive every replica.
 
+  /// Compares every field.
   bool operator==(const Metadata&) const = default;
 };
 

@@ -11,15 +11,16 @@
 
 namespace leasehold::nomad {
 
+/// What diagnose() checks Nomad for.
 struct DiagnosisOptions {
   /// The Lease to check the permissions for. If empty, they must cover the whole prefix.
   std::string lease_name{};
-  VariableOptions variable{};
+  VariableOptions variable{};  ///< As the replicas have it.
   /// For each request.
   std::chrono::nanoseconds timeout = std::chrono::seconds{10};
   /// What the round trips are judged by.
   Timings timings{};
-  Recipe recipe = Recipe::election;
+  Recipe recipe = Recipe::election;  ///< Whose permissions must be there.
 };
 
 /// Checks the configuration, the connection, the servers' leader, both permissions and the namespace, up to the first

@@ -8,6 +8,7 @@
 
 namespace leasehold::nomad {
 
+/// Where in a namespace the Leases are kept.
 struct VariableOptions {
   /// What the Variable's path has before the name. A dot in the name becomes `~`, since a path allows none.
   std::string prefix = "leasehold/";

@@ -10,6 +10,7 @@ namespace leasehold::testing {
 /// Virtual time, which moves only when told to. Safe from any thread.
 class LEASEHOLD_API ManualClock final : public Clock {
  public:
+  /// Starts with no alarm set.
   ManualClock();
 
   [[nodiscard]] core::Instant elapsed() const noexcept override;

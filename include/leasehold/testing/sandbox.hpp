@@ -11,6 +11,7 @@
 #include <memory>
 #include <string>
 
+/// For your own tests: a cluster in memory, on a clock that the test moves.
 namespace leasehold::testing {
 
 class MemoryStore;
@@ -22,9 +23,11 @@ class MemoryStore;
 /// and call it from no callback of an Elector's.
 class LEASEHOLD_API Sandbox {
  public:
+  /// Starts its thread, with no Lease yet.
   Sandbox();
   Sandbox(const Sandbox&) = delete;
   Sandbox& operator=(const Sandbox&) = delete;
+  /// Ends its rivals and its thread. Destroy your own recipes first.
   ~Sandbox();
 
   /// For a BackgroundElector or a BackgroundObserver. `replica` is what partition() knows it by.
