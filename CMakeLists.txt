@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(leasehold VERSION 0.2.0 DESCRIPTION "Leader election on Kubernetes, Nomad and local files" LANGUAGES CXX)
+project(leasehold VERSION 0.3.0 DESCRIPTION "Leader election on Kubernetes, Nomad and local files" LANGUAGES CXX)
 
 option(LEASEHOLD_KUBECONFIG "Read kubeconfig files, which needs yaml-cpp" ON)
 option(LEASEHOLD_NOMAD "Build the back end for HashiCorp Nomad" ON)

@@ -61,9 +61,9 @@ void serve(const std::string& port) {
   const leasehold::BackgroundShards shards{
       leasehold::kubernetes_store(),
       "orders",
-      {.count = 256, .value = port},
       {.on_started = [&](leasehold::Shard shard, const leasehold::Term&) { counts.open(shard); },
-       .on_stopped = [&](leasehold::Shard shard, leasehold::StopReason) { counts.close(shard); }}};
+       .on_stopped = [&](leasehold::Shard shard, leasehold::StopReason) { counts.close(shard); }},
+      {.count = 256, .value = port}};
   server.serve_until_signalled([&](const std::string& request) { return answer(shards, counts, request); });
 }
 

@@ -1,6 +1,6 @@
 # Puts leasehold into an image of your own, for `leasehold run`. The command is static, so any base will do.
 # With the leasehold image loaded (see docs/install.md): docker build -t billing:1.0.0 examples/deploy
-FROM leasehold:0.2.0 AS leasehold
+FROM leasehold:0.3.0 AS leasehold
 
 FROM debian:12-slim
 # curl is for the leader-service overlay alone.

@@ -3,6 +3,7 @@
 #include <leasehold/detail/export.hpp>
 #include <leasehold/lock_source.hpp>
 #include <leasehold/options.hpp>
+#include <leasehold/run_control.hpp>
 #include <leasehold/status.hpp>
 
 #include <chrono>
@@ -17,7 +18,7 @@ class Background;
 }
 
 /// An Observer with threads of its own, for a program that has no Asio. Its threads are as a BackgroundElector's.
-class LEASEHOLD_API BackgroundObserver {
+class LEASEHOLD_API BackgroundObserver : public RunControl {
  public:
   /// Called when the leader, or the value that it publishes, changes. It may block. If it throws, that is logged
   /// and the observer stops.
@@ -25,13 +26,9 @@ class LEASEHOLD_API BackgroundObserver {
 
   /// Starts to follow the Lease. Throws Error for bad settings.
   explicit BackgroundObserver(const LockSource& lease, Callback on_change = {}, const ObserverOptions& options = {});
-  BackgroundObserver(const BackgroundObserver&) = delete;
-  BackgroundObserver& operator=(const BackgroundObserver&) = delete;
 
   /// Stops, and waits for a callback that is running on another thread.
   ~BackgroundObserver();
-
-  // These are safe from any thread.
 
   /// Nobody, until the first answer and after a failure.
   [[nodiscard]] Leader leader() const;
@@ -39,10 +36,9 @@ class LEASEHOLD_API BackgroundObserver {
   /// Blocks until somebody is known to lead. Returns nobody after `timeout` of real time, or a failure.
   [[nodiscard]] Leader wait_for_leader(std::chrono::nanoseconds timeout) const;
 
-  /// Why it has stopped following, or empty.
-  [[nodiscard]] std::string diagnostic() const;
-
  private:
+  explicit BackgroundObserver(std::shared_ptr<detail::Background> background);
+
   std::shared_ptr<detail::Background> background_;
 };
 

@@ -26,7 +26,7 @@ std::string program_in(const char* variable) {
 
 }  // namespace
 
-std::string first_release() { return program_in("LEASEHOLD_0_1_0"); }
+std::string last_release() { return program_in("LEASEHOLD_0_2_0"); }
 
 std::string static_command() { return program_in("LEASEHOLD_STATIC_COMMAND"); }
 

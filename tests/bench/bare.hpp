@@ -44,8 +44,8 @@ struct Tenant {
   }
 };
 
-/// The commands of release 0.1.0 and of the static build, which ./dev bench makes and names in the environment.
-std::string first_release();
+/// The commands of release 0.2.0 and of the static build, which ./dev bench makes and names in the environment.
+std::string last_release();
 std::string static_command();
 
 /// When each event of this kind was printed.

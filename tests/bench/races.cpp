@@ -224,7 +224,7 @@ void race_releases() {
   int leases = 0;
   // In turns, since a server slows down and speeds up.
   for (int turn = 0; turn < 4; ++turn) {
-    for (const std::string& program : {first_release(), std::string{LEASEHOLD_COMMAND}}) {
+    for (const std::string& program : {last_release(), std::string{LEASEHOLD_COMMAND}}) {
       const auto racer = [&](const std::string& name, const Words& flags) {
         return leasehold_racer(tenant.command("elect", program) + flags + Words{"--name=" + name});
       };
@@ -234,11 +234,11 @@ void race_releases() {
                         std::back_inserter(crashes[program]));
     }
   }
-  heading_beside_first_release("Hand-over on Kubernetes, beside 0.1.0");
-  row_beside_first_release("stop to next leader", median(stops[first_release()]), median(stops[LEASEHOLD_COMMAND]),
-                           "ms", 1);
-  row_beside_first_release("crash: past expiry", median(crashes[first_release()]), median(crashes[LEASEHOLD_COMMAND]),
-                           "ms", 1);
+  heading_beside_last_release("Hand-over on Kubernetes, beside 0.2.0");
+  row_beside_last_release("stop to next leader", median(stops[last_release()]), median(stops[LEASEHOLD_COMMAND]), "ms",
+                          1);
+  row_beside_last_release("crash: past expiry", median(crashes[last_release()]), median(crashes[LEASEHOLD_COMMAND]),
+                          "ms", 1);
 }
 
 void race_on_files() {

@@ -1,4 +1,4 @@
-// What one elector costs, beside release 0.1.0. The two take turns or run together, so that both meet the same machine.
+// What one elector costs, beside release 0.2.0. The two take turns or run together, so that both meet the same machine.
 
 #include "bare.hpp"
 #include "parts.hpp"
@@ -15,7 +15,7 @@ namespace {
 using test::operator+;
 
 void measure_start(const Tenant& tenant) {
-  std::map<std::string, Samples> starts{{first_release(), {}}, {LEASEHOLD_COMMAND, {}}, {static_command(), {}}};
+  std::map<std::string, Samples> starts{{last_release(), {}}, {LEASEHOLD_COMMAND, {}}, {static_command(), {}}};
   for (int round = 0; round < 30; ++round) {
     for (auto& [program, samples] : starts) {
       const auto began = Clock::now();
@@ -25,9 +25,9 @@ void measure_start(const Tenant& tenant) {
       process.stop(SIGTERM);
     }
   }
-  const double before = median(starts[first_release()]);
-  row_beside_first_release("start to leading, the static command", before, median(starts[static_command()]), "ms", 0.6);
-  row_beside_first_release("start to leading, on shared libraries", before, median(starts[LEASEHOLD_COMMAND]), "ms");
+  const double before = median(starts[last_release()]);
+  row_beside_last_release("start to leading, the static command", before, median(starts[static_command()]), "ms", 0.6);
+  row_beside_last_release("start to leading, on shared libraries", before, median(starts[LEASEHOLD_COMMAND]), "ms");
 }
 
 constexpr auto renewal_period = 20ms;
@@ -70,7 +70,7 @@ void measure_renewal(const Tenant& tenant) {
   auto version = bare.put("bare", "", "a");
   std::map<std::string, Samples> costs;
   for (int round = 0; round < 3; ++round) {
-    costs["old"].push_back(cost_of_renewal(tenant, first_release()));
+    costs["old"].push_back(cost_of_renewal(tenant, last_release()));
     costs["new"].push_back(cost_of_renewal(tenant, LEASEHOLD_COMMAND));
     costs["put"].push_back(cost_of_bare([&] { version = bare.put("bare", version, "a"); }));
     auto watcher = tenant.bare();
@@ -83,7 +83,7 @@ void measure_renewal(const Tenant& tenant) {
     }));
   }
   const auto times_bare = [&](const char* what) { return median(costs[what]) / median(costs["put"]); };
-  row_beside_first_release("CPU per renewal, with its watch event", median(costs["old"]), median(costs["new"]), "µs");
+  row_beside_last_release("CPU per renewal, with its watch event", median(costs["old"]), median(costs["new"]), "µs");
   row({"the same, in bare PUTs of " + figure(median(costs["put"])) + " µs", figure(times_bare("old")),
        figure(times_bare("new")), "", "1.5: " + verdict(times_bare("new") <= 1.5)});
   row({"a bare PUT and its watch event, in bare PUTs", "", figure(times_bare("put and event")), "", ""});
@@ -118,7 +118,7 @@ class ReadmeProgram {
 };
 
 void measure_readme_program() {
-  const auto old_build = std::filesystem::path{first_release()}.parent_path();
+  const auto old_build = std::filesystem::path{last_release()}.parent_path();
   ReadmeProgram before{old_build.parent_path(), old_build};
   ReadmeProgram after{LEASEHOLD_SOURCE, LEASEHOLD_BUILD};
   for (int round = 0; round < 3; ++round) {
@@ -129,9 +129,8 @@ void measure_readme_program() {
   const auto kibibytes_of = [](const std::string& file) {
     return static_cast<double>(std::filesystem::file_size(file)) / 1024;
   };
-  row_beside_first_release("the README's program: compile time", before.compile_time(), after.compile_time(), "ms",
-                           1.1);
-  row_beside_first_release("its size, stripped", kibibytes_of(programs[0]), kibibytes_of(programs[1]), "KiB", 1.1);
+  row_beside_last_release("the README's program: compile time", before.compile_time(), after.compile_time(), "ms", 1.1);
+  row_beside_last_release("its size, stripped", kibibytes_of(programs[0]), kibibytes_of(programs[1]), "KiB", 1.1);
 
   const std::array<Tenant, 2> tenants;
   const test::Process old_process{{programs[0]}, {"KUBECONFIG=" + tenants[0].kubeconfig}};
@@ -142,19 +141,19 @@ void measure_readme_program() {
   const double new_wakes = wakes_of(new_process);
   constexpr int renewals = 10;
   std::this_thread::sleep_for(renewals * 2s);
-  row_beside_first_release("its peak resident memory", status_of(old_process, "VmHWM") / 1024,
-                           status_of(new_process, "VmHWM") / 1024, "MiB", 1.1);
-  row_beside_first_release("of which private", status_of(old_process, "RssAnon") / 1024,
-                           status_of(new_process, "RssAnon") / 1024, "MiB");
-  row_beside_first_release("its wake-ups per renewal", (wakes_of(old_process) - old_wakes) / renewals,
-                           (wakes_of(new_process) - new_wakes) / renewals, "");
+  row_beside_last_release("its peak resident memory", status_of(old_process, "VmHWM") / 1024,
+                          status_of(new_process, "VmHWM") / 1024, "MiB", 1.1);
+  row_beside_last_release("of which private", status_of(old_process, "RssAnon") / 1024,
+                          status_of(new_process, "RssAnon") / 1024, "MiB");
+  row_beside_last_release("its wake-ups per renewal", (wakes_of(old_process) - old_wakes) / renewals,
+                          (wakes_of(new_process) - new_wakes) / renewals, "");
 }
 
 }  // namespace
 
 void measure_releases() {
   const Tenant tenant;
-  heading_beside_first_release("One elector");
+  heading_beside_last_release("One elector");
   measure_start(tenant);
   measure_renewal(tenant);
   measure_readme_program();

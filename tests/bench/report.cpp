@@ -41,12 +41,12 @@ void heading(const std::string& title, const std::vector<std::string>& columns) 
 
 std::string verdict(bool met) { return met ? "met" : "MISSED"; }
 
-void heading_beside_first_release(const std::string& title) {
-  heading(title, {"measure", "0.1.0", "this build", "ratio", "aim"});
+void heading_beside_last_release(const std::string& title) {
+  heading(title, {"measure", "0.2.0", "this build", "ratio", "aim"});
 }
 
-void row_beside_first_release(const std::string& measure, double old_value, double new_value, const std::string& unit,
-                              double aim) {
+void row_beside_last_release(const std::string& measure, double old_value, double new_value, const std::string& unit,
+                             double aim) {
   const double ratio = new_value / old_value;
   row({measure, figure(old_value) + " " + unit, figure(new_value) + " " + unit, figure(ratio),
        aim > 0 ? figure(aim) + ": " + verdict(ratio <= aim) : ""});

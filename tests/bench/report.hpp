@@ -27,10 +27,10 @@ void row(const std::vector<std::string>& cells);
 void heading(const std::string& title, const std::vector<std::string>& columns);
 std::string verdict(bool met);
 
-/// For the tables that compare this build with release 0.1.0. With an `aim`, that is the highest ratio that meets it.
-void heading_beside_first_release(const std::string& title);
-void row_beside_first_release(const std::string& measure, double old_value, double new_value, const std::string& unit,
-                              double aim = 0);
+/// For the tables that compare this build with release 0.2.0. With an `aim`, that is the highest ratio that meets it.
+void heading_beside_last_release(const std::string& title);
+void row_beside_last_release(const std::string& measure, double old_value, double new_value, const std::string& unit,
+                             double aim = 0);
 
 /// Throws `otherwise` unless `condition` comes to hold. It looks seldom, so as not to disturb what is measured.
 void await(const std::function<bool()>& condition, const std::string& otherwise, std::chrono::seconds limit = 120s);

@@ -82,24 +82,24 @@ Holding median_by_cpu(std::vector<Holding> runs) {
 }
 
 void compare_holding() {
-  start_holding(first_release(), 500);  // A server that has just started is slower.
+  start_holding(last_release(), 500);  // A server that has just started is slower.
   std::map<std::pair<std::string, std::size_t>, std::vector<Holding>> runs;
   for (int turn = 0; turn < 3; ++turn) {
     for (const std::size_t leases : {2'500U, 10'000U}) {
-      for (const std::string& program : {first_release(), std::string{LEASEHOLD_COMMAND}}) {
+      for (const std::string& program : {last_release(), std::string{LEASEHOLD_COMMAND}}) {
         runs[{program, leases}].push_back(start_holding(program, leases));
       }
     }
   }
-  const auto old_few = median_by_cpu(runs[{first_release(), 2'500}]);
+  const auto old_few = median_by_cpu(runs[{last_release(), 2'500}]);
   const auto new_few = median_by_cpu(runs[{LEASEHOLD_COMMAND, 2'500}]);
-  const auto old_many = median_by_cpu(runs[{first_release(), 10'000}]);
+  const auto old_many = median_by_cpu(runs[{last_release(), 10'000}]);
   const auto new_many = median_by_cpu(runs[{LEASEHOLD_COMMAND, 10'000}]);
-  heading_beside_first_release("From the start to holding many Leases");
+  heading_beside_last_release("From the start to holding many Leases");
   const auto rows = [](const std::string& leases, const Holding& before, const Holding& after) {
-    row_beside_first_release(leases + ": time", before.time, after.time, "ms");
-    row_beside_first_release(leases + ": CPU", before.cpu, after.cpu, "ms");
-    row_beside_first_release(leases + ": peak resident memory", before.mebibytes, after.mebibytes, "MiB");
+    row_beside_last_release(leases + ": time", before.time, after.time, "ms");
+    row_beside_last_release(leases + ": CPU", before.cpu, after.cpu, "ms");
+    row_beside_last_release(leases + ": peak resident memory", before.mebibytes, after.mebibytes, "MiB");
   };
   rows("2,500", old_few, new_few);
   rows("10,000", old_many, new_many);

@@ -65,7 +65,7 @@ TEST_CASE("equal candidates that start together keep one term", "[coordinated][t
   if (!use_server(electing)) {
     return;
   }
-  // The server sees a tie anew at each renewal, and 0.1.0 lost a term to one every second.
+  // The server sees a tie anew at each renewal.
   const auto seconds =
       leasehold::detail::parse_integer<int>(leasehold::detail::environment("TIE_SECONDS")).value_or(10);
   Contest contest;

@@ -1,8 +1,10 @@
-// Release 0.1.0 and this build as replicas of one Lease. ./dev test builds the former, and names it in LEASEHOLD_0_1_0.
+// Release 0.2.0 and this build as replicas of one Lease. ./dev test builds the former, and names it in LEASEHOLD_0_2_0.
 
 #include "catch.hpp"
 #include "contest.hpp"
+#include "file_contest.hpp"
 #include "nomad_cluster.hpp"
+#include "shard_processes.hpp"
 #include "support/strings.hpp"
 
 #include <csignal>
@@ -59,17 +61,43 @@ void check_mixed_releases(Arena& contest, const LeaseAddress& lease, const std::
   }
 }
 
-TEST_CASE("0.1.0 and this build share a Lease through stops, kills, priorities and a step-down", "[mixed-releases]") {
+/// The two commands, in either order.
+std::pair<std::string, std::string> releases(bool old_first) {
   require_programs({"etcd", "kube-apiserver", "nomad"});
-  std::string one = leasehold::detail::environment("LEASEHOLD_0_1_0");
-  if (one.empty()) {
-    skip_all("LEASEHOLD_0_1_0 does not name the command of that release");
+  const std::string old = leasehold::detail::environment("LEASEHOLD_0_2_0");
+  if (old.empty()) {
+    skip_all("LEASEHOLD_0_2_0 does not name the command of that release");
   }
-  REQUIRE_THAT(must_run({one, "--version"}), contains("0.1.0"));
-  std::string other = LEASEHOLD_COMMAND;
-  if (GENERATE(false, true)) {
-    std::swap(one, other);
-  }
+  REQUIRE_THAT(must_run({old, "--version"}), contains("0.2.0"));
+  return {old_first ? old : LEASEHOLD_COMMAND, old_first ? LEASEHOLD_COMMAND : old};
+}
+
+TEST_CASE("0.2.0 and this build share a group of shards, and the keys of a job", "[mixed-releases]") {
+  const auto [one, other] = releases(GENERATE(false, true));
+  CAPTURE(one);
+  const FileContest contest;
+  ShardProcesses group{100, Words{"--name=g", "--lease-duration=4s", "--renew-deadline=3s", "--retry-period=500ms",
+                                  "--rebalance-after=0"} +
+                                contest.store_flags()};
+  auto& stopped = group.join({}, one);
+  REQUIRE(eventually([&] { return group.is_spread_over(1); }));
+  group.join({}, other);
+  auto& killed = group.join({}, one);
+  REQUIRE(eventually([&] { return group.is_spread_over(3); }));
+  CHECK(stopped.process.stop(SIGTERM) == 0);
+  REQUIRE(eventually([&] { return group.is_spread_over(2); }));
+  killed.freeze(SIGKILL);
+  REQUIRE(eventually([&] { return group.is_spread_over(1); }));
+  CHECK(group.violations() == 0);
+
+  const Words job =
+      Words{"run", "--name=job", "--once-per=v1, 100%"} + contest.store_flags() + Words{"--", "echo", "ran"};
+  CHECK(must_run(Words{one} + job) == "ran\n");
+  CHECK(must_run(Words{other} + job).empty());
+}
+
+TEST_CASE("0.2.0 and this build share a Lease through stops, kills, priorities and a step-down", "[mixed-releases]") {
+  const auto [one, other] = releases(GENERATE(false, true));
   CAPTURE(one);
   SECTION("on Kubernetes") {
     Contest contest;

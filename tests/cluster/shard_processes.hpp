@@ -45,10 +45,9 @@ class ShardProcesses {
   ShardProcesses(std::size_t count, Words flags, Words environment = {})
       : count_{count}, flags_{std::move(flags)}, environment_{std::move(environment)} {}
 
-  Member& join(const Words& flags = {}) {
+  Member& join(const Words& flags = {}, const std::string& program = LEASEHOLD_COMMAND) {
     const auto identity = "member-" + std::to_string(members_.size());
-    const Words command{LEASEHOLD_COMMAND, "shards",  "--output=json",       "--id",
-                        identity,          "--count", std::to_string(count_)};
+    const Words command{program, "shards", "--output=json", "--id", identity, "--count", std::to_string(count_)};
     return members_.emplace_back(identity, command + flags_ + flags, environment_);
   }
 

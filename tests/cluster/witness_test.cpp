@@ -53,7 +53,8 @@ void check_take_over(Arena& contest, const Words& store_flags, const Words& envi
   const Process watch{Words{LEASEHOLD_COMMAND, "watch", "-ojson"} + store_flags, environment};
   auto& first = contest.lead(0, witnessed(contest));
   const auto port = std::to_string(free_port());
-  auto& second = contest.follow(0, witnessed(contest) + Words{"--listen=127.0.0.1:" + port});
+  // In its first lease duration a follower looks for dead holders too, once in each period, and might be the quicker.
+  auto& second = contest.follow(0, witnessed(contest) + Words{"--retry-period=10m", "--listen=127.0.0.1:" + port});
   witness.await("watching", 2);
   REQUIRE(eventually([&] { return occurrences(watch.out(), first.identity()) > 0; }));
 

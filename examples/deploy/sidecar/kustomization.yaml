@@ -10,7 +10,7 @@ patches:
       # The base's container becomes the sidecar, which starts before the service and is stopped after it.
       - {op: move, from: /spec/template/spec/containers, path: /spec/template/spec/initContainers}
       - {op: replace, path: /spec/template/spec/initContainers/0/name, value: leasehold}
-      - {op: replace, path: /spec/template/spec/initContainers/0/image, value: "leasehold:0.2.0"}
+      - {op: replace, path: /spec/template/spec/initContainers/0/image, value: "leasehold:0.3.0"}
       - {op: add, path: /spec/template/spec/initContainers/0/restartPolicy, value: Always}
       - {op: replace, path: /spec/template/spec/initContainers/0/command/1, value: elect}
       - {op: replace, path: /spec/template/spec/initContainers/0/args, value: [--socket=/run/leasehold/socket]}

@@ -14,7 +14,7 @@ patches:
         path: /spec/template/spec/initContainers
         value:
           - name: witness
-            image: leasehold:0.2.0
+            image: leasehold:0.3.0
             restartPolicy: Always
             command: [leasehold, witness, --witness-dir=/run/witness]
             volumeMounts: [{name: witness, mountPath: /run/witness}]

@@ -7,21 +7,30 @@
 
 namespace leasehold {
 
+namespace {
+
+std::shared_ptr<detail::Background> prepare_observer(const LockSource& lease, BackgroundObserver::Callback on_change,
+                                                     ObserverOptions options) {
+  auto background = std::make_shared<detail::Background>(options.logger, options.timings);
+  options.logger = background->logger();
+  background->adopt(std::make_shared<detail::ElectionDriver>(background->open(lease), std::move(on_change), options));
+  return background;
+}
+
+}  // namespace
+
 BackgroundObserver::BackgroundObserver(const LockSource& lease, Callback on_change, const ObserverOptions& options)
-    : background_{std::make_shared<detail::Background>(options.logger, options.timings)} {
-  background_->adopt(std::make_shared<detail::ElectionDriver>(background_->open(lease), std::move(on_change),
-                                                              ObserverOptions{options.timings, background_->logger()}));
+    : BackgroundObserver{prepare_observer(lease, std::move(on_change), options)} {}
+
+BackgroundObserver::BackgroundObserver(std::shared_ptr<detail::Background> background)
+    : RunControl{background->driver()}, background_{std::move(background)} {
   background_->start();
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.
 BackgroundObserver::~BackgroundObserver() { background_->shut_down(); }
 
-Leader BackgroundObserver::leader() const {
-  return static_cast<detail::ElectionDriver&>(*background_->driver()).leader();
-}
-
-std::string BackgroundObserver::diagnostic() const { return background_->driver()->diagnostic(); }
+Leader BackgroundObserver::leader() const { return driver_as<detail::ElectionDriver>().leader(); }
 
 Leader BackgroundObserver::wait_for_leader(std::chrono::nanoseconds timeout) const {
   Leader found;

@@ -227,7 +227,7 @@ void ElectionDriver::perform(const Request& request) {
   constexpr bool is_watch = std::is_same_v<Request, core::Watch> || std::is_same_v<Request, core::WatchCandidate>;
   const Sent unless_watch = is_write && in_term_ ? Sent::renewal : Sent::request;
   const auto on_reply = [this, sent = is_watch ? Sent::watch : unless_watch, at = clock()->elapsed()](
-                            core::RequestId id, auto reply) { receive(id, std::move(reply), sent, at); };
+                            core::RequestId id, auto reply) { this->receive(id, std::move(reply), sent, at); };
   if constexpr (is_write) {
     std::optional<core::Write> amended;
     if (hooks_.on_write) {
