@@ -2,7 +2,7 @@
 # Tries the newest libraries, where that takes less than a whole build. Exits 77 if one is not here.
 # Usage: BOOST_HEADERS=FOLDER dependencies.sh conan-boost
 #        NEWEST_OPENSSL=PREFIX dependencies.sh openssl BUILD_FOLDER
-#        NEWEST_FMT=PREFIX dependencies.sh format
+#        FORMATTERS=PREFIX dependencies.sh format
 set -euo pipefail
 # shellcheck source=tests/package/checking.sh
 source "$(dirname "$0")/checking.sh"
@@ -45,7 +45,7 @@ check_openssl() {
 
 # Debian 12's libstdc++ has no <format>, and its fmt is from before format_as() took strings.
 check_format() {
-  [[ -n ${NEWEST_FMT:-} ]] || skip "NEWEST_FMT names no fmt"
+  [[ -n ${FORMATTERS:-} ]] || skip "FORMATTERS names no prefix with fmt and libc++"
   command -v clang++-19 >/dev/null || skip "there is no clang++-19 on PATH"
   formats() {
     quietly "${@:2}" -std=c++20 -DFMT_HEADER_ONLY -I"$top/include" "$top/tests/package/format.cpp" -o "$scratch/format"
@@ -53,8 +53,9 @@ check_format() {
     passed "$1"
   }
   formats "the system's fmt" c++ -DWITH_FMT
-  formats "the newest fmt" c++ -DWITH_FMT -isystem "$NEWEST_FMT/include"
-  formats std::format clang++-19 -stdlib=libc++
+  formats "the newest fmt" c++ -DWITH_FMT -isystem "$FORMATTERS/include"
+  formats std::format clang++-19 -nostdinc++ -nostdlib++ -isystem "$FORMATTERS/include/c++/v1" \
+    -L"$FORMATTERS/lib" -lc++ -lc++abi "-Wl,-rpath,$FORMATTERS/lib"
 }
 
 "check_$1" "${@:2}"

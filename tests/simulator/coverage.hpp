@@ -65,7 +65,7 @@
   X(taken_after_release, "rule 9: taken after a release")                     \
   X(tampering_waited_out, "rule 9: deletion or emptying waited out")          \
   X(retaken_by_leader, "rule 9: taken back by its leader")                    \
-  X(fresh_read, "rule 11: read resent on a fresh connection")                        \
+  X(fresh_read, "rule 11: read resent on a fresh connection")                 \
   X(watch_replaced, "rule 10: watch replaced")                                \
   X(write_resent, "rule 11: write resent on a fresh connection")              \
   X(request_dropped, "rule 11: request dropped")                              \
