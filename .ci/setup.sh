@@ -110,7 +110,7 @@ find_newest_boost() {
 
 find_newest_openssl() { from_conda_forge openssl-4.0.1 openssl=4.0.1 && export NEWEST_OPENSSL=$tools_cache/openssl-4.0.1; }
 
-find_formatters() { from_conda_forge formatters fmt libcxx-devel=19 && export FORMATTERS=$tools_cache/formatters; }
+find_formatters() { from_conda_forge formatters fmt libcxx-devel=18.1.8 && export FORMATTERS=$tools_cache/formatters; }
 
 # Debian's prometheus package is only unpacked, since installing it would start a server.
 find_promtool() {

@@ -22,7 +22,7 @@ def faults_in(source: Path) -> list[str]:
     for file in sorted(source.rglob("*.[ch]pp")):
         name = file.relative_to(source)
         for header in re.findall(r'^#include ["<](.*)[">]', file.read_text(), re.MULTILINE):
-            if any(str(name).startswith(prefix) and re.search(pattern, header) for prefix, pattern in FORBIDDEN.items()):
+            if any(str(name).startswith(folder) and re.search(banned, header) for folder, banned in FORBIDDEN.items()):
                 faults.append(f"{name} may not include {header}")
             for root in (source, source / "cli"):
                 if (root / header).is_file() and (root / header).parent != file.parent:
