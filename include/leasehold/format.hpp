@@ -10,7 +10,8 @@
 #endif
 
 /// @cond
-#ifdef __cpp_lib_format
+// libc++ has had it for longer than it has said so.
+#if defined(__cpp_lib_format) || (defined(_LIBCPP_VERSION) && _LIBCPP_VERSION >= 170000)
 template <leasehold::Printable Type>
 struct std::formatter<Type, char> : std::formatter<std::string_view, char> {
   auto format(const Type& value, auto& context) const {
