@@ -110,6 +110,11 @@ find_newest_boost() {
 
 find_newest_openssl() { from_conda_forge openssl-4.0.1 openssl=4.0.1 && export NEWEST_OPENSSL=$tools_cache/openssl-4.0.1; }
 
+# Unlike Debian 12's, it does not walk Boost's headers, which halves its time.
+find_clang_tidy() {
+  from_conda_forge clang-tools-22 clang-tools=22 clang-22 && export CLANG_TIDY=$tools_cache/clang-tools-22/bin/clang-tidy
+}
+
 find_formatters() { from_conda_forge formatters fmt libcxx-devel=18.1.8 && export FORMATTERS=$tools_cache/formatters; }
 
 # Debian's prometheus package is only unpacked, since installing it would start a server.

@@ -67,7 +67,7 @@ class LEASEHOLD_API Runnable : public Control {
 
  protected:
   explicit Runnable(std::shared_ptr<detail::Driver> driver) : Control{std::move(driver)} {}
-  ~Runnable() { detail::abandon(*this->driver()); }
+  ~Runnable() { detail::abandon(*this->driver()); }  // NOLINT(bugprone-exception-escape): only if memory runs out.
 };
 
 }  // namespace leasehold

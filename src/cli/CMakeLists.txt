@@ -31,6 +31,6 @@ if(LEASEHOLD_STATIC)
   endif()
 endif()
 
-# In a unity build, the two files with a heavy library of their own stay apart.
-set_target_properties(leasehold_cli PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+# It is one unit, but for the two files with a heavy library of their own.
+set_target_properties(leasehold_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(arguments.cpp common/listener.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -37,6 +37,7 @@ Exit run_command(std::span<char*> words) try {
 }  // namespace
 }  // namespace leasehold::cli
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only if a complaint itself fails.
 int main(int count, char** words) {
   const auto exit = leasehold::cli::run_command({words, static_cast<std::size_t>(count)});
   leasehold::cli::flush_stderr();

@@ -50,18 +50,18 @@ class LeasePort {
 
   template <class OnReply>
   auto answering(core::RequestId id, OnReply on_reply) {
-    return [this, id, on_reply = std::move(on_reply)](auto reply) {
+    return [this, id, on_reply = std::move(on_reply)](auto&& reply) {
       const auto answered = requests_.extract(id);
-      on_reply(id, std::move(reply));
+      on_reply(id, std::forward<decltype(reply)>(reply));
     };
   }
 
   /// A watch is over at its Failure.
   template <class OnEvent>
   auto following(core::RequestId id, OnEvent on_event) {
-    return [this, id, on_event = std::move(on_event)](auto event) {
+    return [this, id, on_event = std::move(on_event)](auto&& event) {
       const auto ended = std::holds_alternative<core::Failure>(event) ? requests_.extract(id) : Requests::node_type{};
-      on_event(id, std::move(event));
+      on_event(id, std::forward<decltype(event)>(event));
     };
   }
 

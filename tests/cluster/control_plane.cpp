@@ -41,6 +41,11 @@ std::string loopback_url() { return "http://127.0.0.1:" + std::to_string(free_po
 
 }  // namespace
 
+int minor_version(const std::string& program) {
+  const auto text = must_run({program, "--version"});
+  return std::stoi(text.substr(text.find("v1.") + 3));
+}
+
 void skip_all(const std::string& why) {
   std::cout << "SKIPPED: " << why << ".\n";
   std::exit(leasehold::detail::environment("CI") == "true" ? 1 : skipped_exit_code);

@@ -19,6 +19,9 @@ using leasehold::detail::text_of;
 /// The process exits as skipped, or under CI=true as failed.
 [[noreturn]] void skip_all(const std::string& why);
 
+/// Of a kube-apiserver, by its own word. What it serves under /version can be empty.
+int minor_version(const std::string& program = "kube-apiserver");
+
 /// Calls skip_all() if one is missing.
 void require_programs(const Words& names);
 

@@ -12,11 +12,6 @@
 namespace test {
 namespace {
 
-int minor_version(const std::string& program = "kube-apiserver") {
-  const auto text = must_run({program, "--version"});
-  return std::stoi(text.substr(text.find("v1.") + 3));
-}
-
 std::string api_version(int minor) {
   if (minor >= 33) {
     return "v1beta1";

@@ -160,7 +160,7 @@ TEST_CASE("the API server's own identity Lease is a member, and shows in status"
   const auto all = [] {
     return ControlPlane::shared().must("GET", "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases")["items"];
   };
-  if (ControlPlane::shared().must("GET", "/version")["minor"] < "26") {
+  if (minor_version() < 26) {
     skip("API servers keep such Leases from Kubernetes 1.26");
     return;
   }

@@ -59,7 +59,7 @@ const path = process.argv[1], GO = process.env.GO, say = console.log;
 
 /// Empty, with a warning, if this user may not make those namespaces.
 Words unsharing(const Words& flags) {
-  const Words wrapper = Words{"unshare", "--user", "--map-root-user"} + flags;
+  Words wrapper = Words{"unshare", "--user", "--map-root-user"} + flags;
   if (find_program("unshare").empty() || run(wrapper + Words{"true"}).code != 0) {
     skip("this user may not unshare " + flags.front());
     return {};

@@ -289,11 +289,9 @@ TEST_CASE("the draft of a replica that was killed as it started is removed by th
 TEST_CASE("a witness directory on overlayfs, where a worker can lose its lock and live, is refused", "[witness]") {
   const FileContest contest;
   const auto in_overlay = [&](const Words& command) {
-    return run(Words{"unshare", "--mount", "--map-root-user", "sh", "-c",
-                     "cd $0 && mkdir -p l u w root && mount -t overlay -o lowerdir=l,upperdir=u,workdir=w none root && "
-                     "exec \"$@\"",
-                     contest.files() / ""} +
-               command);
+    const std::string script =
+        "cd $0 && mkdir -p l u w root && mount -t overlay -o lowerdir=l,upperdir=u,workdir=w none root && exec \"$@\"";
+    return run(Words{"unshare", "--mount", "--map-root-user", "sh", "-c", script, contest.files() / ""} + command);
   };
   if (const auto trial = in_overlay({"true"}); trial.code != 0) {
     skip("this test needs to mount overlayfs: " + trial.err);

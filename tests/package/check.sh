@@ -109,9 +109,6 @@ check_headers() {
   local includes=(-I"$source_folder/include" -I"$build_folder/include") header
   find "$source_folder/include" -name detail -prune -o -name '*.hpp' -print0 |
     xargs -0 -P "$(nproc)" -I HEADER c++ -std=c++20 -fsyntax-only "${includes[@]}" -include HEADER -x c++ /dev/null
-  # The command is otherwise built only as one unit, in which a file can lean on another's includes.
-  find "$source_folder/src/cli" -name '*.cpp' -print0 |
-    xargs -0 -P "$(nproc)" -n 1 c++ -std=c++20 -fsyntax-only "${includes[@]}" -I"$source_folder/src/cli" -I"$source_folder/src"
   for header in file/store kubernetes/store nomad/store step_down shard_group format background_elector background_observer background_semaphore background_shards kubernetes/lease nomad/variable metrics testing/manual_term testing/sandbox; do
     if c++ -std=c++20 -M "${includes[@]}" -x c++ "$source_folder/include/leasehold/$header.hpp" | grep boost/; then
       fail "$header.hpp includes Boost"

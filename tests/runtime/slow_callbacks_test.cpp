@@ -40,7 +40,7 @@ bool comes_true(Sandbox& sandbox, const std::function<bool()>& condition) {
 
 /// A member that owns all of a settled group, and an heir that waits for its shards.
 struct Succession {
-  Succession(std::uint32_t count, std::function<void(Shard, StopReason)> on_stopped)
+  Succession(std::uint32_t count, const std::function<void(Shard, StopReason)>& on_stopped)
       : owner{sandbox.source("owner"), "g", group_of(count), {[this](Shard, const Term&) { ++started; }, on_stopped}},
         heir{sandbox.open("heir"), "g", group_of(count)} {
     REQUIRE(comes_true(sandbox, [&] { return started == count; }));

@@ -230,11 +230,11 @@ class Run {
       case 0: faults_.push_back(sandbox_.partition(name_of(index))); break;
       case 1: faults_.push_back(sandbox_.pause(name_of(index))); break;
       case 2: faults_.clear(); break;
-      case 3: restart(index); break;
+      case 3:
+      case 7: restart(index); break;
       case 4: service.stop_all(); break;
       case 5: random_.below(2) == 0 ? service.elector().step_down() : sandbox_.expire("group"); break;
       case 6: service.mood = static_cast<Service::Mood>(random_.below(4)); break;
-      case 7: restart(index); break;
       default: operate();
     }
     pass(std::chrono::milliseconds{random_.below(12'000)});

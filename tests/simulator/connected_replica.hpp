@@ -61,6 +61,7 @@ class ConnectedReplica final : public Process {
 
   // The election
 
+  // NOLINTNEXTLINE(misc-no-recursion): once for each term.
   void carry_out(const core::Actions& actions) {
     bool term_ended = false;
     for (const core::Action& action : actions) {

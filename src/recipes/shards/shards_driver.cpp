@@ -76,18 +76,18 @@ void ShardsDriver::carry_out(core::detail::ShardsActions actions) {
 }
 
 bool ShardsDriver::follow_up() {
-  // Before the progress is taken, which then has the shards of all the callbacks that have returned.
+  // The machine hears of a longer excuse before any progress, and of a shorter one only after the shards whose
+  // callbacks have returned. That is why it is read first.
   const auto excuse = callbacks_excused_until();
   if (const auto reason = std::exchange(forfeit_, std::nullopt)) {
     carry_out(machine_->forfeit(now(), *reason));
   } else if (take_stop()) {
     carry_out(machine_->stop(now()));
-  } else if (excuse > excused_until_) {
-    carry_out(machine_->excuse_until(now(), excused_until_ = excuse));
-  } else if (const auto progress = terms_.take_progress(); !progress.empty()) {
+  } else if (const auto progress = excuse > excused_until_ ? TermSet::Progress{} : terms_.take_progress();
+             !progress.empty()) {
     report(progress);
-  } else if (excuse < excused_until_) {
-    carry_out(machine_->excuse_until(now(), excused_until_ = excuse));
+  } else if (std::exchange(excused_until_, excuse) != excuse) {
+    carry_out(machine_->excuse_until(now(), excuse));
   } else if (obstacle_ != machine_->obstacle()) {
     obstacle_ = machine_->obstacle();
     if (obstacle_ != Machine::Obstacle::none) {
