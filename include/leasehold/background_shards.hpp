@@ -41,7 +41,7 @@ class LEASEHOLD_API BackgroundShards final : public ShardsControl {
   ~BackgroundShards();
 
   /// Blocks until there is a term on `shard` in which work may start. Empty once `stop` is requested or the run has
-  /// ended.
+  /// ended. Throws Error for a shard past the count.
   [[nodiscard]] std::optional<Term> wait_for_term(Shard shard, const std::stop_token& stop = {}) const;
 
   /// The same, and empty after `timeout` of real time.

@@ -24,10 +24,11 @@ class LEASEHOLD_API Shards final : public Runnable<ShardsControl> {
   Shards(std::shared_ptr<Store> store, const std::string& group, ShardCallbacks callbacks, const ShardOptions& options)
       : Shards{std::move(store), group, options, std::move(callbacks)} {}
 
-  /// Awaits a term on `shard` other than `previous`, as Elector::async_next_term() does. Pass `{}` at first.
+  /// Awaits a term on `shard` other than `previous`, as Elector::async_next_term() does. Pass `{}` at first. Throws
+  /// Error for a shard past the count.
   template <boost::asio::completion_token_for<void(boost::system::error_code, Term)> Token>
   auto async_next_term(Shard shard, const Term& previous, Token&& token) {
-    return detail::async_next_term(driver(), shard, previous, std::forward<Token>(token));
+    return detail::async_next_term(driver(), existing(shard), previous, std::forward<Token>(token));
   }
 };
 

@@ -79,6 +79,9 @@ class LEASEHOLD_API ShardsControl : public RunControl {
  protected:
   using RunControl::RunControl;
   ~ShardsControl() = default;
+
+  /// Throws Error with Errc::invalid_options if the group has no such shard.
+  [[nodiscard]] Shard existing(Shard shard) const;
 };
 
 }  // namespace leasehold

@@ -206,8 +206,8 @@ void Background::await_threads() {
   if (!changed_.wait_for(lock, std::chrono::seconds{5}, all_ended)) {
     lock.unlock();
     warn(LogLevel::warning,
-         "the run is over, but a callback or the work has not returned, and is waited for. It must heed the term's "
-         "stop token.");
+         "the run is over, but a callback or the work has not returned, and is waited for. Work must heed its term's "
+         "stop token, and a callback must not wait for long.");
     lock.lock();
   }
   changed_.wait(lock, all_ended);

@@ -1,3 +1,4 @@
+#include <leasehold/core/text.hpp>
 #include <leasehold/elector.hpp>
 #include <leasehold/semaphore_control.hpp>
 #include <leasehold/shard_group.hpp>
@@ -35,7 +36,13 @@ std::vector<std::string> leases_of_recipe(const MemoryStore& store, const std::s
     leases.push_back(name);
   } else {
     for (std::size_t index = 0; index < most_slots; ++index) {
-      leases.push_back(slot_lease_name(name, index));
+      if (store.get(slot_lease_name(name, index))) {
+        leases.push_back(slot_lease_name(name, index));
+      }
+    }
+    if (leases.empty()) {
+      throw Error{Errc::invalid_name, "there is no Lease, group or semaphore " + quote(name) +
+                                          " to expire. Check the name, and start a replica first."};
     }
   }
   return leases;
@@ -69,9 +76,18 @@ class Sandbox::State {
   }
 
   detail::Replica& replica(const std::string& name) {
-    static_cast<void>(store_.partition(name));  // Which explains a name that is not known.
     const std::scoped_lock lock{replicas_mutex_};
-    return *replicas_.at(name);
+    if (const auto found = replicas_.find(name); found != replicas_.end()) {
+      return *found->second;
+    }
+    std::string known;
+    for (const auto& [each, replica] : replicas_) {
+      known += " " + quote(each);
+    }
+    throw Error{Errc::invalid_name, "there is no replica " + quote(name) +
+                                        ". That is the name given to open(), source(), lease() or lock(), and not the "
+                                        "elector's identity. The sandbox has:" +
+                                        (known.empty() ? " none" : known)};
   }
 
   Operation after(core::Duration delay, std::function<void()> handler) {
@@ -101,6 +117,14 @@ class Sandbox::State {
   }
 
   void advance(core::Duration duration) {
+    if (io_.get_executor().running_in_this_thread()) {
+      if (duration > core::Duration::zero()) {
+        throw Error{Errc::rejected,
+                    "time cannot be advanced from a timer or a callback on the sandbox's own thread. Call advance() or "
+                    "expire() from the test."};
+      }
+      return;  // Whatever is due follows when this handler returns.
+    }
     const std::scoped_lock one_at_a_time{mutex_};
     std::exception_ptr failure;
     on_its_thread([&] {
@@ -116,8 +140,9 @@ class Sandbox::State {
   }
 
   void add_rival(const std::string& name, const Options& options) {
-    const std::scoped_lock one_at_a_time{mutex_};
-    rivals_.emplace_back(open(options.identity)->lock(name), Callbacks{}, options).async_run([](const auto&) {});
+    auto lease = open(options.identity)->lock(name);
+    const std::scoped_lock lock{replicas_mutex_};
+    rivals_.emplace_back(std::move(lease), Callbacks{}, options).async_run([](const auto&) {});
   }
 
  private:

@@ -61,6 +61,7 @@ TEST_CASE("a slot can be awaited as a term can") {
 TEST_CASE("a shard can be awaited as a term can") {
   testing::Sandbox sandbox;
   Shards member{sandbox.open(), "g", {.on_started = nullptr}, {.count = 2, .logger = {LogLevel::off}}};
+  CHECK_THROWS_WITH(member.async_next_term(2, {}, use_future), contains("from 0 to 1"));
   auto first = member.async_next_term(1, {}, use_future);
   member.async_run([](auto) {});
   sandbox.advance(1s);
@@ -81,6 +82,7 @@ TEST_CASE("a thread can wait for a shard") {
   testing::Sandbox sandbox;
   const BackgroundShards member{sandbox.source(), "g", {.on_stopped = nullptr}, {.count = 2}};
   CHECK_FALSE(member.wait_for_term(1, 0s));
+  CHECK_THROWS_WITH(member.wait_for_term(2, 0s), contains("from 0 to 1"));
   auto awaited = std::async(std::launch::async, [&] { return member.wait_for_term(1); });
   sandbox.advance(1s);
   CHECK(awaited.get() == member.term(1).value());

@@ -57,7 +57,7 @@ TEST_CASE("a shard's term that was seen to miss its watchdog is replaced, though
     clock->time.advance(1ms);
     static_cast<void>(term.valid());
   };
-  clock->readings_before_interruption = GENERATE(0, 1);
+  clock->readings_before_interruption = GENERATE(0, 1, 2);
   term.disarm_watchdog();
   pass_a_second();
   CHECK(member.term(0).has_value());

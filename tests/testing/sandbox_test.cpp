@@ -81,6 +81,21 @@ TEST_CASE("expire() ends every term of a group, or of a semaphore") {
   const auto term = semaphore.slot().value().term;
   sandbox.expire("s");
   CHECK_FALSE(term.valid());
+  CHECK_THAT(error_from([&] { sandbox.expire("h"); }), contains("no Lease, group or semaphore \"h\""));
+}
+
+TEST_CASE("a timer can bring a fault about, but not advance the time") {
+  Sandbox sandbox;
+  const BackgroundElector elector{sandbox.lease("x", "me"), {}, me()};
+  const auto fault = sandbox.after(2s, [&] {
+    sandbox.crash(sandbox.holder("x"));
+    sandbox.add_rival("x");
+  });
+  sandbox.advance(20s);
+  CHECK(sandbox.holder("x") == "rival");
+  CHECK_THAT(error_from([&] { sandbox.crash("ME"); }), contains(R"(has: "me" "rival")"));
+  const auto mistake = sandbox.after(1s, [&] { sandbox.advance(1s); });
+  CHECK_THAT(error_from([&] { sandbox.advance(1s); }), contains("cannot be advanced from a timer"));
 }
 
 TEST_CASE("a timer runs on the sandbox's clock, unless it is cancelled") {

@@ -20,7 +20,7 @@ class MemoryStore;
 ///
 /// Elections run on its one thread, and time moves only in advance() and expire(). Threads of the test's own, and a
 /// BackgroundElector's callbacks, run in real time: wait for them before advancing. Declare it before its electors,
-/// and call it from no callback of an Elector's.
+/// and call advance() and expire() only from the test's threads, or a Background class's callbacks.
 class LEASEHOLD_API Sandbox {
  public:
   /// Starts its thread, with no Lease yet.
@@ -66,7 +66,8 @@ class LEASEHOLD_API Sandbox {
   [[nodiscard]] std::chrono::nanoseconds elapsed() const;
 
   /// Cuts the holder off until its Lease has expired, so that it loses its term and any rival takes over. Given the
-  /// name of a group of shards or of a semaphore, it does that to every member or holder.
+  /// name of a group of shards or of a semaphore, it does that to every member or holder. Throws Error for an unknown
+  /// name.
   void expire(const std::string& name);
 
   /// Adds a real elector, with the default timings. Its identity is its name for partition() too.

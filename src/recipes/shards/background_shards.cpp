@@ -31,11 +31,11 @@ BackgroundShards::BackgroundShards(std::shared_ptr<detail::Background> backgroun
 BackgroundShards::~BackgroundShards() { background_->shut_down(); }
 
 std::optional<Term> BackgroundShards::wait_for_term(Shard shard, const std::stop_token& stop) const {
-  return background_->wait_for_term(shard, {}, stop);
+  return background_->wait_for_term(existing(shard), {}, stop);
 }
 
 std::optional<Term> BackgroundShards::wait_for_term(Shard shard, std::chrono::nanoseconds timeout) const {
-  return background_->wait_for_term(shard, {}, {}, timeout);
+  return background_->wait_for_term(existing(shard), {}, {}, timeout);
 }
 
 void BackgroundShards::wait() const { background_->wait(); }

@@ -10,6 +10,14 @@ Shard ShardsControl::shard_for(std::string_view key) const {
   return leasehold::shard_for(key, driver_as<ShardsDriver>().count());
 }
 
+Shard ShardsControl::existing(Shard shard) const {
+  if (const auto count = driver_as<ShardsDriver>().count(); shard >= count) {
+    throw Error{Errc::invalid_options, "there is no shard " + std::to_string(shard) +
+                                           " to wait for. They go from 0 to " + std::to_string(count - 1) + "."};
+  }
+  return shard;
+}
+
 // In a forked child, the state's lock may be held for ever.
 
 std::optional<Term> ShardsControl::term(Shard shard) const {

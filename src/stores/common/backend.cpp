@@ -7,6 +7,17 @@ namespace leasehold {
 namespace detail {
 namespace {
 
+/// With no version there would be no fencing token, and with no notes no recipe but the election.
+core::Reply checked_write(core::Reply reply, std::size_t notes) {
+  const auto* stored = std::get_if<core::Snapshot>(&reply);
+  if (stored != nullptr && (!stored->record || stored->record->version == 0 || stored->record->notes.size() < notes)) {
+    return core::Failure{Errc::bad_reply,
+                         "the store answered a write with no record, no version, or fewer notes. Backend::write() must "
+                         "keep every field, give the record a new version above 0, and answer with it."};
+  }
+  return reply;
+}
+
 class PlainLock final : public Lock {
  public:
   PlainLock(std::shared_ptr<Backend> leases, std::string name) : leases_{std::move(leases)}, name_{std::move(name)} {}
@@ -20,7 +31,10 @@ class PlainLock final : public Lock {
   }
 
   Operation write(const core::Record& record, const core::Delivery& delivery, Handler handler) override {
-    return leases_->write(name_, record, delivery, std::move(handler));
+    return leases_->write(name_, record, delivery,
+                          [notes = record.notes.size(), handler = std::move(handler)](core::Reply reply) {
+                            handler(checked_write(std::move(reply), notes));
+                          });
   }
 
   Operation erase(const core::Record& record, const core::Delivery& delivery, Handler handler) override {

@@ -15,7 +15,7 @@ namespace {
 using namespace leasehold;
 
 /// The four operations that a store must have, and no watch.
-class PolledBackend final : public Backend {
+class PolledBackend : public Backend {
  public:
   explicit PolledBackend(std::shared_ptr<Store> store)
       : Backend{store->get_executor(), "", store->lock("x")->clock()}, store_{std::move(store)} {}
@@ -68,6 +68,32 @@ TEST_CASE("every recipe works on a backend that cannot watch") {
   CHECK((electors.back().leading() && members.back().status().owned == 4));
   CHECK(group.members().value().empty());
   CHECK(electors.back().status().counters.errors.begin()->first == Errc::watch_unavailable);
+}
+
+TEST_CASE("a backend that gives no version, or loses notes, is told so and leads to no term") {
+  struct Careless final : PolledBackend {
+    using PolledBackend::PolledBackend;
+
+    Operation write(const std::string& name, const core::Record& record, const core::Delivery& delivery,
+                    Lock::Handler handler) override {
+      return PolledBackend::read(name, delivery, [this, record, handler](const core::Reply&) {
+        core::Record stored = record;
+        stored.version = keeps_notes ? 0 : 1;
+        stored.notes = keeps_notes ? record.notes : core::Record{}.notes;
+        handler(core::Snapshot{stored});
+      });
+    }
+
+    bool keeps_notes = false;
+  };
+  testing::Sandbox sandbox;
+  const auto backend = std::make_shared<Careless>(sandbox.open());
+  backend->keeps_notes = GENERATE(false, true);
+  Elector elector{make_store(backend)->lock("x"), {}, {.logger = {LogLevel::off}}};
+  elector.async_run([](auto) {});
+  sandbox.advance(1s);
+  CHECK_FALSE(elector.leading());
+  CHECK_THAT(elector.status().trouble, contains("Backend::write() must keep every field"));
 }
 
 }  // namespace
