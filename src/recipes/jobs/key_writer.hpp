@@ -3,7 +3,6 @@
 #include <leasehold/core/actions.hpp>
 #include <leasehold/core/detail/common/requests.hpp>
 #include <leasehold/core/detail/common/retry_schedule.hpp>
-#include <leasehold/core/detail/common/round_trips.hpp>
 #include <leasehold/core/detail/common/step.hpp>
 #include <leasehold/core/lease_kind.hpp>
 #include <leasehold/core/settings.hpp>
@@ -38,7 +37,6 @@ class KeyWriter {
         period_{timings.retry_period},
         begins_{release == Release::follows_at_once ? now + timings.retry_period / 4 : now},
         ends_{now + patience(timings)},
-        round_trips_{timings.lease_duration},
         retries_{timings.retry_period, seed},
         basis_{once.latest()} {}
 
@@ -50,9 +48,6 @@ class KeyWriter {
     const auto* failure = std::get_if<Failure>(&reply);
     if (failure == nullptr || failure->code != Errc::timed_out) {
       retries_.answered();
-    }
-    if (failure == nullptr || failure->code == Errc::conflict) {
-      round_trips_.measure(request->sent, step.now());
     }
     if (failure == nullptr) {
       basis_ = std::get<Snapshot>(reply).record.value_or(Record{});
@@ -98,7 +93,7 @@ class KeyWriter {
     sent_ = step.now();
     const Delivery delivery{.timeout = timeout_, .fresh_connection = fresh, .urgent = true, .last_chance = dials};
     const RequestId id = requests_.open(step, basis_ ? Request::Kind::write : Request::Kind::read, 0);
-    retries_.sent(step.now(), id, round_trips_.at(step.now()));
+    retries_.sent(step.now(), id, {});  // Slow replies earn no patience: the outage may end at any moment.
     if (basis_) {
       Write write{id, delivery, *basis_};
       once_.amend(write.record);
@@ -114,7 +109,6 @@ class KeyWriter {
   Instant begins_;
   Instant ends_;
   Requests requests_{0};
-  RoundTrips round_trips_;
   RetrySchedule retries_;
   Instant sent_ = long_ago;
   Instant may_dial_at_ = long_ago;
