@@ -42,6 +42,17 @@ struct Tantrum : std::runtime_error {
   Tantrum() : std::runtime_error{"a callback throws"} {}
 };
 
+/// Each call on the sandbox can let some callback throw, which ends that recipe's run and cuts the call short.
+void despite_tantrums(const std::function<void()>& call) {
+  for (;;) {
+    try {
+      call();
+      return;
+    } catch (const Tantrum&) {  // NOLINT(bugprone-empty-catch): try again.
+    }
+  }
+}
+
 /// Judges the terms from outside. Safe from any thread.
 class Ledger {
  public:
@@ -118,10 +129,10 @@ class Service {
   // NOLINTNEXTLINE(bugprone-exception-escape): a test's failure.
   ~Service() {
     mood = Mood::good;
-    sandbox_.crash(name_);
+    despite_tantrums([this] { sandbox_.crash(name_); });
     recipes_.clear();
     const auto gone = sandbox_.after(0s, [this] { key_.reset(); });
-    sandbox_.advance();
+    despite_tantrums([this] { sandbox_.advance(); });
   }
 
   void stop_all() { std::ranges::for_each(recipes_, &RunControl::stop); }
@@ -227,13 +238,13 @@ class Run {
     const std::size_t index = random_.below(services_.size());
     Service& service = *services_.at(index);
     switch (random_.below(10)) {
-      case 0: faults_.push_back(sandbox_.partition(name_of(index))); break;
-      case 1: faults_.push_back(sandbox_.pause(name_of(index))); break;
+      case 0: despite_tantrums([&] { faults_.push_back(sandbox_.partition(name_of(index))); }); break;
+      case 1: despite_tantrums([&] { faults_.push_back(sandbox_.pause(name_of(index))); }); break;
       case 2: faults_.clear(); break;
       case 3:
       case 7: restart(index); break;
       case 4: service.stop_all(); break;
-      case 5: random_.below(2) == 0 ? service.elector().step_down() : sandbox_.expire("group"); break;
+      case 5: random_.below(2) == 0 ? service.elector().step_down() : expire_group(); break;
       case 6: service.mood = static_cast<Service::Mood>(random_.below(4)); break;
       default: operate();
     }
@@ -274,13 +285,16 @@ class Run {
     services_.at(index).emplace(sandbox_, ledger, name_of(index), index == 0);
   }
 
+  void expire_group() {
+    if (sandbox_.store().get("group")) {
+      despite_tantrums([this] { sandbox_.expire("group"); });
+    }
+  }
+
   void pass(core::Duration time) {
     const auto until = sandbox_.elapsed() + time;
     do {
-      try {
-        sandbox_.advance(std::min<core::Duration>(2s, until - sandbox_.elapsed()));
-      } catch (const Tantrum&) {  // NOLINT(bugprone-empty-catch): it has ended that recipe's run.
-      }
+      despite_tantrums([&] { sandbox_.advance(std::min<core::Duration>(2s, until - sandbox_.elapsed())); });
       std::this_thread::yield();
     } while (sandbox_.elapsed() < until);
   }
