@@ -1,15 +1,13 @@
 #include "http/request_text.hpp"
 
-#include <boost/beast/http/string_body.hpp>
-#include <boost/beast/http/write.hpp>
-
-#include <sstream>
+#include <boost/beast/core/buffers_to_string.hpp>
+#include <boost/beast/http/message.hpp>
 
 namespace leasehold::detail::http {
 namespace {
 
 namespace wire = boost::beast::http;
-using WireRequest = wire::request<wire::string_body>;
+using RequestHead = wire::request_header<>;
 
 wire::verb verb_of(Method method) {
   switch (method) {
@@ -21,9 +19,11 @@ wire::verb verb_of(Method method) {
   return wire::verb::post;
 }
 
-WireRequest begin_request(wire::verb verb, const std::string& target, const std::string& host,
+RequestHead begin_request(wire::verb verb, const std::string& target, const std::string& host,
                           const std::string& proxy_user_info) {
-  WireRequest request{verb, target, 11};
+  RequestHead request;
+  request.method(verb);
+  request.target(target);
   request.set(wire::field::host, host);
   if (!proxy_user_info.empty()) {
     request.set(wire::field::proxy_authorization, basic_authorization(proxy_user_info));
@@ -31,7 +31,10 @@ WireRequest begin_request(wire::verb verb, const std::string& target, const std:
   return request;
 }
 
-std::string bytes_of(const WireRequest& request) { return (std::ostringstream{} << request).str(); }
+/// Beast's serializer, which can also send a body in chunks, would add 80 KiB to every program.
+std::string bytes_of(const RequestHead& head) {
+  return boost::beast::buffers_to_string(wire::fields::writer{head, head.version(), head.method()}.get());
+}
 
 }  // namespace
 
@@ -46,10 +49,9 @@ std::string request_text(const Request& request, const Route& route) {
   }
   if (!request.body.empty()) {
     message.set(wire::field::content_type, "application/json");
-    message.body() = request.body;
-    message.prepare_payload();
+    message.set(wire::field::content_length, std::to_string(request.body.size()));
   }
-  return bytes_of(message);
+  return bytes_of(message) + request.body;
 }
 
 std::string connect_text(const std::string& target, const std::string& proxy_user_info) {

@@ -154,6 +154,15 @@ TEST_CASE("a release of an old copy does not vouch for the holder that it overwr
   CHECK(me.sees(released(3)).next_write() >= 15s);
 }
 
+TEST_CASE("a release with fewer transitions is that of an old copy, which was missed", "[rule-25]") {
+  Story me;
+  auto held = marked(held_by("b", 1));
+  auto release = released(3);
+  held.spec.transitions = 4;
+  release.spec.transitions = GENERATE(3, 4);
+  CHECK((me.sees(held).at(1s).sees(release).next_write() >= 15s) == (release.spec.transitions == 3));
+}
+
 TEST_CASE("a silent watch is checked, and replaced if it missed something", "[rule-10]") {
   Story me;
   me.sees(held_by("b", 1, 30s)).at(10s);

@@ -140,6 +140,10 @@ class HolderExpiry {
   /// A mark that is still there, or that we never saw, belongs to a holder that did not write this release.
   static bool is_release(const Record& before, const Record& after) {
     const bool mark_was_dead = !has_live_mark(before) && before.mark == after.mark;
+    // A witness may have released an old copy that we missed (rule 25).
+    if (after.spec.transitions && after.spec.transitions < before.spec.transitions) {
+      return false;
+    }
     return after.spec.duration == std::chrono::seconds{1} && (!after.mark || mark_was_dead);
   }
 
