@@ -92,6 +92,10 @@ class ConnectionPlan {
   void dialled(core::Instant now, Id dial) {
     last_settled_ = std::max(last_settled_, dial);
     just_dialled_ = dial;
+    if (const auto found = find(dial); found != connections_.end()) {
+      last_handshake_ = now - found->since;
+      last_handshake_counts_until_ = now + longest_wait_in_timeouts * found->timeout;
+    }
     // As in TCP's slow start: each success shows that the server has room for another.
     most_dials_ = std::min(most_dials_ + 1, most_open_dials);
     prove(now, dial);
@@ -298,7 +302,7 @@ class ConnectionPlan {
   }
 
   /// When to stop counting on `dials`, which are left to finish.
-  static core::Instant overdue_at(const std::vector<Connection>& dials, const Waiter& waiter) {
+  [[nodiscard]] core::Instant overdue_at(const std::vector<Connection>& dials, const Waiter& waiter) const {
     const Connection& newest = dials.back();
     if (waiter.last_chance && newest.since < waiter.since) {
       return newest.since + waiter.timeout / 40;
@@ -309,7 +313,8 @@ class ConnectionPlan {
     const auto accepted = std::ranges::count(dials, State::handshaking, &Connection::state);
     const auto doubled = waiter.timeout * (1 << std::min<std::ptrdiff_t>(accepted, 3)) / 4;
     const auto oldest = std::ranges::find(dials, State::handshaking, &Connection::state);
-    return newest.since + std::max(doubled, (newest.since - oldest->since) / 2);
+    const auto usual = newest.since < last_handshake_counts_until_ ? last_handshake_ : core::Duration{};
+    return newest.since + std::max({doubled, (newest.since - oldest->since) / 2, std::min(usual, 4 * waiter.timeout)});
   }
 
   void dial_if_due(Step& step) {
@@ -377,6 +382,8 @@ class ConnectionPlan {
   Id just_dialled_ = 0;
   std::size_t most_dials_ = 1;
   core::Duration round_trip_{};
+  core::Duration last_handshake_{};
+  core::Instant last_handshake_counts_until_ = core::long_ago;
   core::Instant next_dial_at_ = core::long_ago;
   /// The last answer took so long that a new connection would only add to the backlog.
   core::Instant swamped_until_ = core::long_ago;
