@@ -59,6 +59,7 @@ TEST_CASE("a shard's term that was seen to miss its watchdog is replaced, though
   };
   clock->readings_before_interruption = GENERATE(0, 1, 2);
   term.disarm_watchdog();
+  clock->readings_before_interruption = -1;
   pass_a_second();
   CHECK(member.term(0).has_value());
 }
