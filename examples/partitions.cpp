@@ -25,11 +25,9 @@ class Counts {
     shards_.erase(shard);
   }
 
-  /// A term can be valid before on_started has run, so the shard may not be open yet.
   std::string add(leasehold::Shard shard, const std::string& key) {
     const std::scoped_lock lock{mutex_};
-    const auto found = shards_.find(shard);
-    return found == shards_.end() ? "try again" : "count " + std::to_string(++found->second[key]);
+    return "count " + std::to_string(++shards_[shard][key]);
   }
 
  private:

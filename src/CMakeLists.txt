@@ -25,7 +25,7 @@ leasehold_add_sources(jobs recipes/jobs job_key)
 leasehold_add_sources(membership recipes/membership membership)
 leasehold_add_sources(semaphore recipes/semaphore background_semaphore semaphore semaphore_control semaphore_driver)
 leasehold_add_sources(shards recipes/shards
-  background_shards shard_group shard_leases shards shards_control shards_driver shards_metrics shards_state)
+  background_shards drain shard_group shard_leases shard_work shards shards_control shards_driver shards_metrics shards_state)
 leasehold_add_sources(witness recipes/witness instance_folder instance_start release witness)
 leasehold_add_sources(http http
   dialer pool proxy_choice reply_parser request_limiter request_text resolver stream tls transport tunnel url)

@@ -95,7 +95,7 @@ endfunction()
 set(groups coordinated credentials uncoordinated election faults run access choosing many members nomad nomad-faults
   nomad-raft operating deploy examples restarts upgrade admission hosts-output hosts-life file witness incidents
   mixed-releases slots once success signals sidecar clients jobs-file jobs-kubernetes jobs-nomad shards-file
-  shards-kubernetes shards-nomad kinds)
+  shards-sidecar  shards-kubernetes shards-nomad kinds)
 foreach(group ${groups})
   add_cluster_test(${group} cluster_tests "[${group}]")
 endforeach()
@@ -111,6 +111,7 @@ add_test(NAME example-local COMMAND ${example} "leading, token" $<TARGET_FILE:lo
 add_test(NAME example-semaphore
   COMMAND ${example} "slot [0-2], token" $<TARGET_FILE:semaphore> ${PROJECT_BINARY_DIR}/local-leases)
 add_test(NAME example-unit-test COMMAND unit_test)
+add_test(NAME example-outbox-test COMMAND outbox_test)
 add_test(NAME example-shards-test COMMAND shards_test)
 if(TARGET with_spdlog)
   add_test(NAME example-spdlog COMMAND ${example} "\\[info\\] started leading.* lease=billing" $<TARGET_FILE:with_spdlog>)

@@ -6,6 +6,7 @@
 #include <leasehold/store_source.hpp>
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -46,6 +47,13 @@ class LEASEHOLD_API BackgroundShards final : public ShardsControl {
 
   /// The same, and empty after `timeout` of real time.
   [[nodiscard]] std::optional<Term> wait_for_term(Shard shard, std::chrono::nanoseconds timeout) const;
+
+  /// Calls `work` on a thread of its own once in each term on each shard, the present ones included. Returns at once.
+  ///
+  /// `work` must return when the term's stop token is signalled. While the term is still valid it may first finish what
+  /// it has begun: the hand-over waits. If it returns sooner the term goes on. If it throws, that is logged, and the
+  /// shard is given up.
+  void run_for_each(std::function<void(Shard, Term)> work);
 
   /// As BackgroundElector::wait().
   void wait() const;

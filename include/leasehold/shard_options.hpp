@@ -13,10 +13,13 @@ namespace leasehold {
 
 /// What a member tells the application. Calls never overlap, and for each shard started and stopped alternate.
 struct ShardCallbacks {
-  /// Start the shard's work. It may run while the Term is valid.
+  /// Load the shard, or start its work, which may run while the Term is valid. Nobody else is given the term, by
+  /// ShardsControl::term() or otherwise, until this has returned.
   std::function<void(Shard, Term)> on_started{};
   /// The shard's work must have stopped when this returns, except for what holds a guard.
   std::function<void(Shard, StopReason)> on_stopped{};
+  /// A renewal has put off the end of every term. Only for work that cannot ask its Term, as in another process.
+  std::function<void()> on_extended{};
 };
 
 /// The settings of one member of a group. Only `count` must be given.
@@ -38,6 +41,8 @@ struct ShardOptions {
   bool observe_only = false;
   /// Lets a crash of this process move its shards at once, not after lease_duration.
   WitnessDirectory witness_directory{};
+  /// Stay out of the group until ShardsControl::rejoin().
+  bool start_withdrawn = false;
 };
 
 }  // namespace leasehold

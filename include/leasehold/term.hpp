@@ -80,6 +80,8 @@ class LEASEHOLD_API Term {
   std::strong_ordering operator<=>(const Term& other) const noexcept;
 
  private:
+  friend class detail::TermState;
+
   std::shared_ptr<detail::TermState> state_;
 };
 

@@ -164,13 +164,17 @@ void add_election(CLI::App& command, ElectFlags& flags, const std::string& name_
       ->needs(coordinated);
 }
 
-void add_flags(CLI::App& command, ElectFlags& flags) {
+void add_socket(CLI::App& command, auto& flags) {
   begin_group(command, "As a sidecar");
-  add_text(command, "--socket", flags.socket, "Lead on behalf of the one client of this Unix socket")
+  add_text(command, "--socket", flags.socket, "Take part on behalf of the one client of this Unix socket")
       ->type_name("PATH");
   command
       .add_flag("--release-on-close", flags.release_on_close, "Release at once if the client dies: its work dies too")
       ->needs("--socket");
+}
+
+void add_flags(CLI::App& command, ElectFlags& flags) {
+  add_socket(command, flags);
   add_election(command, flags, "The Lease, which is created if it is missing. Repeat it for more");
 }
 
@@ -209,7 +213,15 @@ void add_flags(CLI::App& command, ShardsFlags& flags) {
   add_text(command, "--witness-dir", flags.witness_directory,
            "Keep a locked file here, so that a crash moves the shards at once")
       ->type_name("DIR");
+  add_socket(command, flags);
   add_timings(command, flags.options.timings);
+}
+
+void add_flags(CLI::App& command, DrainFlags& flags) {
+  command.add_option("--name", flags.group, "The group")->type_name("GROUP")->required();
+  command.add_option("--member", flags.member, "Its identity, as status shows it")->type_name("ID")->required();
+  command.add_flag("--undo", flags.undoes, "Let it join again");
+  add_duration(command, "--timeout", flags.timeout, "How long to wait until it owns nothing");
 }
 
 void add_flags(CLI::App& command, Choice& choice) {
@@ -316,6 +328,7 @@ std::variant<Invocation, Exit> parse_arguments(std::span<char*> all) {
   add_command<RunFlags>(app, invocation, "run", "Run a command only while leading");
   add_command<WitnessFlags>(app, invocation, "witness", "Release a Lease as soon as its holder's process dies");
   add_command<ShardsFlags>(app, invocation, "shards", "Own a share of a group's shards until SIGTERM or SIGINT");
+  add_command<DrainFlags>(app, invocation, "drain", "Move a member's shards to the others, and keep it out");
   add_command<StatusFlags>(app, invocation, "status", "Show Leases, their holders and their candidates");
   add_command<WatchFlags>(app, invocation, "watch", "Print terms as they start and end");
   add_command<StepDownFlags>(app, invocation, "step-down", "Ask the leader to hand over, and report who leads next");

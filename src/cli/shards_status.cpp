@@ -40,12 +40,14 @@ void add_group(const std::string& name, const core::Record& lease, Json& entry) 
                        {"state", member.state},
                        {"shards", member.shards},
                        {"draining", member.draining},
-                       {"draining_shards", member.draining_shards}});
+                       {"draining_shards", member.draining_shards},
+                       {"setbacks", member.setbacks}});
   }
   entry["shards"] = {{"state", table->open ? "open" : "closed"},
                      {"count", table->count},
                      {"members", members},
-                     {"unowned_shards", table->unowned}};
+                     {"unowned_shards", table->unowned},
+                     {"drained", table->drained}};
 }
 
 std::string describe_group(const std::string& name, const core::Record& lease) {
@@ -72,6 +74,15 @@ std::string describe_group(const std::string& name, const core::Record& lease) {
   for (const ShardGroup::Member& member : table->members) {
     line(shown(member.identity), member.state, std::to_string(member.shards),
          some_of(member.draining, member.draining_shards));
+  }
+  for (const ShardGroup::Member& member : table->members) {
+    if (member.setbacks > 0 && member.state == "waiting") {
+      text << shown(member.identity) << " is on probation, after " << member.setbacks
+           << (member.setbacks == 1 ? " crash or failure\n" : " crashes or failures\n");
+    }
+  }
+  for (const std::string& identity : table->drained) {
+    text << shown(identity) << " is drained, until leasehold drain --undo\n";
   }
   if (!table->unowned.empty()) {
     text << painted(Colour::yellow, "unowned " + some_of(table->unowned.size(), table->unowned)) << '\n';

@@ -133,6 +133,7 @@ void Background::make_call(const Call& call) {
   lock.unlock();
   if (wanted) {
     attempt(call);
+    callbacks_.announce_news();  // A term may have waited for that call.
   } else if (muted && ends_term) {
     driver_->abandon();  // The work has not been told to stop, so the Lease must not be released.
   }
@@ -156,6 +157,13 @@ void Background::add_thread(std::function<void()> body) {
   if (!finished_ && !muted_) {
     threads_.reserve(threads_.size() + 1);
     threads_.push_back(start_thread(std::move(body)));
+  }
+}
+
+void Background::add_passing_thread(std::function<void()> body) {
+  const std::scoped_lock lock{mutex_};
+  if (!finished_ && !muted_) {
+    start_thread(std::move(body)).detach();
   }
 }
 

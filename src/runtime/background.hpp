@@ -48,6 +48,8 @@ class Background : public std::enable_shared_from_this<Background> {
   void attempt(const Call& call);
   /// Does nothing once the run is over.
   void add_thread(std::function<void()> body);
+  /// The same, for one of many: nothing of it is kept once it has ended. Throws std::system_error.
+  void add_passing_thread(std::function<void()> body);
 
   /// Returns when `condition` holds, the run is over, `stop` is requested or `timeout` has passed. The result
   /// is true if the condition holds and no stop is requested.

@@ -10,9 +10,8 @@
 #include <utility>
 
 namespace leasehold::detail {
-namespace {
 
-std::string describe(const std::exception_ptr& exception) {
+std::string Driver::describe(const std::exception_ptr& exception) {
   try {
     std::rethrow_exception(exception);
   } catch (const std::exception& error) {
@@ -21,8 +20,6 @@ std::string describe(const std::exception_ptr& exception) {
     return "something that is not a std::exception";
   }
 }
-
-}  // namespace
 
 Driver::Driver(Executor executor, std::shared_ptr<Clock> clock, Logger logger, Names names)
     : executor_{std::move(executor)}, clock_{std::move(clock)}, logger_{std::move(logger)}, names_{std::move(names)} {}

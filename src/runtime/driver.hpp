@@ -113,6 +113,8 @@ class Driver : public std::enable_shared_from_this<Driver> {
   void announce_news();
   /// The same, and answers those who await a term on `key`.
   void announce_term(TermKey key);
+  /// Completes "it threw".
+  static std::string describe(const std::exception_ptr& exception);
   void callback_threw(const std::exception_ptr& exception);
   /// A `cause` is for the entry that ends a term.
   void log(LogLevel level, const std::string& message, std::string_view cause = {});

@@ -73,7 +73,22 @@ void TermState::begin_stop() {
 
 void TermState::end() {
   ended_ = true;
-  begin_stop();
+  std::unique_lock lock{mutex_};
+  stopping_ = true;
+  auto source = end_;
+  lock.unlock();
+  source.request_stop();
+}
+
+std::stop_token TermState::end_token() {
+  const std::scoped_lock lock{mutex_};
+  if (!end_.stop_possible()) {
+    end_ = {};
+    if (ended_) {
+      end_.request_stop();
+    }
+  }
+  return end_.get_token();
 }
 
 void TermState::wake() const {

@@ -3,6 +3,7 @@
 #include <leasehold/clock.hpp>
 #include <leasehold/core/stop_reason.hpp>
 #include <leasehold/core/time.hpp>
+#include <leasehold/term.hpp>
 
 #include "runtime/deadline.hpp"
 #include "support/this_process.hpp"
@@ -21,12 +22,12 @@ namespace leasehold::detail {
 /// One spell of holding a Lease, on which any number of terms rest, so that one renewal extends them all. Safe from any
 /// thread.
 struct Tenure {
-  Tenure(std::shared_ptr<const Clock> on, core::Instant until, std::shared_ptr<void> keeps = nullptr)
+  Tenure(std::shared_ptr<Clock> on, core::Instant until, std::shared_ptr<void> keeps = nullptr)
       : clock{std::move(on)}, deadline{until}, kept{std::move(keeps)} {}
 
   bool lasts() noexcept { return deadline.left_at(clock->elapsed()) > core::Duration::zero(); }
 
-  const std::shared_ptr<const Clock> clock;
+  const std::shared_ptr<Clock> clock;
   Deadline deadline;
   /// Why it is over, once it is.
   std::atomic<StopReason> end_reason = StopReason::deadline_passed;
@@ -42,9 +43,14 @@ class TermState : public std::enable_shared_from_this<TermState> {
   TermState(std::shared_ptr<Tenure> tenure, std::uint64_t token, std::function<void()> wake)
       : tenure_{std::move(tenure)}, token_{token}, wake_{std::move(wake)} {}
 
+  /// Null for a term that never was.
+  static const std::shared_ptr<TermState>& of(const Term& term) { return term.state_; }
+
   [[nodiscard]] Tenure& tenure() const noexcept { return *tenure_; }
   [[nodiscard]] std::uint64_t token() const noexcept { return token_; }
   [[nodiscard]] std::stop_token stop_token() const noexcept { return stop_.get_token(); }
+  /// Signalled by end(), wherever that runs, so its callbacks must only post.
+  [[nodiscard]] std::stop_token end_token();
   /// Whether this is a forked child's copy. That is over, and its lock may be held for ever.
   [[nodiscard]] bool inherited() const noexcept { return home_ != this_process(); }
 
@@ -82,6 +88,8 @@ class TermState : public std::enable_shared_from_this<TermState> {
   mutable std::mutex mutex_;
   std::size_t guards_ = 0;
   bool stopping_ = false;
+  /// Made on demand, since most terms have no use for it.
+  std::stop_source end_{std::nostopstate};
   std::function<void()> wake_;
 };
 

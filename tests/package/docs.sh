@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$1"
 
-examples=$(sed 's/^ *//' examples/*.cpp)
+examples=$(sed 's/^ *//' examples/*.[ch]pp)
 blocks=0
 for page in README.md docs/*.md; do
   while IFS= read -r -d $'\f' block; do

@@ -1,4 +1,4 @@
-#include <leasehold/coroutine.hpp>
+#include <leasehold/blocking.hpp>
 #include <leasehold/testing/manual_term.hpp>
 
 #include "catch.hpp"
@@ -8,7 +8,10 @@
 #include <boost/asio/multiple_exceptions.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/this_coro.hpp>
+#include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_awaitable.hpp>
+
+#include <latch>
 
 namespace test::embedding {
 namespace {
@@ -89,6 +92,58 @@ TEST_CASE("a coroutine is cancelled when its term ends, and awaited before the r
     start(quick_work(true));
     CHECK(outcome == ".");
   }
+  CHECK(leadership.drained());
+}
+
+asio::awaitable<void> patient_work(leasehold::Term term, asio::steady_timer& publishing) {
+  CHECK_FALSE(co_await leasehold::idle_for(term, 1h));
+  co_await publishing.async_wait(asio::use_awaitable);
+}
+
+TEST_CASE("with OnStop::finish, a stop ends only idle_for(), and the term's end cancels the rest") {
+  asio::io_context io;
+  ManualTerm leadership;
+  asio::steady_timer publishing{io, 24h};
+  bool is_over = false;
+  leasehold::async_while_leading(
+      io.get_executor(), leadership.term(), patient_work(leadership.term(), publishing), leasehold::OnStop::finish,
+      [&](const std::exception_ptr& failure, bool returned) { is_over = !failure && !returned; });
+  io.poll();
+  leadership.begin_stop();
+  io.poll();
+  CHECK((!is_over && !leadership.drained()));
+  leadership.end();
+  io.poll();
+  CHECK((is_over && leadership.drained()));
+}
+
+asio::awaitable<void> querying_work(asio::any_io_executor pool, std::latch& answered) {
+  const std::string query(100, 'q');
+  for (;;) {
+    const auto size = co_await leasehold::call_blocking(pool, [&] {
+      answered.wait();
+      return query.size();
+    });
+    CHECK(size == 100);
+  }
+}
+
+TEST_CASE("a coroutine that is cancelled while it calls a thread pool waits for the call") {
+  asio::io_context io;
+  asio::thread_pool pool{1};
+  ManualTerm leadership;
+  std::latch answered{1};
+  leasehold::async_while_leading(io.get_executor(), leadership.term(), querying_work(pool.get_executor(), answered),
+                                 [](const std::exception_ptr& failure, bool) { CHECK_FALSE(failure); });
+  io.poll();
+  leadership.end();
+  // Delivered while the pool is busy, the cancellation of a co_spawn would outlive its target in Boost 1.81.
+  if (GENERATE(false, true)) {
+    io.poll();
+  }
+  CHECK_FALSE(leadership.drained());
+  answered.count_down();
+  io.run();
   CHECK(leadership.drained());
 }
 

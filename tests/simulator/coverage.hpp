@@ -101,12 +101,19 @@
   X(group_deleted, "fault: table and sessions deleted")                       \
   X(empty_list, "fault: lists come back empty")                               \
   X(shard_watchdog, "fault: a shard's watchdog expires")                      \
+  X(shard_given_up, "fault: a shard is given up")                             \
+  X(member_withdrew, "fault: a member withdraws, or is drained")              \
+  X(hints_damaged, "fault: the placement note is lost, or stale")             \
+  X(crash_loop, "fault: a member keeps crashing")                             \
+  X(work_fails, "fault: a member's work keeps failing")                       \
   X(session_lapsed, "rule 27: session lapses")                                \
   X(other_count, "rule 28: member with another count waits")                  \
   X(shard_moved, "rule 30: shard drained and given away")                     \
   X(shard_drain_timed_out, "rule 30: shard's drain timed out")                \
   X(session_closed, "rule 30: expired session closed")                        \
   X(fewest_moves, "shards: a join and a leave move the fewest")               \
+  X(admitted, "shards: a doorkeeper admits a newcomer")                       \
+  X(shards_returned, "shards: they return to the name that had them")         \
   X(elector_destroyed, "fault: elector destroyed under its work")             \
   X(file_misleads, "fault: a live instance's file looks free")                \
   X(witness_released, "rule 25: released by a witness")                       \
@@ -136,5 +143,24 @@ inline constexpr std::array case_names{LEASEHOLD_SIMULATED_CASES(LEASEHOLD_TEXT)
 
 /// How often each case was reached.
 using Coverage = std::array<std::uint64_t, case_names.size()>;
+
+/// What goes on while the served share of a group's shards is measured.
+enum class Story : std::uint8_t {
+  all_faults,
+  quick_crash_loop,
+  slow_crash_loop,
+  failing_member,
+  outage,
+  rolling_restart
+};
+inline constexpr std::array story_names{"every kind of fault at once",
+                                        "a member crashes soon after each start",
+                                        "a member crashes after 1 to 4 L",
+                                        "the work fails",
+                                        "all lose the store",
+                                        "the members restart in turn"};
+
+/// By story: the shards that were served and all shards, summed over each look.
+using Service = std::array<std::array<std::uint64_t, 2>, story_names.size()>;
 
 }  // namespace simulator

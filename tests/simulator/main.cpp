@@ -42,6 +42,14 @@ class SeedRange {
       std::cout << std::left << std::setw(52) << case_names.at(index) << std::right << std::setw(12) << times_.at(index)
                 << std::setw(12) << seeds_.at(index) << '\n';
     }
+    std::cout << '\n'
+              << std::left << std::setw(52) << "shards, while" << std::right << std::setw(12) << "served" << '\n';
+    for (std::size_t index = 0; index < story_names.size(); ++index) {
+      const auto [served, all] = service_.at(index);
+      std::cout << std::left << std::setw(52) << story_names.at(index) << std::right << std::setw(10) << std::fixed
+                << std::setprecision(2) << 100 * static_cast<double>(served) / std::max(1.0, static_cast<double>(all))
+                << " %\n";
+    }
     return count_ < seeds_for_full_coverage || std::ranges::count(times_, 0U) == 0;
   }
 
@@ -57,6 +65,10 @@ class SeedRange {
         times_.at(index) += result.coverage.at(index);
         seeds_.at(index) += result.coverage.at(index) > 0 ? 1U : 0U;
       }
+      for (std::size_t index = 0; index < story_names.size(); ++index) {
+        service_.at(index)[0] += result.service.at(index)[0];
+        service_.at(index)[1] += result.service.at(index)[1];
+      }
       if (const auto now = std::chrono::steady_clock::now(); now - last_progress_ > std::chrono::seconds{5}) {
         last_progress_ = now;
         std::cerr << seed - first_ << " of " << count_ << " seeds\n";
@@ -71,6 +83,7 @@ class SeedRange {
   std::mutex mutex_;
   Coverage times_{};
   Coverage seeds_{};
+  Service service_{};
   std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
 };
 

@@ -194,6 +194,7 @@ Result run(std::uint64_t seed, bool with_timeline) {
     world.note("", [&] { return "VIOLATION: " + std::string{violation.what()}; });
   }
   result.coverage = world.coverage();
+  result.service = world.service();
   result.timeline = world.timeline();
   return result;
 }

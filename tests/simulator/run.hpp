@@ -11,6 +11,7 @@ namespace simulator {
 struct Result {
   std::optional<std::string> violation{};
   Coverage coverage{};
+  Service service{};
   /// Empty unless asked for.
   std::string timeline{};
 };

@@ -61,6 +61,27 @@ class ShardMember final : public Driven<shards::ShardsMachine> {
     at(world().now(), [this, shard] { carry_out(logic().forfeit(clocks(), shard, StopReason::watchdog_expired)); });
   }
 
+  void give_up(Shard shard) {
+    at(world().now(), [this, shard] { carry_out(logic().give_up(clocks(), shard)); });
+  }
+
+  void withdraw_until(Time time) override {
+    at(world().now(), [this] { carry_out(logic().set_withdrawn(clocks(), true)); });
+    at(time, [this] { carry_out(logic().set_withdrawn(clocks(), false)); });
+  }
+
+  /// From now on, the work of those shards soon gives them up. Null: that of none.
+  void fail_at(std::function<bool(Shard)> fails) {
+    fails_ = std::move(fails);
+    for (Shard shard = 0; shard < count(); ++shard) {
+      fail_if_due(shard);
+    }
+  }
+
+  [[nodiscard]] bool serves(Shard shard) const {
+    return excludes_others(shard) && work_[shard].phase != Phase::closing && !(fails_ && fails_(shard));
+  }
+
   [[nodiscard]] std::uint32_t count() const { return static_cast<std::uint32_t>(work_.size()); }
   [[nodiscard]] const shards::ShardTable* table() const { return table_.get(); }
   [[nodiscard]] bool runs(Shard shard) const { return excludes_others(shard) && work_[shard].phase == Phase::running; }
@@ -85,6 +106,12 @@ class ShardMember final : public Driven<shards::ShardsMachine> {
 
   [[nodiscard]] bool excludes_others(Shard shard) const {
     return alive() && clocks().elapsed < std::min(session_deadline_, work_[shard].exclusive_until);
+  }
+
+  void fail_if_due(Shard shard) {
+    if (runs(shard) && fails_ && fails_(shard)) {
+      when_done(shard, [this, shard] { carry_out(logic().give_up(clocks(), shard)); });
+    }
   }
 
   void carry_out(const shards::ShardsActions& actions) {
@@ -191,7 +218,8 @@ class ShardMember final : public Driven<shards::ShardsMachine> {
     session_deadline_ = extend.deadline;
   }
 
-  void perform(const shards::EndSession& end) {
+  void perform(const shards::EndSession& session) {
+    const leasehold::TermEnd& end = session.end;
     world().note(name(), [&] { return "ends its session: " + std::string{to_string(end.reason)}; });
     if (end.reason == StopReason::deadline_passed) {
       world().reach(Case::session_lapsed);
@@ -218,6 +246,7 @@ class ShardMember final : public Driven<shards::ShardsMachine> {
     require(start.token > std::exchange(group_.last_tokens[start.shard], start.token), "a shard's token does not rise");
     ++group_.terms_started;
     enter(start.shard, Phase::running).exclusive_until = core::never;
+    fail_if_due(start.shard);
   }
 
   void perform(const shards::DrainShard& drain) {
@@ -260,7 +289,15 @@ class ShardMember final : public Driven<shards::ShardsMachine> {
     });
   }
 
-  void perform(const shards::NewTable& news) { table_ = news.table; }
+  void perform(const shards::NewTable& news) {
+    if (table_ && news.table && table_->hints.doorkeeper != 0 &&
+        table_->hints.doorkeeper == news.table->hints.doorkeeper &&
+        news.table->members.size() > table_->members.size()) {
+      world().reach(Case::admitted);
+    }
+    table_ = news.table;
+  }
+
   void perform(const core::Notice& /*notice*/) {}
 
   void perform(const core::Finish& /*finish*/) {
@@ -270,6 +307,7 @@ class ShardMember final : public Driven<shards::ShardsMachine> {
 
   ShardGroup& group_;
   std::vector<Work> work_;
+  std::function<bool(Shard)> fails_;
   std::map<shards::LeaseHandle, Opened> opened_;
   std::shared_ptr<const shards::ShardTable> table_;
   core::Instant session_deadline_ = core::long_ago;

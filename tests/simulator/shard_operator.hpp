@@ -37,6 +37,25 @@ class ShardOperator {
     }
   }
 
+  /// An empty `identity` undoes the drain.
+  void drain(const std::string& identity) {
+    if (auto record = table().record(); record && (!identity.empty() || record->notes.contains(shards::drained_note))) {
+      shards::set_note(*record, shards::drained_note, identity);
+      table().overwrite(record);
+    }
+  }
+
+  /// As a release that knows no hints leaves them.
+  void damage_hints() {
+    const auto old = table().history()[world().below(table().history().size())].record;
+    if (auto record = table().record()) {
+      world().inject(Case::hints_damaged, "operator");
+      const bool had_some = old && old->notes.contains(shards::hints_note);
+      shards::set_note(*record, shards::hints_note, had_some ? old->notes.at(shards::hints_note) : "");
+      table().overwrite(record);
+    }
+  }
+
   void damage_table() {
     auto record = table().record();
     if (!record || world().now() < sessions_damaged_until_) {

@@ -2,6 +2,7 @@
 
 #include "shard_member.hpp"
 #include "shard_operator.hpp"
+#include "shard_service.hpp"
 
 #include <algorithm>
 #include <array>
@@ -29,7 +30,8 @@ class ShardsRun {
 
   void play() {
     schedule_faults();
-    world_.run_until(calm_at);
+    ServedShare{group_, count_}.run_until(calm_at, Story::all_faults);
+    operator_.drain("");
     world_.note("", [] { return "THE FAULTS END"; });
     for (ShardMember& member : group_.members) {
       if (member.count() != count_) {
@@ -87,12 +89,14 @@ class ShardsRun {
       world_.at(world_.between({}, stagger), [this, &machine] { revive(machine); });
       machine.link.watch_forbidden_until = world_.percent(5) ? world_.between({}, calm_at) : Time{};
     }
-    for (const Fault fault : {&ShardsRun::trouble_link, &ShardsRun::trouble_link, &ShardsRun::trouble_watches,
-                              &ShardsRun::pause, &ShardsRun::crash, &ShardsRun::stop, &ShardsRun::upset}) {
+    for (const Fault fault :
+         {&ShardsRun::trouble_link, &ShardsRun::trouble_link, &ShardsRun::trouble_watches, &ShardsRun::pause,
+          &ShardsRun::crash, &ShardsRun::stop, &ShardsRun::upset, &ShardsRun::disown}) {
       repeat(perhaps(), [this, fault] { (this->*fault)(); });
     }
-    for (const auto fault : {&ShardOperator::annotate, &ShardOperator::damage_table, &ShardOperator::damage_session,
-                             &ShardOperator::put_back_old_table, &ShardOperator::delete_everything}) {
+    for (const auto fault :
+         {&ShardOperator::annotate, &ShardOperator::damage_table, &ShardOperator::damage_session,
+          &ShardOperator::put_back_old_table, &ShardOperator::delete_everything, &ShardOperator::damage_hints}) {
       repeat(world_.percent(70) ? perhaps() : 0, [this, fault] { (operator_.*fault)(); });
     }
     repeat(8, [this] { revive(victim()); });
@@ -185,6 +189,22 @@ class ShardsRun {
     }
   }
 
+  void disown() {
+    Machine& machine = victim();
+    ShardMember* member = on(machine);
+    if (member == nullptr || world_.percent(25)) {
+      world_.inject(Case::member_withdrew, "operator");
+      operator_.drain(world_.percent(70) ? machine.identity : "");
+    } else if (world_.percent(50)) {
+      world_.inject(Case::member_withdrew, machine.name);
+      member->withdraw_until(world_.percent(50) ? some_end()
+                                                : std::min(calm_at, world_.now() + world_.between({}, 50ms)));
+    } else {
+      world_.inject(Case::shard_given_up, machine.name);
+      member->give_up(static_cast<Shard>(world_.below(count_)));
+    }
+  }
+
   /// The servers are down for long enough to end every session, as they are for a real restore.
   void schedule_restore() {
     const Time down_at = world_.between(lease, calm_at - 2 * lease);
@@ -222,14 +242,20 @@ class ShardsRun {
   [[nodiscard]] bool is_tidy() {
     const auto table = operator_.stored_table();
     return table && table->members.size() == machines_.size() && shares().size() == machines_.size() &&
-           group_.store.list().size() == machines_.size();
+           group_.store.list().size() == machines_.size() && std::ranges::all_of(table->members, shards::is_active);
   }
 
   void await_stillness() {
+    Time probation{};
     for (bool still = false; !still;) {
-      require(world_.now() < calm_at + 14 * lease, !is_even()   ? "the shards are never all owned, in even shares"
-                                                   : !is_tidy() ? "a session is left behind"
-                                                                : "the group never falls still");
+      const auto table = operator_.stored_table().value_or(shards::ShardTable{});
+      for (const shards::Setbacks& each : table.hints.setbacks) {
+        probation = std::max(probation, lease * (1 << (each.count - 1)));
+      }
+      require(world_.now() < calm_at + 14 * lease + probation, !is_even()
+                                                                   ? "the shards are never all owned, in even shares"
+                                                               : !is_tidy() ? "a session is left behind"
+                                                                            : "the group never falls still");
       std::ranges::for_each(machines_, [this](Machine& machine) { revive(machine); });
       const bool settled = is_even() && is_tidy();
       const auto before = std::pair{group_.store.table().history().size(), group_.terms_started};
@@ -267,6 +293,6 @@ class ShardsRun {
 
 }  // namespace
 
-void play_shards(World& world) { ShardsRun{world}.play(); }
+void play_shards(World& world) { world.percent(10) ? ShardService{world}.play() : ShardsRun{world}.play(); }
 
 }  // namespace simulator

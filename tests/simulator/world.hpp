@@ -45,6 +45,12 @@ class World {
   void reach(Case which) { ++coverage_.at(static_cast<std::size_t>(which)); }
   [[nodiscard]] const Coverage& coverage() const { return coverage_; }
 
+  void tally(Story story, std::size_t served, std::size_t shards) {
+    service_.at(static_cast<std::size_t>(story))[0] += served;
+    service_.at(static_cast<std::size_t>(story))[1] += shards;
+  }
+  [[nodiscard]] const Service& service() const { return service_; }
+
   /// Counts a fault, and puts it on the timeline.
   void inject(Case fault, std::string_view who);
 
@@ -76,6 +82,7 @@ class World {
   std::vector<std::function<void()>> slots_;
   std::vector<std::size_t> free_slots_;
   Coverage coverage_{};
+  Service service_{};
   bool keeps_timeline_;
   std::string timeline_;
 };

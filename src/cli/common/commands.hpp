@@ -9,6 +9,7 @@ namespace leasehold::cli {
 Exit execute(const CommonFlags& common, const ElectFlags& flags);
 Exit execute(const CommonFlags& common, const RunFlags& flags);
 Exit execute(const CommonFlags& common, const ShardsFlags& flags);
+Exit execute(const CommonFlags& common, const DrainFlags& flags);
 Exit execute(const CommonFlags& common, const StatusFlags& flags);
 Exit execute(const CommonFlags& common, const WatchFlags& flags);
 Exit execute(const CommonFlags& common, const MembersFlags& flags);

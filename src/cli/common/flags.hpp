@@ -98,12 +98,21 @@ struct ShardsFlags {
   ShardOptions options{};
   std::optional<std::string> listen{};
   std::optional<std::string> witness_directory{};
+  std::optional<std::string> socket{};
+  bool release_on_close = false;
+};
+
+struct DrainFlags {
+  std::string group{};
+  std::string member{};
+  bool undoes = false;
+  std::chrono::nanoseconds timeout = std::chrono::minutes{1};
 };
 
 struct Invocation {
   CommonFlags common{};
-  std::variant<ElectFlags, RunFlags, ShardsFlags, StatusFlags, WatchFlags, MembersFlags, StepDownFlags, WitnessFlags,
-               DiagnosisOptions>
+  std::variant<ElectFlags, RunFlags, ShardsFlags, DrainFlags, StatusFlags, WatchFlags, MembersFlags, StepDownFlags,
+               WitnessFlags, DiagnosisOptions>
       flags{};
 };
 

@@ -15,6 +15,7 @@ namespace {
 
 /// After each full buffer, so that a flood costs the election's thread little.
 constexpr std::chrono::milliseconds pause_in_flood{5};
+constexpr std::size_t buffer_size = 8192;
 
 }  // namespace
 
@@ -31,7 +32,7 @@ void ClientConnection::await_input() {
 }
 
 std::optional<std::size_t> ClientConnection::deliver_lines() {
-  std::array<char, longest_line> bytes{};
+  std::array<char, buffer_size> bytes{};
   const auto count = ::recv(socket_.native_handle(), bytes.data(), bytes.size(), MSG_DONTWAIT);
   // A reset is a close that left lines unread. No other failure shows that the client is gone.
   if (count == 0 || (count < 0 && errno == ECONNRESET)) {
@@ -54,7 +55,7 @@ void ClientConnection::read_some() {
     handlers_.on_closed();
     return;
   }
-  if (*count > 0 && *count < longest_line) {
+  if (*count > 0 && *count < buffer_size) {
     await_input();
     return;
   }
@@ -68,14 +69,15 @@ void ClientConnection::read_some() {
 
 void ClientConnection::send(std::string line) {
   unread_for();
-  unread_.push_back({Time::now(), std::move(line)});
+  unsent_.push_back({Time::now(), std::move(line)});
   if (!awaits_room_) {
     flush();
   }
 }
 
 void ClientConnection::flush() {
-  for (UnreadLine& line : unread_) {
+  for (; !unsent_.empty(); unsent_.pop_front()) {
+    UnreadLine& line = unsent_.front();
     while (!line.unsent.empty()) {
       const int before = kernel_backlog();
       const auto count =
@@ -91,6 +93,7 @@ void ClientConnection::flush() {
       line.unsent.erase(0, static_cast<std::size_t>(count));
       line.backlog += std::max(kernel_backlog() - before, 0);
     }
+    unread_.push_back(line);
   }
 }
 
@@ -107,11 +110,13 @@ void ClientConnection::await_room() {
 std::chrono::nanoseconds ClientConnection::unread_for() {
   // The lines that account for the kernel's backlog are the newest. All before them have been read.
   auto oldest = unread_.end();
-  for (int left = kernel_backlog(); oldest != unread_.begin() && (left > 0 || !std::prev(oldest)->unsent.empty());) {
+  for (int left = kernel_backlog() - (unsent_.empty() ? 0 : unsent_.front().backlog);
+       oldest != unread_.begin() && left > 0;) {
     left -= (--oldest)->backlog;
   }
   unread_.erase(unread_.begin(), oldest);
-  return unread_.empty() ? Time::duration::zero() : Time::now() - unread_.front().queued;
+  const auto& lines = unread_.empty() ? unsent_ : unread_;
+  return lines.empty() ? Time::duration::zero() : Time::now() - lines.front().queued;
 }
 
 int ClientConnection::kernel_backlog() {

@@ -38,6 +38,9 @@ class ClientConnection : public std::enable_shared_from_this<ClientConnection> {
   /// How long the oldest line that the client has not read has waited.
   std::chrono::nanoseconds unread_for();
 
+  /// Those that the kernel has had no room for.
+  [[nodiscard]] std::size_t unsent_lines() const { return unsent_.size(); }
+
   /// If the client has closed its end, delivers its last lines and on_closed now.
   void finish_if_hung_up();
 
@@ -64,8 +67,10 @@ class ClientConnection : public std::enable_shared_from_this<ClientConnection> {
   boost::asio::steady_timer read_pause_;
   Handlers handlers_;
   std::string partial_line_;
-  /// Bounded, since renewals stop, and no term starts, while the client does not read.
+  /// Those that the kernel has taken whole, and the rest. Both are bounded, since renewals stop, and no term starts,
+  /// while the client does not read.
   std::deque<UnreadLine> unread_;
+  std::deque<UnreadLine> unsent_;
   bool awaits_room_ = false;
 };
 

@@ -2,12 +2,10 @@
 
 #include "common/electors.hpp"
 #include "common/event_printer.hpp"
-#include "sidecar/client_connection.hpp"
+#include "sidecar/client_socket.hpp"
 #include "sidecar/sidecar_machine.hpp"
-#include "sidecar/socket_file.hpp"
 
 #include <functional>
-#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -27,45 +25,31 @@ class Sidecar {
  private:
   using Machine = core::detail::SidecarMachine;
 
-  void await_client();
-  void admit(detail::Descriptor socket);
   void on_closed();
-  void on_line(std::string_view line);
-  void on_drained(const Json& token);
-  void report_bad_line(const std::string& fault);
+  void on_message(Json& message);
 
   void on_started(const Term& term, const TermPlace& place);
   void on_stopped(TermEnd& end);
   void check_term();
   void await_reading();
-  void await_deadline();
 
   void carry_out(const Machine::Outputs& outputs);
   void perform(Machine::Output output);
-  void send_event(const char* event, const Json& fields = Json::object());
-  void send_deadline(const char* event);
+  [[nodiscard]] Json line_for(const char* event, const Json& fields = Json::object()) const;
   [[nodiscard]] std::string unread_line_warning() const;
-  /// Never later than the term's end, on CLOCK_BOOTTIME.
-  [[nodiscard]] std::chrono::nanoseconds term_end() const;
 
   boost::asio::io_context& io_;
   Logger logger_;
   ElectFlags flags_;
   Electors electors_;
-  SocketFile file_;
-  boost::asio::posix::stream_descriptor listener_;
-  boost::asio::steady_timer accept_pause_{io_};
+  ClientSocket socket_;
   boost::asio::steady_timer reading_check_{io_};
-  boost::asio::steady_timer last_deadline_{io_};
   Machine machine_;
-  std::shared_ptr<ClientConnection> client_;
-  std::size_t bad_lines_ = 0;
 
   Term term_;
   TermPlace place_;
   Term::Guard guard_;
   std::optional<std::stop_callback<std::function<void()>>> on_drain_;
-  std::chrono::nanoseconds announced_end_{};
   TermEnd last_end_;
   /// The client of the newest term closed while that was valid, and before any drain.
   bool client_left_ = false;

@@ -1,6 +1,7 @@
 #include <leasehold/core/text.hpp>
 #include <leasehold/metrics.hpp>
 
+#include "recipes/election/renewal_metrics.hpp"
 #include "runtime/exposition.hpp"
 
 #include <map>
@@ -11,11 +12,8 @@ namespace leasehold {
 namespace {
 
 using detail::prometheus::Exposition;
+using detail::prometheus::in_seconds;
 using detail::prometheus::label;
-
-std::string in_seconds(std::chrono::nanoseconds time) {
-  return detail::decimal(static_cast<std::uint64_t>(time.count()), 1'000'000'000);
-}
 
 std::vector<std::string> name_labels(std::span<const Status> electors) {
   const auto own_name = [](const Status& status) { return status.lease.substr(status.lease.rfind('/') + 1); };
@@ -28,16 +26,6 @@ std::vector<std::string> name_labels(std::span<const Status> electors) {
     labels.push_back(label("name", uses[own_name(status)] > 1 ? status.lease : own_name(status)));
   }
   return labels;
-}
-
-void write_histogram(Exposition<Status>& out, const RenewalTimes& times) {
-  for (std::size_t index = 0; index < times.within.size(); ++index) {
-    out.sample(std::to_string(times.within.at(index)), label("le", in_seconds(RenewalTimes::bounds.at(index))),
-               "_bucket");
-  }
-  out.sample(std::to_string(times.count), label("le", "+Inf"), "_bucket");
-  out.sample(in_seconds(times.total), {}, "_sum");
-  out.sample(std::to_string(times.count), {}, "_count");
 }
 
 }  // namespace
@@ -58,23 +46,10 @@ std::string to_prometheus(std::span<const Status> electors) {
              [&](const Status& status) { write_ends(out, "reason", status.counters.terms_ended); });
   out.family("leasehold_term_end_causes_total", "counter", "Terms of this replica that have ended, by cause.",
              [&](const Status& status) { write_ends(out, "cause", status.counters.end_causes); });
-  out.family("leasehold_renewal_margin_ratio", "gauge",
-             "The part of the time that a renewal may be late which is unused.", [&](const Status& status) {
-               out.sample(detail::decimal(static_cast<std::uint64_t>(status.margin * 1000), 1000));
-             });
-  out.family("leasehold_renewal_margin_warnings_total", "counter",
-             "Times that renewals have used half of their margin.",
-             [&](const Status& status) { out.sample(std::to_string(status.counters.margin_warnings)); });
   out.family("leasehold_witness_releases_total", "counter",
              "Terms of dead replicas that this one saw a witness release.",
              [&](const Status& status) { out.sample(std::to_string(status.counters.witness_releases)); });
-  out.family("leasehold_renewal_duration_seconds", "histogram", "How long successful renewals took.",
-             [&](const Status& status) { write_histogram(out, status.counters.renewals); });
-  out.family("leasehold_errors_total", "counter", "Requests that failed, by kind.", [&](const Status& status) {
-    for (const auto& [code, count] : status.counters.errors) {
-      out.sample(std::to_string(count), label("kind", to_string(code)));
-    }
-  });
+  detail::prometheus::write_renewals(out, "leasehold", [](const Status& status) -> auto& { return status.counters; });
   return out.take();
 }
 

@@ -3,46 +3,24 @@
 #include <leasehold/core/text.hpp>
 #include <leasehold/step_down.hpp>
 
-#include "runtime/driver.hpp"
-#include "support/await.hpp"
+#include "runtime/blocking_lease.hpp"
 #include "support/replies.hpp"
-
-#include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/post.hpp>
-
-#include <thread>
 
 namespace leasehold {
 namespace {
 
 using detail::lease_in;
 
-/// Polled, so that `get` and `update` are all the permission it takes.
-constexpr std::chrono::milliseconds poll_period{50};
-
 /// Asks one term to end, and waits for the next.
 class StepDown {
  public:
   StepDown(const LockSource& lease, const StepDownOptions& options)
-      : options_{options}, lock_{lease ? lease({io_.get_executor(), options.logger}) : nullptr} {
-    detail::required(lock_);
-  }
-
-  StepDown(const StepDown&) = delete;
-  StepDown& operator=(const StepDown&) = delete;
-
-  // NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.
-  ~StepDown() {
-    exchange([this](const Lock::Handler& done) {
-      ready_ = {};
-      return detail::after(lock_->get_executor(), {}, [done] { done({}); });
-    });
-  }
+      : options_{options}, lease_{lease, options.logger, options.timeout} {}
 
   /// Returns the Lease as it was when its holder was asked, or when it turned out to be the heir's already.
   core::Record ask() {
-    for (std::optional<core::Record> first;; std::this_thread::sleep_for(poll_period)) {
-      auto lease = lease_in(read());
+    for (std::optional<core::Record> first;; detail::BlockingLease::pause()) {
+      auto lease = lease_in(lease_.read());
       if (first && (!lease || lease->spec.acquire_time != first->spec.acquire_time)) {
         return *first;  // That term has ended by itself, and the next one was not meant.
       }
@@ -52,10 +30,7 @@ class StepDown {
       }
       lease->step_down = lease->spec.acquire_time;
       lease->successor = options_.heir.empty() ? lease->successor : core::Successor{options_.heir};
-      const auto reply = exchange([&](const auto& handler) { return lock_->write(*lease, delivery(), handler); });
-      const auto* failure = std::get_if<core::Failure>(&reply);
-      if (failure == nullptr || failure->code != Errc::conflict || is_late()) {
-        lease_in(reply);
+      if (lease_.write(*lease)) {
         return *first;
       }
     }
@@ -63,8 +38,8 @@ class StepDown {
 
   core::Record await_successor(const core::Record& asked) {
     std::string trouble;
-    for (; !is_late(); std::this_thread::sleep_for(poll_period)) {
-      const auto reply = read();
+    for (; !lease_.is_late(); detail::BlockingLease::pause()) {
+      const auto reply = lease_.read();
       const auto* snapshot = std::get_if<core::Snapshot>(&reply);
       trouble = snapshot == nullptr ? " The last read failed: " + std::get<core::Failure>(reply).diagnostic : "";
       if (snapshot != nullptr && snapshot->record && !snapshot->record->spec.holder.empty() &&
@@ -79,41 +54,17 @@ class StepDown {
   }
 
  private:
-  [[nodiscard]] bool is_late() const { return std::chrono::steady_clock::now() - began_ >= options_.timeout; }
-  [[nodiscard]] core::Delivery delivery() const {
-    return {.timeout = std::min<core::Duration>(options_.timeout, std::chrono::seconds{10}), .awaits_login = true};
-  }
-
-  /// Starts a request on the Lock's executor, which may be another thread's, and waits for its reply.
-  core::Reply exchange(const std::function<Operation(const Lock::Handler&)>& start) {
-    return detail::await<core::Reply>(io_, [&](const Lock::Handler& done) {
-      boost::asio::post(lock_->get_executor(), [this, &start, done] {
-        if (!ready_) {
-          ready_ = lock_->keep_ready();
-        }
-        request_ = start([this, done](const core::Reply& reply) {
-          const Operation answered = std::move(request_);
-          boost::asio::post(io_, [done, reply] { done(reply); });
-        });
-      });
-      return Operation{};
-    });
-  }
-
-  core::Reply read() {
-    return exchange([&](const auto& handler) { return lock_->read(delivery(), handler); });
-  }
-
   [[nodiscard]] core::Record checked_holder(const std::optional<core::Record>& lease) const {
-    detail::require_lease(lease, *lock_);
+    detail::require_lease(lease, lease_.lock());
     using Kind = core::LeaseKind;
     if (const Kind kind = core::kind_of(*lease);
         kind == Kind::table || kind == Kind::session || kind == Kind::heartbeat) {
-      throw Error{Errc::rejected, "the Lease " + lock_->name() + " belongs to " + std::string{describe_kind(kind)} +
+      throw Error{Errc::rejected, "the Lease " + lease_.lock().name() + " belongs to " +
+                                      std::string{describe_kind(kind)} +
                                       ", so it has no leader to ask. Stop the process that is to make way instead."};
     }
     if (lease->spec.holder.empty()) {
-      throw Error{Errc::rejected, "nobody holds the Lease " + lock_->name() + ", so there is nobody to ask."};
+      throw Error{Errc::rejected, "nobody holds the Lease " + lease_.lock().name() + ", so there is nobody to ask."};
     }
     if (!has_live_mark(*lease)) {
       throw Error{Errc::rejected,
@@ -129,12 +80,7 @@ class StepDown {
   }
 
   const StepDownOptions& options_;
-  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
-  boost::asio::io_context io_{1};
-  boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work_{io_.get_executor()};
-  std::unique_ptr<Lock> lock_;
-  Operation ready_;
-  Operation request_;
+  detail::BlockingLease lease_;
 };
 
 std::int32_t priority_of(const core::Record& lease) { return has_live_mark(lease) ? lease.mark->priority : 0; }

@@ -34,11 +34,14 @@ void TermReporter::drains(const std::optional<core::Record>& lease) {
 }
 
 TermEnd TermReporter::ended(core::Instant now, StopReason reason, const std::optional<core::Record>& lease) {
-  const auto evidence = std::move(evidence_);
   if (!is_by_choice(reason)) {
-    evidence->throttled(read_cpu_throttling(), false);
+    evidence_->throttled(read_cpu_throttling(), false);
   }
-  TermEnd end = evidence->explain(now, reason, lease);
+  return ended(now, evidence_->explain(now, reason, lease));
+}
+
+TermEnd TermReporter::ended(core::Instant now, TermEnd end) {
+  evidence_.reset();
   status_.term_ended(now, end);
   return end;
 }

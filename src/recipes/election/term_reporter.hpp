@@ -29,6 +29,8 @@ class TermReporter {
   void answered(core::Instant now, core::Instant sent, bool was_renewal, const core::Failure* failure);
   void drains(const std::optional<core::Record>& lease);
   TermEnd ended(core::Instant now, StopReason reason, const std::optional<core::Record>& lease);
+  /// For an ending that the term's own Lease and requests cannot explain.
+  TermEnd ended(core::Instant now, TermEnd end);
 
   /// Call before each input to the election, and with the alarm after it.
   void runs(core::Instant now);

@@ -38,6 +38,28 @@ std::optional<Term> BackgroundShards::wait_for_term(Shard shard, std::chrono::na
   return background_->wait_for_term(existing(shard), {}, {}, timeout);
 }
 
+void BackgroundShards::run_for_each(std::function<void(Shard, Term)> work) {
+  detail::ShardsDriver::require_work(work != nullptr);
+  auto& member = driver_as<detail::ShardsDriver>();
+  const auto shared = std::make_shared<const decltype(work)>(std::move(work));
+  // Both outlive the driver's calls, and each thread keeps them alive.
+  member.add_worker([&member, &background = *background_, shared](Shard shard, const Term& term) {
+    const auto attempt = [&member, shard, term](const auto& code) {
+      try {
+        code();
+      } catch (...) {
+        member.work_threw(shard, term, std::current_exception());
+      }
+    };
+    if (const auto guard = term.keep()) {
+      attempt([&] {
+        background.add_passing_thread(
+            [attempt, shared, shard, term, guard] { attempt([&] { (*shared)(shard, term); }); });
+      });
+    }
+  });
+}
+
 void BackgroundShards::wait() const { background_->wait(); }
 
 }  // namespace leasehold

@@ -2,7 +2,6 @@
 
 #include <leasehold/core/time.hpp>
 
-#include "recipes/shards/placement.hpp"
 #include "recipes/shards/shard_table.hpp"
 
 #include <algorithm>

@@ -7,7 +7,6 @@
 #include "recipes/shards/shards_settings.hpp"
 
 #include <algorithm>
-#include <optional>
 #include <variant>
 
 namespace leasehold::core::detail {
@@ -26,10 +25,12 @@ class ListSchedule {
     listed_at_ = long_ago;
   }
 
-  /// With no `period`, none is needed after the first.
-  void proceed(ShardsStep& step, std::optional<Duration> period) {
+  /// When the list that was last awaited was sent.
+  [[nodiscard]] Instant sent_at() const { return sent_at_; }
+
+  void proceed(ShardsStep& step, Duration period) {
     const bool overdue = awaited_ != 0 && step.wait_until(sent_at_ + patience_);
-    const Instant due = listed_at_ == long_ago ? long_ago : (period ? listed_at_ + *period : never);
+    const Instant due = listed_at_ == long_ago ? long_ago : listed_at_ + period;
     if (!overdue && (awaited_ != 0 || !step.wait_until(std::max(due, retries_.due(never))))) {
       return;
     }

@@ -2,6 +2,7 @@
 
 // Where shards should go. This is policy: no mistake here can give a shard two owners.
 
+#include "recipes/shards/homes.hpp"
 #include "recipes/shards/shard_table.hpp"
 
 #include <algorithm>
@@ -9,116 +10,146 @@
 #include <cstdint>
 #include <functional>
 #include <queue>
-#include <set>
+#include <span>
 #include <utility>
 #include <vector>
 
 namespace leasehold::core::detail {
 
-inline bool is_staying(const TableMember& member) { return member.state != TableMember::State::leaving; }
-inline bool is_active(const TableMember& member) { return member.state == TableMember::State::active; }
+/// How likely a member is to serve a shard that it is given, the likeliest first.
+enum class Trust : std::uint8_t { steady, newcomer, on_probation, silent, none };
 
-/// Names the member with the fewest shards, again and again, counting one more for it each time.
-class EmptiestFirst {
- public:
-  EmptiestFirst(const ShardTable& table, const std::function<bool(const TableMember&)>& takes_part) {
-    for (std::size_t index = 0; index < table.members.size(); ++index) {
-      if (takes_part(table.members[index])) {
-        queue_.emplace(table.members[index].shards, static_cast<ShardTable::Place>(index + 1));
-      }
+inline Trust trust_in(const ShardTable& table, const TableMember& member) {
+  if (member.state != TableMember::State::waiting) {
+    return is_active(member) ? Trust::steady : Trust::none;
+  }
+  return table.hints.setbacks_of(member.identity) == 0 ? Trust::newcomer : Trust::on_probation;
+}
+
+/// By place: who is given shards.
+using Recipients = std::vector<bool>;
+
+/// The members other than `giver` that are at least `good_enough`, or failing that, the best that there are.
+inline Recipients recipients_in(const ShardTable& table, Trust good_enough, SessionId giver = 0,
+                                std::span<const SessionId> silent = {}) {
+  std::vector<Trust> trust{Trust::none};
+  for (const TableMember& member : table.members) {
+    const Trust at_best = std::ranges::find(silent, member.session) != silent.end() ? Trust::silent : Trust::steady;
+    trust.push_back(member.session == giver ? Trust::none : std::max(at_best, trust_in(table, member)));
+  }
+  const Trust least = std::clamp(std::ranges::min(trust), good_enough, Trust::silent);
+  Recipients recipients;
+  for (const Trust each : trust) {
+    recipients.push_back(each <= least);
+  }
+  return recipients;
+}
+
+/// By place: how many of `count` shards each gets, if each goes to the recipient with the fewest. With no recipient,
+/// all go to place 0.
+inline std::vector<std::uint32_t> quotas_for(const ShardTable& table, const Recipients& recipients, std::size_t count) {
+  using Entry = std::pair<std::uint32_t, std::size_t>;
+  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> emptiest;
+  for (std::size_t place = 1; place < recipients.size(); ++place) {
+    if (recipients[place]) {
+      emptiest.emplace(table.members[place - 1].shards, place);
     }
   }
-
-  /// 0 if nobody takes part.
-  ShardTable::Place next() {
-    if (queue_.empty()) {
-      return 0;
-    }
-    const auto [shards, place] = queue_.top();
-    queue_.pop();
-    queue_.emplace(shards + 1, place);
-    return place;
+  std::vector<std::uint32_t> quotas(recipients.size());
+  for (; count > 0 && !emptiest.empty(); --count) {
+    const auto [shards, place] = emptiest.top();
+    emptiest.pop();
+    emptiest.emplace(shards + 1, place);
+    ++quotas[place];
   }
+  quotas[0] = static_cast<std::uint32_t>(count);
+  return quotas;
+}
 
- private:
-  using Entry = std::pair<std::uint32_t, ShardTable::Place>;
-
-  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue_;
-};
+/// Shards that nobody claims go in runs, which keeps later claims short.
+inline void hand_out(ShardTable& table, std::vector<Shard> shards, const Recipients& recipients) {
+  const Homes homes{table};
+  std::erase_if(shards, [&](Shard shard) {
+    const auto place = homes.due_to(shard);
+    if (recipients[place]) {
+      table.assign(shard, place);
+    }
+    return recipients[place];
+  });
+  auto quotas = quotas_for(table, recipients, shards.size());
+  std::erase_if(shards, [&](Shard shard) {
+    const auto place = homes.claimant(shard);
+    const bool has_room = place != 0 && quotas[place] > 0;
+    if (has_room) {
+      --quotas[place];
+      table.assign(shard, place);
+    }
+    return has_room;
+  });
+  ShardTable::Place place = 0;
+  for (const Shard shard : shards) {
+    for (; quotas[place] == 0; ++place) {
+    }
+    --quotas[place];
+    table.assign(shard, place);
+  }
+}
 
 /// Whether a member that stays has anybody to pass a shard to.
 inline bool has_recipient(const ShardTable& table, SessionId giver) {
-  return std::ranges::any_of(table.members, [&](const auto& each) { return is_active(each) && each.session != giver; });
-}
-
-/// Moves shards to the emptiest of the other members. A newcomer that is waiting gets them only if the giver leaves.
-inline void pass_on(ShardTable& table, SessionId giver, const std::set<Shard>& shards) {
-  const auto qualifies = is_staying(*table.find(giver)) ? is_active : is_staying;
-  EmptiestFirst recipients{table, [&](const TableMember& each) { return qualifies(each) && each.session != giver; }};
-  for (const Shard shard : shards) {
-    table.assign(shard, recipients.next());
-  }
-}
-
-inline void give_out_unowned(ShardTable& table) {
-  EmptiestFirst recipients{table, is_staying};
-  for (Shard shard = 0; table.open && shard < table.count(); ++shard) {
-    if (table.owners[shard] == 0) {
-      table.assign(shard, recipients.next());
-    }
-  }
-}
-
-/// A newcomer that has its full share has nothing left to wait for.
-inline void activate_those_with_a_share(ShardTable& table) {
-  std::uint32_t most = 0;
-  for (const TableMember& member : table.members) {
-    most = std::max(most, is_staying(member) ? member.shards : 0);
-  }
-  for (TableMember& member : table.members) {
-    if (is_staying(member) && member.shards + 1 >= most) {
-      member.state = TableMember::State::active;
-    }
-  }
+  return std::ranges::any_of(table.members,
+                             [&](const auto& each) { return is_staying(each) && each.session != giver; });
 }
 
 /// By place: what each member will own once those that are leaving have gone.
 inline std::vector<std::uint32_t> expected_shares(const ShardTable& table) {
-  std::vector<std::uint32_t> shares{0};
   std::uint32_t coming_free = table.count();
   for (const TableMember& member : table.members) {
-    shares.push_back(is_staying(member) ? member.shards : 0);
-    coming_free -= shares.back();
+    coming_free -= is_staying(member) ? member.shards : 0;
   }
-  for (EmptiestFirst recipients{table, is_staying}; coming_free > 0; --coming_free) {
-    ++shares[recipients.next()];
+  auto shares = quotas_for(table, recipients_in(table, Trust::newcomer), coming_free);
+  for (std::size_t place = 1; place < shares.size(); ++place) {
+    shares[place] += is_staying(table.members[place - 1]) ? table.members[place - 1].shards : 0;
   }
   return shares;
 }
 
-/// How many shards `session` must give up, so that the active members' shares differ by at most one.
-inline std::uint32_t surplus_of(const ShardTable& table, SessionId session) {
-  const ShardTable::Place own = table.place_of(session);
-  if (own == 0 || !is_active(*table.at(own))) {
-    return 0;
-  }
+/// By place: how many shards each must give up, so that the active members' shares differ by at most one. A member that
+/// is waiting gets none of them, but gives up what it has beyond their shares.
+inline std::vector<std::uint32_t> surpluses(const ShardTable& table) {
   const auto shares = expected_shares(table);
-  std::uint32_t total = shares[own];
-  std::uint32_t active = 1;
+  std::vector<std::size_t> sharing;
   for (std::size_t place = 1; place < shares.size(); ++place) {
-    if (place != own && is_active(table.members[place - 1])) {
-      total += shares[place];
-      ++active;
+    if (is_staying(table.members[place - 1])) {
+      sharing.push_back(place);
     }
   }
-  // The remainder stays with the first members that have it. That choice holds while others give, so none gives twice.
-  const std::uint32_t even = total / active;
-  std::uint32_t ahead = 0;
-  for (std::size_t place = 1; place < own; ++place) {
-    ahead += is_active(table.members[place - 1]) && shares[place] > even ? 1U : 0U;
+  std::size_t total = 0;
+  for (bool shrunk = true; shrunk && !sharing.empty();) {
+    total = 0;
+    std::ranges::for_each(sharing, [&](std::size_t place) { total += shares[place]; });
+    const std::size_t even = total / sharing.size();
+    shrunk = std::erase_if(sharing, [&](std::size_t place) {
+               return !is_active(table.members[place - 1]) && shares[place] <= even;
+             }) > 0;
   }
-  const std::uint32_t due = even + (ahead < total % active ? 1 : 0);
-  return std::min(shares[own] - std::min(shares[own], due), table.at(own)->shards);
+  // The remainder stays with the first members that have it. That choice holds while others give, so none gives twice.
+  std::vector<std::uint32_t> surplus(shares.size());
+  std::size_t ahead = 0;
+  for (const std::size_t place : sharing) {
+    const auto even = static_cast<std::uint32_t>(total / sharing.size());
+    const std::uint32_t due = even + (ahead < total % sharing.size() ? 1 : 0);
+    ahead += shares[place] > even ? 1U : 0U;
+    surplus[place] = std::min(shares[place] - std::min(shares[place], due), table.members[place - 1].shards);
+  }
+  return surplus;
+}
+
+/// Whether no shard has to move.
+inline bool is_at_rest(const ShardTable& table) {
+  return table.open && table.unowned() == 0 &&
+         std::ranges::all_of(table.members, [](const auto& each) { return is_staying(each) || each.shards == 0; }) &&
+         std::ranges::max(surpluses(table)) == 0 && Homes{table}.all_are_home();
 }
 
 }  // namespace leasehold::core::detail

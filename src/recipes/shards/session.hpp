@@ -2,6 +2,7 @@
 
 #include <leasehold/core/election.hpp>
 
+#include "recipes/shards/admission.hpp"
 #include "recipes/shards/shards_actions.hpp"
 #include "recipes/shards/shards_settings.hpp"
 #include "recipes/witness/proof_of_death.hpp"
@@ -37,7 +38,7 @@ class Session {
   [[nodiscard]] LeaseHandle handle() const { return handle_; }
   [[nodiscard]] Phase phase() const { return phase_; }
   [[nodiscard]] bool in_term() const { return phase_ == Phase::live || phase_ == Phase::leaving; }
-  [[nodiscard]] StopReason end_reason() const { return end_reason_; }
+  [[nodiscard]] StopReason end_reason() const { return account_.reason; }
   /// What its Lease states, once its term has started.
   [[nodiscard]] std::chrono::seconds duration() const { return duration_; }
   /// Whether it has stopped sending requests.
@@ -67,9 +68,20 @@ class Session {
     carry_out(step, election_.stop(now(step)));
   }
 
-  void forfeit(ShardsStep& step, StopReason reason) {
-    carry_out(step, election_.forfeit(now(step), reason));
+  /// `account` has no detail if the session's own Lease and requests can explain it.
+  void forfeit(ShardsStep& step, TermEnd account) {
+    account_ = std::move(account);
+    carry_out(step, election_.forfeit(now(step), account_.reason));
     stop(step);
+  }
+
+  /// Asks the doorkeeper for a line in the table. Only in its term: see line_applied_for().
+  void apply(ShardsStep& step, const std::string& value) {
+    if (!std::exchange(has_applied_, true)) {
+      machine_of(election_).publish(std::string{application_prefix} + value);
+      carry_out(step, election_.tick(now(step)));
+      step.set_alarm(election_.wake_at());
+    }
   }
 
   /// No work is left of any of its shards, so a session that is leaving or has ended may be released.
@@ -95,15 +107,15 @@ class Session {
       if (const auto* start = std::get_if<StartTerm>(&action)) {
         phase_ = Phase::live;
         duration_ = election_.record()->mark->duration;
-        step.emit(StartSession{start->deadline});
+        step.emit(StartSession{start->deadline, *election_.record()});
       } else if (const auto* extend = std::get_if<ExtendTerm>(&action)) {
         step.emit(ExtendSession{extend->deadline});
       } else if (std::holds_alternative<Drain>(action)) {
         phase_ = Phase::leaving;
       } else if (const auto* end = std::get_if<EndTerm>(&action)) {
         phase_ = Phase::ended;
-        end_reason_ = end->reason;
-        step.emit(EndSession{end->reason});
+        account_ = account_.reason == end->reason ? account_ : TermEnd{end->reason};
+        step.emit(EndSession{account_, election_.record()});
       } else if (std::holds_alternative<Finish>(action)) {
         phase_ = Phase::ended;
         finished_ = true;
@@ -119,7 +131,8 @@ class Session {
   Instant give_up_at_;
   std::chrono::seconds duration_{};
   Phase phase_ = Phase::starting;
-  StopReason end_reason_ = StopReason::released;
+  TermEnd account_;
+  bool has_applied_ = false;
   bool finished_ = false;
 };
 

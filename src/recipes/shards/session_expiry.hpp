@@ -1,5 +1,7 @@
 #pragma once
 
+#include <leasehold/core/history.hpp>
+
 #include "recipes/shards/lease_sync.hpp"
 #include "recipes/shards/shards_settings.hpp"
 
@@ -38,6 +40,10 @@ class SessionExpiry {
   [[nodiscard]] Standing standing() const { return standing_; }
   [[nodiscard]] bool is_over(Instant now) const { return closed_ || now >= missing_until_; }
   [[nodiscard]] bool is_closed() const { return closed_; }
+  /// Whether it is over because its member asked to go, and its work drained.
+  [[nodiscard]] bool ended_by_choice() const { return by_choice_; }
+  /// Whether it has changed, or was first seen, since `moment`.
+  [[nodiscard]] bool has_stirred_since(Instant moment) const { return !closed_ && seen_ && seen_->first >= moment; }
   [[nodiscard]] bool uses(LeaseHandle lease) const { return sync_ && sync_->handle() == lease; }
   /// Nothing is left to do for it.
   [[nodiscard]] bool is_gone() const {
@@ -60,7 +66,10 @@ class SessionExpiry {
   }
 
   /// For a session of our own, whose term and work have ended.
-  void mark_closed() { closed_ = true; }
+  void mark_closed(bool by_choice) {
+    closed_ = true;
+    by_choice_ = by_choice;
+  }
 
   /// Records may come in any order: all that counts is that this spec was stored by now.
   void see(Instant now, const Record& record) {
@@ -68,7 +77,10 @@ class SessionExpiry {
       seen_ = Seen{record.uid, record.spec, now};
     }
     seen_->last = now;
-    closed_ = closed_ || is_released(record);
+    if (!closed_ && is_released(record)) {
+      const auto history = history_of(record);
+      mark_closed(!history.empty() && history.front().ending == Ending::released);
+    }
     unlisted_ = false;
   }
 
@@ -153,6 +165,7 @@ class SessionExpiry {
   /// When it will be over, since a read has found no Lease.
   Instant missing_until_ = never;
   bool closed_ = false;
+  bool by_choice_ = false;
   bool unlisted_ = false;
   /// We may not delete its Lease, so trying on would only delay a stop.
   bool forbidden_ = false;

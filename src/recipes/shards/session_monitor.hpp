@@ -1,8 +1,10 @@
 #pragma once
 
+#include "recipes/shards/admission.hpp"
 #include "recipes/shards/session_expiry.hpp"
 #include "recipes/shards/shard_table.hpp"
 #include "recipes/shards/table_codec.hpp"
+#include "recipes/shards/table_edit.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -25,10 +27,21 @@ class SessionMonitor {
   explicit SessionMonitor(ShardsContext& context) : context_{context}, position_{context.random.next()} {}
 
   /// The members of the table that are over.
-  [[nodiscard]] std::vector<SessionId> over(Instant now) const {
-    std::vector<SessionId> found;
+  [[nodiscard]] std::vector<Departure> over(Instant now) const {
+    std::vector<Departure> found;
     for (const auto& [id, session] : sessions_) {
       if (session.standing() == Standing::member && session.is_over(now)) {
+        found.push_back({id, session.ended_by_choice()});
+      }
+    }
+    return found;
+  }
+
+  /// The members that seem to have died.
+  [[nodiscard]] std::vector<SessionId> silent() const {
+    std::vector<SessionId> found;
+    for (const auto& [id, session] : sessions_) {
+      if (session.standing() == Standing::member && session.is_silent(context_.timings())) {
         found.push_back(id);
       }
     }
@@ -60,8 +73,9 @@ class SessionMonitor {
 
   void begin_own(SessionId id) { position_ = id; }
 
-  void close_own(SessionId id) {
-    sessions_.try_emplace(id, id, Standing::stray, context_.timings().lease_duration).first->second.mark_closed();
+  void close_own(SessionId id, bool by_choice) {
+    const Duration duration = context_.timings().lease_duration;
+    sessions_.try_emplace(id, id, Standing::stray, duration).first->second.mark_closed(by_choice);
   }
 
   void see_table_lost() {
@@ -113,6 +127,24 @@ class SessionMonitor {
     return shows_ours;
   }
 
+  /// Who is at the door, by the list that see_list() has just been given.
+  [[nodiscard]] Arrivals arrivals_in(Instant now, const std::vector<Sighting>& leases) const {
+    Arrivals arrivals;
+    for (const auto& [name, snapshot] : leases) {
+      const auto found = sessions_.find(session_named(context_.settings.group, name));
+      if (found == sessions_.end() || found->second.standing() != Standing::stray || found->second.is_closed() ||
+          !snapshot.record) {
+        continue;
+      }
+      if (auto line = line_applied_for(found->first, *snapshot.record)) {
+        arrivals.applicants.push_back(std::move(*line));
+      } else if (found->second.has_stirred_since(now - context_.timings().retry_period)) {
+        arrivals.more_are_coming = true;
+      }
+    }
+    return arrivals;
+  }
+
   void receive(ShardsStep& step, LeaseHandle lease, RequestId id, Reply reply) {
     const auto found = std::ranges::find_if(sessions_, [&](const auto& each) { return each.second.uses(lease); });
     if (found != sessions_.end()) {
@@ -121,7 +153,7 @@ class SessionMonitor {
   }
 
   /// `present` is our own session that has not ended, if there is one.
-  void proceed(ShardsStep& step, SessionId present) {
+  void proceed(ShardsStep& step, SessionId present, bool follows_neighbours) {
     forget_if(step, [](SessionId, const SessionExpiry& session) { return session.is_gone(); });
     std::size_t watched = 0;
     std::size_t silent = 0;
@@ -132,7 +164,7 @@ class SessionMonitor {
       if (id == present) {
         continue;
       }
-      const bool is_neighbour = watched < neighbours && session.standing() == Standing::member;
+      const bool is_neighbour = follows_neighbours && watched < neighbours && session.standing() == Standing::member;
       watched += is_neighbour ? 1 : 0;
       silent += is_neighbour && session.is_silent(context_.timings()) ? 1U : 0U;
       session.proceed(context_, step, is_neighbour, watched == 1 || !context_.settings.rations_watches);

@@ -1,7 +1,6 @@
 #include <leasehold/shard_group.hpp>
 #include <leasehold/store.hpp>
 
-#include "recipes/shards/placement.hpp"
 #include "recipes/shards/table_codec.hpp"
 #include "support/await.hpp"
 
@@ -13,12 +12,12 @@ std::optional<ShardGroup> read_shard_group(const std::string& name, const core::
   if (table == nullptr) {
     return std::nullopt;
   }
-  ShardGroup group{table->open, table->count()};
+  ShardGroup group{.open = table->open, .count = table->count(), .drained = core::detail::drained_in(lease)};
   for (const core::detail::TableMember& line : table->members) {
     const auto drains = is_staying(line) ? line.slow_drains : core::detail::SlowDrains{line.shards};
     group.members.push_back({line.identity, line.value, core::detail::session_lease_name(name, line.session),
                              std::string{core::detail::table_text::states.at(static_cast<std::size_t>(line.state))},
-                             line.shards, drains.count, drains.named});
+                             line.shards, drains.count, drains.named, table->hints.setbacks_of(line.identity)});
   }
   for (Shard shard = 0; shard < table->count(); ++shard) {
     if (const auto* owner = table->owner(shard); owner == nullptr) {

@@ -2,6 +2,8 @@
 
 #include <leasehold/core/shard.hpp>
 
+#include "recipes/shards/hints.hpp"
+
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
@@ -10,9 +12,6 @@
 #include <vector>
 
 namespace leasehold::core::detail {
-
-/// Random, and part of the name of the session's Lease. 0 stands for none.
-using SessionId = std::uint64_t;
 
 /// The shards of one member that have been draining for longer than its retry period.
 struct SlowDrains {
@@ -28,7 +27,7 @@ struct SlowDrains {
 /// One session in the table.
 struct TableMember {
   enum class State : std::uint8_t {
-    /// Is given shards that lose their owner, but none yet from a live one.
+    /// Has yet to prove steady, so no shard is taken from a live owner for it.
     waiting,
     active,
     /// Is given nothing.
@@ -47,6 +46,9 @@ struct TableMember {
   bool operator==(const TableMember&) const = default;
 };
 
+inline bool is_staying(const TableMember& member) { return member.state != TableMember::State::leaving; }
+inline bool is_active(const TableMember& member) { return member.state == TableMember::State::active; }
+
 /// Which session owns each shard of a group (rule 28).
 struct ShardTable {
   /// A member's place in `members`, from 1. 0 stands for nobody.
@@ -63,6 +65,8 @@ struct ShardTable {
   std::vector<TableMember> members{};
   /// Until it opens, a random number tells a table from those that the same Lease held before. 0 on a new Lease.
   std::uint64_t founding = 0;
+  /// They are in a note of their own, outside the checksum.
+  Hints hints{};
 
   bool operator==(const ShardTable&) const = default;
 
@@ -77,6 +81,9 @@ struct ShardTable {
   [[nodiscard]] const TableMember* at(Place place) const { return place == 0 ? nullptr : &members[place - 1U]; }
   [[nodiscard]] const TableMember* find(SessionId session) const { return at(place_of(session)); }
   [[nodiscard]] const TableMember* owner(Shard shard) const { return at(owners[shard]); }
+
+  /// Only for a session that is in the table.
+  [[nodiscard]] TableMember& line_of(SessionId session) { return members[place_of(session) - 1U]; }
 
   [[nodiscard]] std::uint32_t unowned() const {
     std::uint32_t left = count();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "recipes/shards/failing_shards.hpp"
 #include "recipes/shards/placement.hpp"
 #include "recipes/shards/shards_actions.hpp"
 #include "recipes/shards/shards_settings.hpp"
@@ -9,6 +10,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -27,6 +29,8 @@ class ShardTerms {
     Version version = 0;
     SessionId session = 0;
     bool leaving = false;
+    /// It is leaving for good.
+    bool stopping = false;
 
     bool operator==(const Grant&) const = default;
   };
@@ -34,7 +38,8 @@ class ShardTerms {
   explicit ShardTerms(const ShardsSettings& settings)
       : timings_{settings.member.timings},
         drain_timeout_{settings.member.drain_timeout},
-        shards_(settings.observes_only ? 0 : settings.count) {}
+        shards_(settings.observes_only ? 0 : settings.count),
+        failing_{timings_} {}
 
   /// Whether a shard of `session` has a term, or work that is still waited for.
   [[nodiscard]] bool is_busy(SessionId session) const { return busy_.contains(session); }
@@ -42,10 +47,17 @@ class ShardTerms {
   [[nodiscard]] const std::set<Shard>& ready_to_go() const { return ready_; }
   /// Whether more will be ready soon.
   [[nodiscard]] bool more_to_go() const { return outgoing_ > ready_.size(); }
+  /// That of its running term, or 0.
+  [[nodiscard]] std::uint64_t token_of(Shard shard) const {
+    return shards_[shard].phase == Phase::running ? shards_[shard].token : 0;
+  }
   [[nodiscard]] bool needs_newer_table() const { return needs_newer_table_; }
   [[nodiscard]] const SlowDrains& slow_drains() const { return slow_drains_; }
   /// Those whose work still runs, L after their term ended.
   [[nodiscard]] const std::set<Shard>& stuck() const { return stuck_; }
+
+  [[nodiscard]] bool has_failed(Shard shard) const { return shards_[shard].failed; }
+  FailingShards::News take_failures() { return failing_.take_news(); }
 
   /// Only for a session that is in its term.
   void follow(ShardsStep& step, Grant grant) {
@@ -62,14 +74,14 @@ class ShardTerms {
         end(step, shard, StopReason::lease_changed);
         set_outgoing(shard, false);
       } else if (grant_.leaving) {
-        give_up(step, shard);
+        send_away(step, shard);
       } else {
         set_outgoing(shard, shards_[shard].outgoing && !must_keep_);
         start_if_allowed(step, shard);
       }
     }
     if (!grant_.leaving) {
-      give_up_surplus(step);
+      send_away_surplus(step);
     }
   }
 
@@ -106,9 +118,18 @@ class ShardTerms {
     step.emit(EndShard{shard, reason});
   }
 
+  /// The shard's work has failed here, so it goes to another member. If there is none, it rests and starts again.
+  /// With no `reason` it drains first.
+  void give_up(ShardsStep& step, Shard shard, std::optional<StopReason> reason) {
+    if (shards_[shard].phase == Phase::running) {
+      note_failure(step, shard, shards_[shard].started_at);
+    }
+    reason ? end(step, shard, *reason) : drain(step, shard);
+  }
+
   void on_drained(ShardsStep& step, Shard shard) {
     if (shards_[shard].phase == Phase::draining) {
-      end(step, shard, grant_.leaving ? StopReason::released : StopReason::yielded);
+      end(step, shard, grant_.stopping ? StopReason::released : StopReason::yielded);
     }
   }
 
@@ -127,7 +148,12 @@ class ShardTerms {
            step.wait_until(std::max(close_deadlines_.begin()->first, closing_excused_until))) {
       const Shard shard = close_deadlines_.begin()->second;
       stop_waiting(shard, Phase::stuck);
-      set_outgoing(shard, is_ours(shard) && !must_keep_);  // Another member can run it.
+      if (is_ours(shard) && !must_keep_) {
+        note_failure(step, shard, step.now());  // Another member can run it.
+      }
+    }
+    for (const Shard shard : failing_.take_rested(step)) {
+      start_if_allowed(step, shard);
     }
     if (!more_to_go()) {
       slow_drains_ = {};
@@ -152,10 +178,13 @@ class ShardTerms {
     /// Those of its last term here.
     SessionId session = 0;
     std::uint64_t token = 0;
+    Instant started_at{};
     Instant deadline = never;
     Phase phase = Phase::idle;
     /// It is to be given away, so a write that does so may be on its way.
     bool outgoing = false;
+    /// Its last term here failed.
+    bool failed = false;
     bool outgoing_at_last_review = false;
   };
 
@@ -169,43 +198,58 @@ class ShardTerms {
     if (state.phase == Phase::stuck && state.deadline == never) {
       set_deadline(shard, step.now() + timings_.lease_duration);  // Passed on at once, it might come straight back.
     }
-    if (state.phase != Phase::idle) {
+    if (state.phase != Phase::idle || failing_.rests(shard)) {
       return;
     }
     if (grant_.version <= state.token) {
       needs_newer_table_ = true;
       return;
     }
-    state = {.session = grant_.session, .token = grant_.version, .phase = Phase::running};
+    state = {.session = grant_.session, .token = grant_.version, .started_at = step.now(), .phase = Phase::running};
     ++busy_[state.session];
     step.emit(StartShard{shard, state.token});
   }
 
-  void give_up(ShardsStep& step, Shard shard) {
+  void note_failure(ShardsStep& step, Shard shard, Instant started_at) {
+    failing_.add(step.now(), shard, started_at);
+    shards_[shard].failed = true;
+    set_outgoing(shard, !must_keep_);
+  }
+
+  void drain(ShardsStep& step, Shard shard) {
     if (shards_[shard].phase == Phase::running) {
       shards_[shard].phase = Phase::draining;
       set_deadline(shard, step.now() + drain_timeout_);
       step.emit(DrainShard{shard});
     }
+  }
+
+  void send_away(ShardsStep& step, Shard shard) {
+    drain(step, shard);
     set_outgoing(shard, true);
   }
 
-  /// Those with no term go first, and then those that have been here longest.
-  void give_up_surplus(ShardsStep& step) {
-    const std::size_t surplus = surplus_of(*grant_.table, grant_.session);
-    if (surplus <= outgoing_) {
+  /// Those that are due to another member go first, and our own claims last. In between come those that another would
+  /// like, those with no term, and those that have been here longest.
+  void send_away_surplus(ShardsStep& step) {
+    const Homes homes{*grant_.table};
+    const std::size_t surplus = surpluses(*grant_.table)[place_];
+    if (surplus <= outgoing_ && homes.all_are_home()) {
       return;
     }
-    std::vector<std::tuple<bool, std::uint64_t, Shard>> kept;
+    std::vector<std::tuple<bool, bool, bool, std::uint64_t, Shard>> kept;
     for (Shard shard = 0; shard < shards_.size(); ++shard) {
-      if (is_ours(shard) && !shards_[shard].outgoing) {
-        kept.emplace_back(shards_[shard].phase == Phase::running, shards_[shard].token, shard);
+      const State& state = shards_[shard];
+      if (is_ours(shard) && homes.due_to(shard) != 0) {
+        send_away(step, shard);
+      } else if (is_ours(shard) && !state.outgoing) {
+        kept.emplace_back(homes.claimant(shard) == place_, homes.claimant(shard) == 0, state.phase == Phase::running,
+                          state.token, shard);
       }
     }
     std::ranges::sort(kept);
-    kept.resize(surplus - outgoing_);
-    for (const auto& [running, token, shard] : kept) {
-      give_up(step, shard);
+    for (auto next = kept.begin(); outgoing_ < surplus; ++next) {
+      send_away(step, std::get<4>(*next));
     }
   }
 
@@ -274,6 +318,7 @@ class ShardTerms {
   bool needs_newer_table_ = false;
 
   std::vector<State> shards_;
+  FailingShards failing_;
   /// How many shards of each session are running, draining or closing.
   std::map<SessionId, std::size_t> busy_;
   std::set<std::pair<Instant, Shard>> drain_deadlines_;

@@ -3,12 +3,14 @@
 #include <leasehold/core/actions.hpp>
 #include <leasehold/core/detail/common/step.hpp>
 #include <leasehold/core/members.hpp>
+#include <leasehold/core/term_end.hpp>
 
 #include "recipes/shards/shard_table.hpp"
 #include "runtime/lease_actions.hpp"
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
@@ -59,6 +61,7 @@ struct ListSessions {
 /// The terms of shards that start from now on are valid until `deadline` at most.
 struct StartSession {
   Instant deadline{};
+  Record lease{};
 };
 
 struct ExtendSession {
@@ -67,7 +70,10 @@ struct ExtendSession {
 
 /// Every term is over. An EndShard follows for each.
 struct EndSession {
-  StopReason reason = StopReason::released;
+  /// It has a cause and a detail only if the table was at fault.
+  TermEnd end{};
+  /// As last seen.
+  std::optional<Record> lease{};
 };
 
 struct StartShard {

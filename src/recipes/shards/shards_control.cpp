@@ -31,6 +31,17 @@ std::optional<ShardOwner> ShardsControl::owner(Shard shard) const {
 
 ShardsStatus ShardsControl::status() const { return driver_as<ShardsDriver>().status(); }
 
+void ShardsControl::give_up(Shard shard) { driver_as<ShardsDriver>().give_up(shard); }
+
+void ShardsControl::withdraw() { driver_as<ShardsDriver>().set_withdrawn(true); }
+
+void ShardsControl::rejoin() { driver_as<ShardsDriver>().set_withdrawn(false); }
+
+void ShardsControl::publish(std::string value) {
+  core::validate_value(value);
+  driver_as<ShardsDriver>().publish(std::move(value));
+}
+
 const std::string& ShardsControl::identity() const { return driver()->names().identity; }
 
 }  // namespace leasehold

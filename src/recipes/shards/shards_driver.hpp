@@ -3,6 +3,7 @@
 #include <leasehold/shard_options.hpp>
 #include <leasehold/store.hpp>
 
+#include "recipes/shards/session_reporter.hpp"
 #include "recipes/shards/shard_leases.hpp"
 #include "recipes/shards/shards_machine.hpp"
 #include "recipes/shards/shards_state.hpp"
@@ -29,13 +30,20 @@ class ShardsDriver final : public Driver {
 
   // Safe from any thread.
   [[nodiscard]] std::uint32_t count() const { return settings_.count; }
-  [[nodiscard]] const ShardsState& state() const { return state_; }
+  [[nodiscard]] const ShardsState& state() const { return *state_; }
   [[nodiscard]] ShardsStatus status() const;
+  void give_up(Shard shard);
+  void set_withdrawn(bool withdrawn);
+  void publish(std::string value);
+  /// Throws Error with Errc::invalid_options if it is false.
+  static void require_work(bool is_given);
+  void add_worker(const ShardsState::Worker& worker);
+  void work_threw(Shard shard, const Term& term, const std::exception_ptr& exception);
 
  private:
   using Machine = core::detail::ShardsMachine;
 
-  [[nodiscard]] Term term_on(TermKey shard) const override { return Term{state_.term(shard)}; }
+  [[nodiscard]] Term term_on(TermKey shard) const override { return Term{state_->term(shard)}; }
   void begin() override;
   void tick() override { carry_out(machine_->tick(now())); }
   bool follow_up() override;
@@ -45,13 +53,14 @@ class ShardsDriver final : public Driver {
   void on_finished() override;
   void on_abandoned() override { terms_.abandon(); }
 
+  void give_up(Shard shard, std::uint64_t token, std::string why);
   void carry_out(core::detail::ShardsActions actions);
   void report(const TermSet::Progress& progress);
   [[nodiscard]] core::Instant callbacks_excused_until() const;
   void note_trouble(core::detail::LeaseHandle source, const core::Notice& notice);
   [[nodiscard]] std::string explain(Machine::Obstacle obstacle) const;
 
-  void perform(const core::detail::OpenLease& open) { leases_->perform(open); }
+  void perform(const core::detail::OpenLease& open);
   void perform(const core::detail::CloseLease& close);
   void perform(core::detail::OnLease on);
   void perform(const core::detail::ListSessions& list) { leases_->perform(list); }
@@ -66,13 +75,17 @@ class ShardsDriver final : public Driver {
   void perform(const core::Finish& finish) { Driver::finish(finish.error); }
 
   const std::unique_ptr<ShardLeases> leases_;
-  const core::detail::ShardsSettings settings_;
+  /// Its value and its withdrawal follow the application's calls, on the executor.
+  core::detail::ShardsSettings settings_;
   /// Made when the run begins. A process that forks before then must not share its random ids with the child.
   std::optional<Machine> machine_;
-  ShardsState state_;
+  /// Shared with the calls that wait their turn.
+  const std::shared_ptr<ShardsState> state_;
+  SessionReporter sessions_;
+  const std::shared_ptr<const std::function<void()>> on_extended_;
 
   TermSet terms_;
-  bool in_session_ = false;
+  core::Instant failure_logged_at_ = core::long_ago;
   core::Instant excused_until_ = core::long_ago;
   std::optional<StopReason> forfeit_;
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "recipes/shards/founding_period.hpp"
 #include "recipes/shards/list_schedule.hpp"
 #include "recipes/shards/session.hpp"
 #include "recipes/shards/session_monitor.hpp"
@@ -9,10 +8,12 @@
 #include "recipes/shards/shards_settings.hpp"
 #include "recipes/shards/table_edit.hpp"
 #include "recipes/shards/table_sync.hpp"
+#include "recipes/shards/table_wishes.hpp"
 
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <iterator>
 #include <list>
 #include <memory>
 #include <optional>
@@ -34,7 +35,9 @@ class ShardsMachine {
     spoilt_table,
     other_count,
     table_full,
-    list_incomplete
+    no_room_for_value,
+    list_incomplete,
+    drained,
   };
 
   /// The settings must be valid.
@@ -46,8 +49,12 @@ class ShardsMachine {
 
   [[nodiscard]] Instant wake_at() const { return wake_; }
   [[nodiscard]] Obstacle obstacle() const { return obstacle_; }
+  /// Whether it stays out of the group by its own wish or an operator's.
+  [[nodiscard]] bool is_withdrawn() const { return withdrawn_ || drained_; }
   /// That of the group's Lease.
   [[nodiscard]] LeaseKind lease_kind() const { return table_->kind(); }
+  /// Whether the term with `token` goes on, and is not draining.
+  [[nodiscard]] bool runs(Shard shard, std::uint64_t token) const { return terms_.token_of(shard) == token; }
   /// The shards whose work still runs, L after their term ended.
   [[nodiscard]] const std::set<Shard>& stuck() const { return terms_.stuck(); }
 
@@ -64,6 +71,7 @@ class ShardsMachine {
       if (lists_.receive(step, id, listing) && table() != nullptr) {
         const bool shows_ours = monitor_.see_list(step.now(), std::get<0>(listing), *table(), table_->name());
         list_ = shows_ours ? ListState::complete : ListState::incomplete;
+        wishes_.admission().see(lists_.sent_at(), monitor_.arrivals_in(step.now(), std::get<0>(listing)));
       }
     });
   }
@@ -91,22 +99,35 @@ class ShardsMachine {
 
   /// Leave the group: drain every shard, give it away, and delete the session.
   [[nodiscard]] ShardsActions stop(Now now) {
-    return run(now, [&](ShardsStep& step) {
-      stopping_ = true;
-      if (session_) {
-        session_->stop(step);
-      }
-    });
+    stopping_ = true;
+    return tick(now);
+  }
+
+  /// While it is withdrawn, a member leaves as for a stop, and then only follows the table.
+  [[nodiscard]] ShardsActions set_withdrawn(Now now, bool withdrawn) {
+    withdrawn_ = withdrawn;
+    return tick(now);
+  }
+
+  /// The value must be valid.
+  [[nodiscard]] ShardsActions publish(Now now, std::string value) {
+    context_.settings.member.value = std::move(value);
+    return tick(now);
   }
 
   /// Ends the session at once, for a reason that only the driver can know.
   [[nodiscard]] ShardsActions forfeit(Now now, StopReason reason) {
-    return run(now, [&](ShardsStep& step) { end_session(step, reason); });
+    return run(now, [&](ShardsStep& step) { end_session(step, {reason}); });
   }
 
-  /// The same, for one shard's term. Another starts once its work has ended.
+  /// The same, for one shard's term. The shard goes to another member once its work has ended.
   [[nodiscard]] ShardsActions forfeit(Now now, Shard shard, StopReason reason) {
-    return run(now, [&](ShardsStep& step) { terms_.end(step, shard, reason); });
+    return run(now, [&](ShardsStep& step) { terms_.give_up(step, shard, reason); });
+  }
+
+  /// The same, after a drain.
+  [[nodiscard]] ShardsActions give_up(Now now, Shard shard) {
+    return run(now, [&](ShardsStep& step) { terms_.give_up(step, shard, std::nullopt); });
   }
 
  private:
@@ -124,6 +145,8 @@ class ShardsMachine {
   [[nodiscard]] bool has_our_count() const { return table() != nullptr && table()->count() == settings().count; }
   [[nodiscard]] SessionId session_id() const { return session_ ? session_->id() : 0; }
   [[nodiscard]] bool in_term() const { return session_ && session_->in_term(); }
+  [[nodiscard]] bool is_leaving() const { return session_ && session_->phase() == Session::Phase::leaving; }
+  [[nodiscard]] bool wants_in() const { return !stopping_ && !withdrawn_ && !drained_; }
 
   template <class Input>
   ShardsActions run(Now now, const Input& input) {
@@ -133,6 +156,7 @@ class ShardsMachine {
     ShardsStep step{now};
     if (!table_) {
       table_.emplace(context_, step);
+      wishes_.grace().store_answered(step.now());
     }
     advance_sessions(step);
     input(step);
@@ -147,6 +171,9 @@ class ShardsMachine {
 
   void receive(ShardsStep& step, LeaseHandle lease, RequestId id, Reply reply) {
     const auto ended = std::ranges::find(ended_, lease, [](const auto& each) { return each.session->handle(); });
+    if (std::holds_alternative<Snapshot>(reply)) {
+      wishes_.grace().store_answered(step.now());
+    }
     if (lease == table_->handle()) {
       receive_table(step, id, std::move(reply));
     } else if (session_ && lease == session_->handle()) {
@@ -155,6 +182,7 @@ class ShardsMachine {
       if (in_term() && !was_in_term) {
         lists_.start_afresh();
         list_ = ListState::awaited;
+        wishes_.session_started(step.now(), session_id());
       }
     } else if (ended != ended_.end()) {
       ended->session->receive(step, id, std::move(reply));
@@ -169,34 +197,42 @@ class ShardsMachine {
       finish(step, Error{failure->code, failure->diagnostic});
       return;
     }
+    const auto before = table_->table();
     const auto move = table_->receive(step, id, std::move(reply));
     if (move == TableSync::Move::none) {
       return;
     }
     if (move == TableSync::Move::lost) {
-      end_session(step, table_->is_missing() ? StopReason::lease_deleted : StopReason::lease_changed);
+      end_session(step, table_->is_missing() ? TermEnd{StopReason::lease_deleted, Cause::deleted,
+                                                       "the group's Lease was deleted. The store does not say by whom."}
+                                             : overwritten("the group's table was edited or replaced."));
       terms_.forget_tokens();
       monitor_.see_table_lost();
       lists_.start_afresh();
     }
     step.emit(NewTable{table_->table()});
+    drained_ = table_->has_drained(settings().member.identity);
     if (table() == nullptr || settings().observes_only) {
       return;
     }
     monitor_.see_table(step, *table());
-    founding_.see(step.now(), *table());
-    if (has_our_count() && table()->find(session_id()) != nullptr) {
-      joined_at_ = std::min(joined_at_, step.now());
-    } else if (joined_at_ != never || !has_our_count()) {
-      end_session(step, StopReason::lease_changed);
+    // Others judge a session by the duration in its line, which a doorkeeper copies from a Lease that anybody can edit.
+    const TableMember* line = table()->find(session_id());
+    if (!has_our_count() || (line != nullptr ? line->duration != session_->duration() : wishes_.has_joined())) {
+      end_session(step, overwritten("the group's table no longer has this session as it is."));
     }
+    wishes_.see(step.now(), before.get(), *table(), session_id());
+  }
+
+  static TermEnd overwritten(const std::string& what) {
+    return {StopReason::lease_changed, Cause::overwritten, what + " Keep the group's Leases out of manifests."};
   }
 
   // Sessions
 
-  void end_session(ShardsStep& step, StopReason reason) {
+  void end_session(ShardsStep& step, TermEnd account) {
     if (session_) {
-      session_->forfeit(step, reason);
+      session_->forfeit(step, std::move(account));
       retire_if_ended(step);
     }
   }
@@ -204,14 +240,15 @@ class ShardsMachine {
   void retire_if_ended(ShardsStep& step) {
     if (session_ && session_->phase() == Session::Phase::ended) {
       terms_.end_all(step, session_->end_reason());
+      wishes_.session_ended(session_->end_reason());
       ended_.push_back({std::move(session_)});
-      joined_at_ = never;
     }
   }
 
   void advance_sessions(ShardsStep& step) {
     if (session_ && step.wait_until(table_->out_of_touch_at())) {
-      end_session(step, StopReason::deadline_passed);
+      end_session(step, {StopReason::deadline_passed, Cause::unreachable,
+                         "the group's table has not been heard from for a lease duration. Check that it may be read."});
     }
     if (session_) {
       session_->excuse_until(context_.excused_until);
@@ -224,7 +261,7 @@ class ShardsMachine {
   }
 
   void begin_session_if_due(ShardsStep& step) {
-    if (session_ || stopping_ || !has_our_count() || step.reached(table_->out_of_touch_at()) ||
+    if (session_ || !wants_in() || !has_our_count() || step.reached(table_->out_of_touch_at()) ||
         !step.wait_until(next_session_at_)) {
       return;
     }
@@ -235,7 +272,7 @@ class ShardsMachine {
   }
 
   void release_idle_sessions(ShardsStep& step) {
-    if (session_ && session_->phase() == Session::Phase::leaving && !terms_.is_busy(session_id())) {
+    if (is_leaving() && !terms_.is_busy(session_id())) {
       session_->release(step);
       retire_if_ended(step);
     }
@@ -243,7 +280,7 @@ class ShardsMachine {
       if (!released && !terms_.is_busy(session->id())) {
         released = true;
         session->release(step);
-        monitor_.close_own(session->id());
+        monitor_.close_own(session->id(), is_by_choice(session->end_reason()));
       }
     }
     ended_.remove_if([](const EndedSession& each) { return each.released && each.session->finished(); });
@@ -264,31 +301,42 @@ class ShardsMachine {
   }
 
   void take_part(ShardsStep& step) {
+    if (session_ && !wants_in() && !is_leaving()) {
+      session_->stop(step);
+    }
     retire_if_ended(step);
-    begin_session_if_due(step);
     if (in_term()) {
-      const bool leaving = session_->phase() == Session::Phase::leaving;
-      terms_.follow(step, {table_->table(), table_->version(), session_id(), leaving});
+      terms_.follow(step, {table_->table(), table_->version(), session_id(), is_leaving(), stopping_});
     }
     terms_.enforce_deadlines(step, context_.excused_until);
+    wishes_.probation().note(terms_.take_failures());
     release_idle_sessions(step);
+    begin_session_if_due(step);
     advance_sessions(step);
-    monitor_.proceed(step, session_id());
-    if (table() != nullptr && !stopping_ && (in_term() || monitor_.neighbours_are_silent())) {
-      lists_.proceed(step, list_period());
+    if (in_term() && !is_leaving() && !wishes_.has_joined() && wishes_.admission().defers(step)) {
+      session_->apply(step, settings().member.value);
+    }
+    monitor_.proceed(step, session_id(), wishes_.follows_neighbours(step));
+    if (const auto period = table() != nullptr && !stopping_ ? list_period(step) : std::nullopt) {
+      lists_.proceed(step, *period);
     }
     write_table_if_due(step);
   }
 
-  [[nodiscard]] std::optional<Duration> list_period() const {
-    if (!table()->open) {
+  [[nodiscard]] std::optional<Duration> list_period(ShardsStep& step) {
+    const Admission& admission = wishes_.admission();
+    if (in_term() && admission.keeps_door() && !admission.is_done(step)) {
+      return admission.list_period();
+    }
+    const bool does_chores = in_term() && wishes_.has_joined() && !admission.defers(step);
+    if (does_chores && !table()->open) {
       return timings().retry_period;
     }
     if (monitor_.neighbours_are_silent()) {
       return timings().lease_duration / 3;
     }
     // To find the Leases of members that died before they had joined.
-    return monitor_.is_first() ? std::optional{4 * timings().lease_duration} : std::nullopt;
+    return does_chores && monitor_.is_first() ? std::optional{4 * timings().lease_duration} : std::nullopt;
   }
 
   [[nodiscard]] Obstacle find_obstacle() const {
@@ -301,8 +349,11 @@ class ShardsMachine {
     if (table() != nullptr && !has_our_count()) {
       return Obstacle::other_count;
     }
-    if (in_term() && joined_at_ == never && !has_room(*table(), new_line(), settings().note_bytes)) {
-      return Obstacle::table_full;
+    if (drained_) {
+      return Obstacle::drained;
+    }
+    if (in_term() && !has_room(*table(), own_line(), settings().note_bytes)) {
+      return wishes_.has_joined() ? Obstacle::no_room_for_value : Obstacle::table_full;
     }
     return in_term() && !table()->open && list_ == ListState::incomplete ? Obstacle::list_incomplete : Obstacle::none;
   }
@@ -323,7 +374,7 @@ class ShardsMachine {
 
   void write_table_if_due(ShardsStep& step) {
     const TableEdit edit = table() != nullptr ? wanted_edit(step) : TableEdit{};
-    const bool founds = !stopping_ && needs_new_table(step);
+    const bool founds = wants_in() && needs_new_table(step);
     wants_write_ = founds || !edit.empty() || !terms_.ready_to_go().empty();
     if (!wants_write_) {
       gather_until_ = never;
@@ -340,7 +391,7 @@ class ShardsMachine {
     if (founds) {
       table_->found(step, settings().count);
     } else {
-      table_->write(step, edited(*table(), edit, session_id(), terms_.ready_to_go()));
+      table_->write(step, edited(*table(), edit, as_editor(step)));
     }
   }
 
@@ -351,60 +402,39 @@ class ShardsMachine {
             step.wait_until(table_->changed_at() + timings().retry_period));
   }
 
-  [[nodiscard]] TableEdit wanted_edit(ShardsStep& step) const {
-    TableEdit edit{.remove = monitor_.over(step.now())};
-    if (!in_term()) {
-      return edit;
+  [[nodiscard]] TableEdit wanted_edit(ShardsStep& step) {
+    TableEdit edit{.own_setbacks = has_our_count() ? wishes_.probation().wanted_setbacks(step) : std::nullopt};
+    // After an outage every session is over, and those go in the writes that bring their members back.
+    const bool is_about_to_join = wants_in() && has_our_count() && (!in_term() || wishes_.admission().defers(step));
+    if (!is_about_to_join || !wishes_.grace().lasts(step)) {
+      edit.remove = monitor_.over(step.now());
     }
-    edit.own_line = changed_line(step);
-    edit.open = !table()->open && list_ == ListState::complete && monitor_.former_are_over(step.now()) &&
-                step.wait_until(opens_at());
-    edit.activate_all = admits_newcomers(step);
-    edit.touch = terms_.needs_newer_table();
+    if (in_term()) {
+      edit.touch = terms_.needs_newer_table();
+      const bool may_open = !table()->open && list_ == ListState::complete && monitor_.former_are_over(step.now());
+      wishes_.add_to(edit, step, *table_, {own_line(), may_open});
+    }
     return edit;
   }
 
-  /// A table that opened sooner would give every shard to the first of several members that start together.
-  [[nodiscard]] Instant opens_at() const {
-    return joined_at_ == never ? never : std::min(joins_pause_at(), joined_at_ + timings().retry_period);
-  }
-
-  /// Each admission has every owner write, so newcomers are let in together. Only the first member does it, or all
-  /// would race to.
-  [[nodiscard]] bool admits_newcomers(ShardsStep& step) const {
-    const auto is_waiting = [](const TableMember& each) { return each.state == TableMember::State::waiting; };
-    return founding_.lasts(step.now()) && table()->place_of(session_id()) == 1 &&
-           std::ranges::any_of(table()->members, is_waiting) && step.wait_until(joins_pause_at());
-  }
-
-  /// The more members there are, the longer those that lost a race to join may be pausing.
-  [[nodiscard]] Instant joins_pause_at() const {
-    const Duration period = timings().retry_period;
-    const Duration shortest = std::min<Duration>(period / 8, std::chrono::milliseconds{100});
-    return table_->changed_at() + std::clamp(shortest * std::ssize(table()->members) / 5, shortest, period);
-  }
-
-  [[nodiscard]] TableMember new_line() const {
+  [[nodiscard]] TableMember own_line() const {
     return {.session = session_id(),
             .duration = session_->duration(),
+            .state = is_leaving() ? TableMember::State::leaving : TableMember::State::waiting,
+            .slow_drains = terms_.slow_drains(),
             .identity = settings().member.identity,
             .value = settings().member.value};
   }
 
-  [[nodiscard]] std::optional<TableMember> changed_line(ShardsStep& step) const {
-    const TableMember* stored = table()->find(session_id());
-    if (stored == nullptr) {
-      const bool joins = !stopping_ && has_room(*table(), new_line(), settings().note_bytes);
-      return joins ? std::optional{new_line()} : std::nullopt;
-    }
-    TableMember line = *stored;
-    line.slow_drains = terms_.slow_drains();
-    if (stopping_) {
-      line.state = TableMember::State::leaving;
-    } else if (!is_active(line) && step.wait_until(joined_at_ + settings().rebalance_after)) {
-      line.state = TableMember::State::active;
-    }
-    return line == *stored ? std::nullopt : std::optional{std::move(line)};
+  [[nodiscard]] Editor as_editor(ShardsStep& step) {
+    Editor editor{.session = session_id(),
+                  .identity = settings().member.identity,
+                  .drained = {terms_.ready_to_go().begin(), terms_.ready_to_go().end()},
+                  .silent = monitor_.silent(),
+                  .after_outage = wishes_.grace().lasts(step)};
+    std::ranges::copy_if(editor.drained, std::back_inserter(editor.failed),
+                         [&](Shard shard) { return terms_.has_failed(shard); });
+    return editor;
   }
 
   ShardsContext context_;
@@ -413,19 +443,20 @@ class ShardsMachine {
   ShardTerms terms_{context_.settings};
   SessionMonitor monitor_{context_};
   ListSchedule lists_{context_};
-  FoundingPeriod founding_{2 * context_.timings().retry_period};
+  TableWishes wishes_{context_};
 
   /// The present one, which has not ended. While there is one, there is a table with our count.
   std::unique_ptr<Session> session_;
   std::list<EndedSession> ended_;
-  /// When the present session was first seen in the table.
-  Instant joined_at_ = never;
   Instant next_session_at_ = long_ago;
   ListState list_ = ListState::awaited;
 
   Obstacle obstacle_ = Obstacle::none;
   bool wants_write_ = false;
   Instant gather_until_ = never;
+  bool withdrawn_ = context_.settings.starts_withdrawn;
+  /// By an operator.
+  bool drained_ = false;
   bool stopping_ = false;
   Instant give_up_at_ = never;
   bool finished_ = false;

@@ -24,6 +24,7 @@ struct ShardsSettings {
   bool observes_only = false;
   /// Watch only the first neighbour, and poll the others.
   bool rations_watches = false;
+  bool starts_withdrawn = false;
 };
 
 /// Throws Error with Errc::invalid_options.

@@ -7,6 +7,7 @@
 #include <leasehold/core/settings.hpp>
 #include <leasehold/core/text.hpp>
 
+#include "recipes/shards/hints_codec.hpp"
 #include "recipes/shards/shard_table.hpp"
 #include "support/strings.hpp"
 
@@ -37,6 +38,12 @@ enum class TableFault : std::uint8_t {
   /// That is left alone too.
   later_format,
 };
+
+/// Whether a table with this line can be read.
+inline bool is_sound(const TableMember& line) {
+  return line.session != 0 && line.duration.count() > 0 && line.duration <= 2 * longest_wait &&
+         leasehold::detail::is_printable(line.identity) && leasehold::detail::is_printable(line.value);
+}
 
 namespace table_text {
 
@@ -109,9 +116,8 @@ inline bool parse_member(std::string_view line, std::uint32_t count, ShardTable&
   member.state = static_cast<TableMember::State>(state - states.begin());
   member.identity = take_until(line, '\t');
   member.value = line;
-  const bool sound = member.session != 0 && table.find(member.session) == nullptr && seconds > 0 &&
-                     member.duration <= 2 * longest_wait && table.members.size() < ShardTable::most_members &&
-                     leasehold::detail::is_printable(member.identity) && leasehold::detail::is_printable(member.value);
+  const bool sound =
+      is_sound(member) && table.find(member.session) == nullptr && table.members.size() < ShardTable::most_members;
   table.members.push_back(std::move(member));
   return sound;
 }
@@ -139,6 +145,20 @@ inline std::size_t worst_size(const TableMember& member) {
 constexpr std::size_t worst_size(std::uint32_t count) {
   constexpr std::size_t checksum_and_heading = 200;
   return checksum_and_heading + table_text::owners_size(count);
+}
+
+inline std::size_t worst_size(const ShardTable& table) {
+  std::size_t size = worst_size(table.count());
+  for (const TableMember& member : table.members) {
+    size += worst_size(member);
+  }
+  return size;
+}
+
+/// Hints get what the table leaves. Stores keep some bytes spare, so the newest setback and the doorkeeper always fit.
+inline std::size_t room_for_hints(const ShardTable& table, std::size_t note_bytes) {
+  constexpr std::size_t least = 512;
+  return std::max(least, note_bytes - std::min(note_bytes, worst_size(table)));
 }
 
 /// The largest N for a store. It leaves at least a quarter of the room to the members.
@@ -198,6 +218,9 @@ inline std::variant<ShardTable, TableFault> decode_table(const Record& record) {
   const bool belongs_here = table.uid == record.uid || (table.uid.empty() && !table.open && table.members.empty());
   if (!sound || !belongs_here) {
     return TableFault::spoilt;
+  }
+  if (const auto hints = record.notes.find(hints_note); hints != record.notes.end()) {
+    table.hints = decode_hints(hints->second, table);
   }
   return table;
 }

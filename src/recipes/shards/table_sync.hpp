@@ -39,6 +39,12 @@ class TableSync {
   [[nodiscard]] Version version() const { return version_of(sync_.record()); }
   [[nodiscard]] Instant changed_at() const { return changed_at_; }
   [[nodiscard]] bool has_write_in_flight() const { return sync_.has_write_in_flight(); }
+  /// Whether an operator keeps that identity out, even if the table cannot be read.
+  [[nodiscard]] bool has_drained(const std::string& identity) const {
+    return sync_.record() && std::ranges::count(drained_in(*sync_.record()), identity) > 0;
+  }
+  /// Whether our last write lost a race.
+  [[nodiscard]] bool is_contested() const { return longest_pause_ > Duration::zero(); }
 
   /// From when the table may have been replaced long ago, for all that we know.
   [[nodiscard]] Instant out_of_touch_at() const { return heard_at_ + context_.timings().lease_duration; }
@@ -77,6 +83,7 @@ class TableSync {
     ++next.writes;
     record.lacks_holder_field = false;
     sent_ = record.notes[table_note] = encode_table(next);
+    set_note(record, hints_note, encode_hints(next.hints, room_for_hints(next, context_.settings.note_bytes)));
     sync_.write(step, std::move(record));
   }
 

@@ -4,7 +4,6 @@
 #include "recipes/shards/table_edit.hpp"
 
 #include <algorithm>
-#include <set>
 
 namespace test::placement {
 namespace {
@@ -20,7 +19,7 @@ TEST_CASE("however the givers' writes interleave, no shard moves that need not")
   for (SessionId session = 1; session <= members; ++session) {
     table.members.push_back({.session = session, .state = TableMember::State::active});
     if (session == old_members) {
-      give_out_unowned(table);
+      table = edited(table, {}, {});
     }
   }
 
@@ -36,9 +35,10 @@ TEST_CASE("however the givers' writes interleave, no shard moves that need not")
   std::uint32_t moved = 0;
   for (int round = 0; round < 5000; ++round) {
     const SessionId giver = 1 + random.below(members);
-    if (surplus_of(table, giver) > 0) {
+    if (surpluses(table)[giver] > 0) {
       const auto owned = std::ranges::find(table.owners, table.place_of(giver));
-      pass_on(table, giver, {static_cast<leasehold::Shard>(owned - table.owners.begin())});
+      hand_out(table, {static_cast<leasehold::Shard>(owned - table.owners.begin())},
+               recipients_in(table, Trust::steady, giver));
       ++moved;
     }
   }

@@ -6,87 +6,14 @@
 #include "basics.hpp"
 #include "catch.hpp"
 #include "recipes/shards/table_codec.hpp"
+#include "sandboxed_group.hpp"
 
-#include <list>
 #include <map>
 #include <set>
 #include <vector>
 
 namespace test::sandboxed {
 namespace {
-
-using leasehold::Shard;
-using leasehold::StopReason;
-using leasehold::Term;
-using Shares = std::multiset<std::uint32_t>;
-
-/// Members in virtual time. It records any term that starts while another on its shard is valid, or has no higher
-/// token.
-class Group {
- public:
-  explicit Group(std::uint32_t count) : count_{count} {}
-
-  leasehold::Shards& join(const std::string& identity, leasehold::ShardOptions options = {}) {
-    options.count = options.count == 0 ? count_ : options.count;
-    options.identity = identity;
-    options.value = options.value.empty() ? "at-" + identity : options.value;
-    options.logger.hook = [this](const leasehold::LogEntry& entry) { log += std::string{entry.message} + "\n"; };
-    const auto on_started = [this](Shard shard, const Term& term) {
-      const Term last = std::exchange(terms_[shard], term);
-      violations_ += last.valid() || last.token() >= term.token() ? 1 : 0;
-      ++starts;
-    };
-    const auto on_stopped = [this](Shard, StopReason reason) { ++stops[reason]; };
-    auto& member = members_.emplace_back(sandbox.open(identity), "orders", options,
-                                         leasehold::ShardCallbacks{on_started, on_stopped});
-    member.async_run([this](const auto&) { ++finished; });
-    sandbox.advance(between_joins);
-    return member;
-  }
-
-  /// Starts `size` members together, and waits until the group counts as settled.
-  std::vector<leasehold::Shards*> settle(std::size_t size) {
-    std::vector<leasehold::Shards*> joined;
-    while (joined.size() < size) {
-      joined.push_back(&join("old-" + std::to_string(joined.size())));
-    }
-    sandbox.advance(5s);
-    starts = 0;
-    stops.clear();
-    return joined;
-  }
-
-  /// Of the members that own anything.
-  [[nodiscard]] Shares shares() const {
-    CHECK(violations_ == 0);
-    Shares found;
-    for (const auto& member : members_) {
-      found.insert(member.status().owned);
-    }
-    found.erase(0);
-    return found;
-  }
-
-  [[nodiscard]] leasehold::core::Version table_version() { return sandbox.store().get("orders")->version; }
-
-  std::chrono::milliseconds between_joins{200};
-  std::size_t starts = 0;
-  std::map<StopReason, std::size_t> stops;
-  int finished = 0;
-  std::string log;
-
- private:
-  std::uint32_t count_;
-  std::map<Shard, Term> terms_;
-  int violations_ = 0;
-
- public:
-  // After all that the callbacks touch, and before the members.
-  leasehold::testing::Sandbox sandbox;
-
- private:
-  std::list<leasehold::Shards> members_;
-};
 
 TEST_CASE("when one on_stopped throws, every other shard's work is told to stop too") {
   leasehold::testing::Sandbox sandbox;
