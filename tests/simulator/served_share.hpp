@@ -29,6 +29,8 @@ class ServedShare {
 
   /// The longest that any shard has gone unserved, since the last call.
   Time take_longest_gap() { return std::exchange(longest_gap_, {}); }
+  /// How often some shard has come to be unserved for over a second.
+  [[nodiscard]] std::size_t long_gaps() const { return long_gaps_; }
   /// The most shards that a member has had.
   [[nodiscard]] std::size_t largest_share() const { return largest_share_; }
 
@@ -43,14 +45,18 @@ class ServedShare {
       }
       largest_share_ = std::max(largest_share_, share);
     }
-    longest_gap_ = std::max(longest_gap_, now - std::ranges::min(served_at_));
+    const Time gap = now - std::ranges::min(served_at_);
+    long_gaps_ += std::exchange(gap_, gap) <= 1s && gap > 1s ? 1U : 0U;
+    longest_gap_ = std::max(longest_gap_, gap);
     group_.world.tally(story, static_cast<std::size_t>(std::ranges::count(served_at_, now)), served_at_.size());
   }
 
   ShardGroup& group_;
   std::vector<Time> served_at_;
   Time looked_at_ = -1ns;
+  Time gap_{};
   Time longest_gap_{};
+  std::size_t long_gaps_ = 0;
   std::size_t largest_share_ = 0;
 };
 

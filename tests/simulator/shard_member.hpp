@@ -34,6 +34,18 @@ struct ShardGroup {
   Time lists_empty_until{};
 };
 
+inline std::string describe_table(const shards::ShardTable* table) {
+  std::string text = table == nullptr ? "no table" : "the table";
+  for (const shards::TableMember& each : table == nullptr ? std::vector<shards::TableMember>{} : table->members) {
+    text += ", " + each.identity + " " + leasehold::detail::to_hex(each.session, 16).substr(0, 6) + " " +
+            std::string{shards::table_text::states.at(static_cast<std::size_t>(each.state))} + " " +
+            std::to_string(each.shards);
+  }
+  text += table == nullptr ? "" : "\n" + encode_hints(table->hints, 4096);
+  std::ranges::replace(text, '\n', '|');
+  return text;
+}
+
 /// Drives a ShardsMachine, plays its application, and checks each term that it starts against all others.
 class ShardMember final : public Driven<shards::ShardsMachine> {
  public:
@@ -66,8 +78,10 @@ class ShardMember final : public Driven<shards::ShardsMachine> {
   }
 
   void withdraw_until(Time time) override {
-    at(world().now(), [this] { carry_out(logic().set_withdrawn(clocks(), true)); });
-    at(time, [this] { carry_out(logic().set_withdrawn(clocks(), false)); });
+    // A pause can reorder the two.
+    for (const Time moment : {world().now(), time}) {
+      at(moment, [this, time] { carry_out(logic().set_withdrawn(clocks(), world().now() < time)); });
+    }
   }
 
   /// From now on, the work of those shards soon gives them up. Null: that of none.
@@ -295,6 +309,7 @@ class ShardMember final : public Driven<shards::ShardsMachine> {
         news.table->members.size() > table_->members.size()) {
       world().reach(Case::admitted);
     }
+    world().note(name(), [&] { return "sees " + describe_table(news.table.get()); });
     table_ = news.table;
   }
 

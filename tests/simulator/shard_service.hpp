@@ -91,8 +91,9 @@ class ShardService {
 
   void crash_slowly() {
     crash_again_and_again(world_.between(lease, 4 * lease), world_.between({}, lease));
-    require_served(run_for(20 * lease, Story::slow_crash_loop) <= lease + promptly);
-    require_served(run_for(10 * lease, Story::slow_crash_loop) <= promptly);
+    require_served(run_for(40 * lease, Story::slow_crash_loop) <= lease + promptly);
+    // The first crash, and one after each wait of L, 2 L and 4 L.
+    require(share_.long_gaps() <= 4, "a member that keeps crashing is given shards as soon as before");
   }
 
   void fail_on_one_member() {
@@ -141,14 +142,13 @@ class ShardService {
     require_served(run_for(2 * lease, Story::rolling_restart) <= promptly);
   }
 
-  /// Each larger share may end up with another member.
   void check_return_to(const std::vector<const Machine*>& before) {
     const auto now = owners();
     std::size_t moved = 0;
     for (Shard shard = 0; shard < count_; ++shard) {
       moved += now[shard] != before[shard] ? 1U : 0U;
     }
-    require(moved <= count_ / 10 + count_ % machines_.size(), "shards do not return to the name that had them");
+    require(moved <= count_ / 10, "shards do not return to the name that had them");
     world_.reach(Case::shards_returned);
   }
 

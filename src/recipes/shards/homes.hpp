@@ -16,11 +16,13 @@ namespace leasehold::core::detail {
 /// claimant had only inherited it.
 class Homes {
  public:
-  explicit Homes(const ShardTable& table) {
-    const auto staying = static_cast<std::size_t>(std::ranges::count_if(table.members, is_staying));
+  explicit Homes(const ShardTable& table) : larger_share_(table.members.size() + 1) {
+    const auto staying =
+        static_cast<std::size_t>(std::max<std::ptrdiff_t>(std::ranges::count_if(table.members, is_staying), 1));
+    std::size_t larger_shares = table.count() % staying;
     for (const Claim& claim : table.hints.claims) {
       if (const auto place = table.place_of(claim.session); place != 0) {
-        add(table, claim, place, table.count() / std::max<std::size_t>(staying, 1));
+        add(table, claim, place, table.count() / staying, larger_shares);
       }
     }
   }
@@ -31,32 +33,39 @@ class Homes {
   [[nodiscard]] ShardTable::Place due_to(Shard shard) const {
     return !due_.empty() && due_[shard] ? claimant(shard) : 0;
   }
+  /// Whether, of shares that differ by one, this member's is to be a larger one.
+  [[nodiscard]] bool has_larger_share(std::size_t place) const { return larger_share_[place]; }
   [[nodiscard]] bool all_are_home() const { return due_.empty(); }
 
  private:
-  void add(const ShardTable& table, const Claim& claim, ShardTable::Place place, std::size_t share) {
+  void add(const ShardTable& table, const Claim& claim, ShardTable::Place place, std::size_t share,
+           std::size_t& larger_shares) {
     claimants_.resize(table.count());
+    std::size_t at_home = 0;
     std::vector<Shard> away;
     for (const Shard shard : claim.shards) {
-      if (claimants_[shard] != 0) {
-        continue;
-      }
-      claimants_[shard] = place;
-      if (table.owners[shard] != place) {
-        away.push_back(shard);
-      } else if (share > 0) {
-        --share;
+      if (claimants_[shard] == 0) {
+        claimants_[shard] = place;
+        table.owners[shard] == place ? void(++at_home) : away.push_back(shard);
       }
     }
-    if (claim.state != Claim::State::settled && is_active(*table.at(place))) {
-      away.resize(std::min(away.size(), share));
-      for (const Shard shard : away) {
-        due_.resize(table.count());
-        due_[shard] = true;
-      }
+    if (!is_active(*table.at(place))) {
+      return;
+    }
+    if (at_home + away.size() > share && larger_shares > 0 &&
+        (claim.state != Claim::State::settled || at_home > share)) {
+      larger_share_[place] = true;
+      --larger_shares;
+      ++share;
+    }
+    for (std::size_t index = 0; claim.state != Claim::State::settled && index < away.size() && at_home + index < share;
+         ++index) {
+      due_.resize(table.count());
+      due_[away[index]] = true;
     }
   }
 
+  std::vector<bool> larger_share_;
   std::vector<ShardTable::Place> claimants_;
   std::vector<bool> due_;
 };
@@ -82,12 +91,11 @@ inline void remember_shards_of(ShardTable& table, SessionId session, Claim::Stat
   }
 }
 
-/// Gives each claim that has no session to the newest member of its name that has yet to get its shards.
+/// Gives each claim that has no session to the newest member of its name that is waiting.
 inline void take_up_claims(ShardTable& table) {
   const auto match = [&](const auto& name_of) {
     for (auto member = table.members.rbegin(); member != table.members.rend(); ++member) {
-      const bool is_new = is_staying(*member) && (!is_active(*member) || member->shards == 0);
-      if (!is_new || table.hints.claim_of(member->session) != nullptr) {
+      if (member->state != TableMember::State::waiting || table.hints.claim_of(member->session) != nullptr) {
         continue;
       }
       const auto found = std::find_if(table.hints.claims.rbegin(), table.hints.claims.rend(), [&](const Claim& each) {
@@ -116,12 +124,11 @@ inline void move_claim_on(ShardTable& table, Shard shard) {
   }
 }
 
-/// A member with a new name stands in for one that has gone, as in a Deployment.
+/// A member with a new name stands in for one that has gone, as in a Deployment. The last to go may yet be back.
 inline void forget_oldest_absentee(Hints& hints) {
-  const auto oldest = std::ranges::find_if(
-      hints.claims, [](const Claim& each) { return each.session == 0 && each.state != Claim::State::held; });
-  if (oldest != hints.claims.end()) {
-    hints.claims.erase(oldest);
+  const auto is_absent = [](const Claim& each) { return each.session == 0 && each.state != Claim::State::held; };
+  if (std::ranges::count_if(hints.claims, is_absent) > 1) {
+    hints.claims.erase(std::ranges::find_if(hints.claims, is_absent));
   }
 }
 

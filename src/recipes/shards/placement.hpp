@@ -101,8 +101,11 @@ inline bool has_recipient(const ShardTable& table, SessionId giver) {
                              [&](const auto& each) { return is_staying(each) && each.session != giver; });
 }
 
-/// By place: what each member will own once those that are leaving have gone.
-inline std::vector<std::uint32_t> expected_shares(const ShardTable& table) {
+/// By place: what each member will own once shards that are due are home, and those that are leaving have gone.
+inline std::vector<std::uint32_t> expected_shares(ShardTable table, const Homes& homes) {
+  for (Shard shard = 0; !homes.all_are_home() && shard < table.count(); ++shard) {
+    table.assign(shard, homes.due_to(shard) != 0 ? homes.due_to(shard) : table.owners[shard]);
+  }
   std::uint32_t coming_free = table.count();
   for (const TableMember& member : table.members) {
     coming_free -= is_staying(member) ? member.shards : 0;
@@ -114,10 +117,10 @@ inline std::vector<std::uint32_t> expected_shares(const ShardTable& table) {
   return shares;
 }
 
-/// By place: how many shards each must give up, so that the active members' shares differ by at most one. A member that
-/// is waiting gets none of them, but gives up what it has beyond their shares.
-inline std::vector<std::uint32_t> surpluses(const ShardTable& table) {
-  const auto shares = expected_shares(table);
+/// By place: how many shards each must give up beside those that are due, so that the active members' shares differ by
+/// at most one. A member that is waiting gets none of them, but gives up what it has beyond their shares.
+inline std::vector<std::uint32_t> surpluses(const ShardTable& table, const Homes& homes) {
+  const auto shares = expected_shares(table, homes);
   std::vector<std::size_t> sharing;
   for (std::size_t place = 1; place < shares.size(); ++place) {
     if (is_staying(table.members[place - 1])) {
@@ -134,6 +137,7 @@ inline std::vector<std::uint32_t> surpluses(const ShardTable& table) {
              }) > 0;
   }
   // The remainder stays with the first members that have it. That choice holds while others give, so none gives twice.
+  std::ranges::stable_partition(sharing, [&](std::size_t place) { return homes.has_larger_share(place); });
   std::vector<std::uint32_t> surplus(shares.size());
   std::size_t ahead = 0;
   for (const std::size_t place : sharing) {
@@ -147,9 +151,10 @@ inline std::vector<std::uint32_t> surpluses(const ShardTable& table) {
 
 /// Whether no shard has to move.
 inline bool is_at_rest(const ShardTable& table) {
+  const Homes homes{table};
   return table.open && table.unowned() == 0 &&
          std::ranges::all_of(table.members, [](const auto& each) { return is_staying(each) || each.shards == 0; }) &&
-         std::ranges::max(surpluses(table)) == 0 && Homes{table}.all_are_home();
+         std::ranges::max(surpluses(table, homes)) == 0 && homes.all_are_home();
 }
 
 }  // namespace leasehold::core::detail

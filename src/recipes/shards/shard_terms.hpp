@@ -233,7 +233,7 @@ class ShardTerms {
   /// like, those with no term, and those that have been here longest.
   void send_away_surplus(ShardsStep& step) {
     const Homes homes{*grant_.table};
-    const std::size_t surplus = surpluses(*grant_.table)[place_];
+    std::size_t surplus = surpluses(*grant_.table, homes)[place_];
     if (surplus <= outgoing_ && homes.all_are_home()) {
       return;
     }
@@ -241,6 +241,7 @@ class ShardTerms {
     for (Shard shard = 0; shard < shards_.size(); ++shard) {
       const State& state = shards_[shard];
       if (is_ours(shard) && homes.due_to(shard) != 0) {
+        ++surplus;
         send_away(step, shard);
       } else if (is_ours(shard) && !state.outgoing) {
         kept.emplace_back(homes.claimant(shard) == place_, homes.claimant(shard) == 0, state.phase == Phase::running,
@@ -248,7 +249,7 @@ class ShardTerms {
       }
     }
     std::ranges::sort(kept);
-    for (auto next = kept.begin(); outgoing_ < surplus; ++next) {
+    for (auto next = kept.begin(); next != kept.end() && outgoing_ < surplus; ++next) {
       send_away(step, std::get<4>(*next));
     }
   }

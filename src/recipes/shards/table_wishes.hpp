@@ -10,8 +10,8 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <utility>
-#include <vector>
 
 namespace leasehold::core::detail {
 
@@ -67,9 +67,10 @@ class TableWishes {
     if (has_joined() && before != nullptr && now <= cohort_grew_at_ + settings_.member.timings.retry_period &&
         now <= joined_at_ + settings_.rebalance_after) {
       for (const TableMember& member : table.members) {
-        if (before->find(member.session) == nullptr) {
-          cohort_.push_back(member.session);
-          cohort_grew_at_ = now;
+        const bool is_new = before->find(member.session) == nullptr;
+        cohort_grew_at_ = is_new ? now : cohort_grew_at_;
+        if (is_new || table.hints.doorkeeper != 0) {
+          cohort_.insert(member.session);
         }
       }
     }
@@ -112,8 +113,7 @@ class TableWishes {
     if (is_active(line) && !is_active(stored) && !step.wait_until(cohort_grew_at_ + settings_.rebalance_after)) {
       line.state = stored.state;
     } else if (is_active(line) && trust_in(table, stored) == Trust::newcomer) {
-      activate_newcomers(edit, table,
-                         [&](const auto& each) { return std::ranges::find(cohort_, each.session) != cohort_.end(); });
+      activate_newcomers(edit, table, [&](const auto& each) { return cohort_.contains(each.session); });
     }
     if (line != stored) {
       edit.lines.push_back(std::move(line));
@@ -164,8 +164,8 @@ class TableWishes {
   FoundingPeriod founding_{2 * settings_.member.timings.retry_period};
   /// When the present session was first seen in the table.
   Instant joined_at_ = never;
-  /// Those who came with it, or each within R of the one before.
-  std::vector<SessionId> cohort_;
+  /// Those who came with it, in the same crowd, or each within R of the one before.
+  std::set<SessionId> cohort_;
   Instant cohort_grew_at_ = never;
   bool is_settled_in_ = false;
 };

@@ -35,7 +35,7 @@ TEST_CASE("however the givers' writes interleave, no shard moves that need not")
   std::uint32_t moved = 0;
   for (int round = 0; round < 5000; ++round) {
     const SessionId giver = 1 + random.below(members);
-    if (surpluses(table)[giver] > 0) {
+    if (surpluses(table, Homes{table})[giver] > 0) {
       const auto owned = std::ranges::find(table.owners, table.place_of(giver));
       hand_out(table, {static_cast<leasehold::Shard>(owned - table.owners.begin())},
                recipients_in(table, Trust::steady, giver));

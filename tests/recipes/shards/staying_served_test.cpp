@@ -231,7 +231,7 @@ TEST_CASE("a crowd is admitted in a few writes, and takes its shares in a few mo
   }
   group.sandbox.advance(settled == 0 ? 1s : 17s);
   CHECK(group.shares().count(10) == 100);
-  CHECK(writes() - before <= (settled == 0 ? 16 : 60));
+  CHECK(writes() - before <= 16);
   CHECK(group.table().members.back().value.starts_with("at-crowd-"));
 }
 
