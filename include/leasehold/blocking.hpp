@@ -6,14 +6,16 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
+#include <functional>
 #include <type_traits>
 #include <utility>
 
 namespace leasehold {
 
 namespace detail {
-template <class Function>
-boost::asio::awaitable<std::invoke_result_t<Function&>> calling(Function function) {
+// It takes a std::function, since g++ 12 warns of a coroutine in a header that holds a local lambda.
+template <class Result>
+boost::asio::awaitable<Result> calling(std::function<Result()> function) {
   co_return function();
 }
 }  // namespace detail
@@ -27,7 +29,7 @@ template <class Function>
 [[nodiscard]] boost::asio::awaitable<std::invoke_result_t<Function&>> call_blocking(
     const boost::asio::any_io_executor& executor, Function function) {
   namespace asio = boost::asio;
-  return asio::co_spawn(executor, detail::calling(std::move(function)),
+  return asio::co_spawn(executor, detail::calling<std::invoke_result_t<Function&>>(std::move(function)),
                         asio::bind_cancellation_slot(asio::cancellation_slot{}, asio::use_awaitable));
 }
 

@@ -45,6 +45,11 @@ TEST_CASE("shards") {
   measure_shards();
 }
 
+TEST_CASE("shard-troubles") {
+  start_server();
+  measure_shard_troubles();
+}
+
 TEST_CASE("overload") {
   start_server();
   measure_overload();
@@ -54,7 +59,7 @@ TEST_CASE("crowded-agent") { measure_crowded_agent(); }
 
 TEST_CASE("shards-largest", "[.]") {
   start_server();
-  measure_largest_group();
+  measure_largest_groups();
 }
 
 TEST_CASE("thousand", "[.]") {

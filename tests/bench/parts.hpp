@@ -18,7 +18,8 @@ void measure_footprint();
 void hold_a_thousand(std::chrono::seconds time);
 void measure_growth();
 void measure_shards();
-void measure_largest_group();
+void measure_largest_groups();
+void measure_shard_troubles();
 void measure_overload();
 void measure_crowded_agent();
 

@@ -4,6 +4,7 @@
 #include "parts.hpp"
 #include "shard_processes.hpp"
 #include "support/rfc3339.hpp"
+#include "support/strings.hpp"
 
 #include <algorithm>
 #include <csignal>
@@ -30,22 +31,35 @@ double server_count(const std::string& name, const test::Words& parts) {
   return sum;
 }
 
+/// All that has crossed loopback, which includes what the API server and etcd say to each other.
+double bytes_sent() {
+  const auto devices = test::read_file("/proc/net/dev");
+  return std::stod(devices.substr(devices.find(" lo:") + 4));
+}
+
 class MeasuredGroup {
  public:
-  MeasuredGroup(std::size_t count, std::size_t size, const test::Words& timings = {})
+  MeasuredGroup(std::size_t count, std::size_t size)
       : count_{count}, size_{size}, group_{count, {"--name=g", "--kubeconfig", tenant_.kubeconfig}} {
     tenant_.contest.grant(R"(["delete"])");
+    const double bytes_before = bytes_sent();
     const auto began = Clock::now();
     while (running_.size() < size) {
-      join(timings);
+      join();
     }
     await_spread(size);
     spread_milliseconds_ = milliseconds(last_start() - began);
+    spread_bytes_ = bytes_sent() - bytes_before;
+    const auto lease = test::ControlPlane::shared().must("GET", tenant_.contest.leases() + "/g");
+    const auto table = test::text_of(lease["metadata"]["annotations"], "leasehold/shards");
+    table_writes_ = leasehold::detail::split(table, '\t').at(2);
   }
 
   /// Prints a row.
-  void measure_at_rest(std::chrono::seconds retry_period = 2s) {
+  void measure_at_rest() {
+    constexpr auto retry_period = 2s;
     const auto rest = 3 * retry_period;
+    std::this_thread::sleep_for(rest);  // Members find their neighbours only once the last has joined.
     const auto counts = [] {
       return std::pair{server_count("apiserver_request_total", {R"(resource="leases")", R"(verb="PUT")"}),
                        server_count("apiserver_watch_events_total", {"coordination.k8s.io"})};
@@ -61,11 +75,13 @@ class MeasuredGroup {
       shares.push_back(member->owned());
     }
     const auto seconds = static_cast<double>(rest.count());
-    row({std::to_string(count_), std::to_string(size_), figure(spread_milliseconds_) + " ms",
+    row({std::to_string(count_), std::to_string(size_), figure(spread_milliseconds_) + " ms", table_writes_,
+         figure(spread_bytes_ / 1e6) + " MB",
          std::to_string(std::ranges::min(shares)) + " to " + std::to_string(std::ranges::max(shares)),
          figure((after.first - before.first) / seconds),
          figure(static_cast<double>(size_) / static_cast<double>(retry_period.count())),
-         figure((after.second - before.second) / seconds), figure(kilobytes / 1024) + " MiB"});
+         figure((after.second - before.second) / seconds), figure(kilobytes / 1024) + " MiB",
+         std::to_string(lost_sessions()), std::to_string(violations())});
   }
 
   /// Returns once the table has it.
@@ -116,6 +132,14 @@ class MeasuredGroup {
   [[nodiscard]] std::size_t violations() const { return group_.violations(); }
 
  private:
+  [[nodiscard]] std::size_t lost_sessions() const {
+    std::size_t total = 0;
+    for (const auto* member : running_) {
+      total += test::occurrences(member->process.err(), "the session has ended");
+    }
+    return total;
+  }
+
   [[nodiscard]] std::size_t total_owned() const {
     std::size_t total = 0;
     for (const auto* member : running_) {
@@ -153,6 +177,8 @@ class MeasuredGroup {
   ShardProcesses group_;
   std::vector<ShardProcesses::Member*> running_;
   double spread_milliseconds_ = 0;
+  double spread_bytes_ = 0;
+  std::string table_writes_;
   std::size_t starts_ = 0;
   Clock::time_point last_renewal_;
 };
@@ -226,17 +252,18 @@ void measure_changes(MeasuredGroup& group) {
 
 void begin_fresh_groups() {
   heading("Fresh groups of shards, and then at rest. The aims at 10,000 over 5 are 1 s and 25 MiB",
-          {"shards", "members", "all owned, in even shares", "shares", "writes a second", "M / R",
-           "watch events a second", "a member's peak memory"});
+          {"shards", "members", "all owned, in even shares", "table writes until then", "bytes until then", "shares",
+           "writes a second", "M / R", "watch events a second", "a member's peak memory", "sessions lost", "overlaps"});
 }
 
 }  // namespace
 
-void measure_largest_group() {
+void measure_largest_groups() {
   begin_fresh_groups();
-  // At the default timings, 200 processes that start together leave the server too little of two cores to answer in.
-  MeasuredGroup{65'536, 200, {"--lease-duration=137s", "--renew-deadline=107s", "--retry-period=26s"}}.measure_at_rest(
-      26s);
+  for (const auto& [count, size] : std::initializer_list<std::pair<std::size_t, std::size_t>>{
+           {2000, 50}, {2000, 100}, {2000, 200}, {65'536, 200}}) {
+    MeasuredGroup{count, size}.measure_at_rest();
+  }
 }
 
 void measure_shards() {

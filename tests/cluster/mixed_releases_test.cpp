@@ -96,6 +96,28 @@ TEST_CASE("0.2.0 and this build share a group of shards, and the keys of a job",
   CHECK(must_run(Words{other} + job).empty());
 }
 
+TEST_CASE("a crowd of both releases shares a group through a drain and a rolling restart", "[mixed-releases]") {
+  const auto [old, present] = releases(true);
+  const FileContest contest;
+  ShardProcesses group{120, Words{"--name=g", "--rebalance-after=0"} + contest.store_flags()};
+  std::vector<ShardProcesses::Member*> members;
+  for (std::size_t index = 0; index < 12; ++index) {
+    members.push_back(&group.join({}, index % 3 == 0 ? old : present));
+  }
+  REQUIRE(eventually([&] { return group.is_spread_over(12); }));
+  CHECK(contest.command({"drain", "--name=g", "--member=member-1"}).code == 0);
+  for (std::size_t index = 2; index < 6; ++index) {
+    CHECK(members[index]->process.stop(SIGTERM) == 0);
+    group.join({"--id", members[index]->identity}, index % 2 == 0 ? old : present);
+    REQUIRE(eventually([&] { return group.is_spread_over(11); }));
+  }
+  CHECK(members[1]->owned() == 0);
+  CHECK(group.violations() == 0);
+  for (const auto& member : group.members()) {
+    CHECK_THAT(member.process.err(), !contains("the session has ended"));
+  }
+}
+
 TEST_CASE("0.2.0 and this build share a Lease through stops, kills, priorities and a step-down", "[mixed-releases]") {
   const auto [one, other] = releases(GENERATE(false, true));
   CAPTURE(one);

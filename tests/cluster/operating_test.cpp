@@ -201,7 +201,7 @@ class Deployed {
         {"--witness-dir=/run/witness", "--witness-dir=" + contest.files() / "witness"},
         {"--listen=:9090", listening_on(port)[0]},
         {"/scripts/route-here.sh", LEASEHOLD_SOURCE "/examples/deploy/leader-service/route-here.sh"}};
-    Words words = container["command"].get<Words>() + container["args"].get<Words>();
+    Words words = container["command"].get<Words>() + container.value("args", Words{});
     for (auto& word : words) {
       word = local.contains(word) ? local.at(word) : word;
     }
@@ -255,6 +255,18 @@ TEST_CASE("each overlay applies, and its pod leads and records Events with only 
     messages.insert(text_of(event, "message"));
   }
   CHECK(messages == std::set<std::string>{"pod-a became leader", "pod-a stopped leading"});
+}
+
+TEST_CASE("the overlay for shards applies, and its pod joins and leaves with only its own token", "[deploy]") {
+  if (!have_program("kubectl")) {
+    return;
+  }
+  const Deployed deployed{"shards"};
+  const auto pod = deployed.start_pod();
+  REQUIRE(eventually([&] { return occurrences(pod->out(), "started shard") == 64; }));
+  CHECK(pod->stop(SIGTERM) == 0);
+  CHECK(pod->err().empty());
+  CHECK(deployed.get("coordination.k8s.io", "leases")["items"].size() == 1);
 }
 
 TEST_CASE("a Lease declared in Git keeps its labels and owner, and is never created by the pod", "[deploy]") {

@@ -46,7 +46,8 @@ class ShardProcesses {
       : count_{count}, flags_{std::move(flags)}, environment_{std::move(environment)} {}
 
   Member& join(const Words& flags = {}, const std::string& program = LEASEHOLD_COMMAND) {
-    const auto identity = "member-" + std::to_string(members_.size());
+    const auto named = std::ranges::find(flags, "--id");
+    const auto identity = named != flags.end() ? named[1] : "member-" + std::to_string(members_.size());
     const Words command{program, "shards", "--output=json", "--id", identity, "--count", std::to_string(count_)};
     return members_.emplace_back(identity, command + flags_ + flags, environment_);
   }

@@ -125,6 +125,52 @@ TEST_CASE("the shards command serves its group's metrics and health, and status 
   CHECK_THAT(refused.err, contains("is not from 1 to 131072"));
 }
 
+TEST_CASE("the drain command empties a member, refuses the last one, and can be undone", "[shards-file]") {
+  const FileContest contest;
+  ShardProcesses group{10, brisk("g") + contest.store_flags()};
+  const auto& drained = group.join();
+  group.join();
+  REQUIRE(eventually([&] { return group.is_spread_over(2); }));
+  CHECK(contest.command({"drain", "--name=g", "--member=member-0"}).code == 0);
+  CHECK(eventually([&] { return drained.owned() == 0 && group.is_spread_over(1); }));
+  CHECK_THAT(contest.command({"status", "--name=g"}).out, contains("member-0 is drained"));
+  const auto refused = contest.command({"drain", "--name=g", "--member=member-1"});
+  CHECK(refused.code == 1);
+  CHECK_THAT(refused.err, contains("no other member"));
+  CHECK_THAT(contest.command({"drain", "--name=none", "--member=member-1"}).err, contains("there is no Lease"));
+  CHECK(contest.command({"drain", "--name=g", "--member=member-0", "--undo", "--output=json"}).out ==
+        "{\"member\":\"member-0\",\"drained\":false}\n");
+  CHECK(eventually([&] { return group.is_spread_over(2); }));
+  CHECK(group.violations() == 0);
+}
+
+TEST_CASE("the outbox example publishes each message once, through a stop", "[shards-kubernetes]") {
+  if (!have_program("python3")) {
+    return;
+  }
+  const Contest contest;
+  const Words relay{LEASEHOLD_EXAMPLES "/outbox", contest.files() / "database"};
+  const Words environment{"KUBECONFIG=" + contest.kubeconfig()};
+  const auto add_messages = [&] {
+    const auto* script = R"(
+import sqlite3, sys
+with sqlite3.connect(sys.argv[1], timeout=60) as database:
+    database.executemany("INSERT INTO outbox (shard, body) VALUES (?, 'order')", [(shard,) for shard in range(64)])
+)";
+    return run({"python3", "-c", script, relay.back()}).code == 0;
+  };
+  Process first{relay, environment};
+  REQUIRE(eventually(add_messages));
+  Process second{relay, environment};
+  REQUIRE(eventually([&] { return !first.out().empty(); }));
+  REQUIRE(add_messages());
+  CHECK(first.stop(SIGTERM) == 0);
+  const auto published = [&] { return occurrences(first.out() + second.out(), "order\n"); };
+  CHECK(eventually([&] { return published() >= 128; }));
+  CHECK(second.stop(SIGTERM) == 0);
+  CHECK(published() == 128);
+}
+
 TEST_CASE("shards on Kubernetes never overlap through a pause, a partition and a deleted table",
           "[shards-kubernetes]") {
   const Contest contest;
