@@ -105,6 +105,7 @@ TEST_CASE("a crowd of both releases shares a group through a drain and a rolling
     members.push_back(&group.join({}, index % 3 == 0 ? old : present));
   }
   REQUIRE(eventually([&] { return group.is_spread_over(12); }));
+  CHECK_THAT(contest.command({"drain", "--name=g", "--member=member-0"}).err, contains("runs release 0.2.0"));
   CHECK(contest.command({"drain", "--name=g", "--member=member-1"}).code == 0);
   for (std::size_t index = 2; index < 6; ++index) {
     CHECK(members[index]->process.stop(SIGTERM) == 0);

@@ -152,11 +152,11 @@ TEST_CASE("the outbox example publishes each message once, through a stop", "[sh
   const Words relay{LEASEHOLD_EXAMPLES "/outbox", contest.files() / "database"};
   const Words environment{"KUBECONFIG=" + contest.kubeconfig()};
   const auto add_messages = [&] {
-    const auto* script = R"(
+    const auto* script = R"py(
 import sqlite3, sys
 with sqlite3.connect(sys.argv[1], timeout=60) as database:
     database.executemany("INSERT INTO outbox (shard, body) VALUES (?, 'order')", [(shard,) for shard in range(64)])
-)";
+)py";
     return run({"python3", "-c", script, relay.back()}).code == 0;
   };
   Process first{relay, environment};

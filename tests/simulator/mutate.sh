@@ -181,7 +181,7 @@ mutant "rule 28: a table with another count is kept for ever" shards.cpp recipes
 mutant "rule 29: a shard starts though it is being given away" shards.cpp recipes/shards/shard_terms.hpp \
   "!is_ours(shard) || state.outgoing" "!is_ours(shard)"
 mutant "rule 29: a shard starts before its last term has closed" shards.cpp recipes/shards/shard_terms.hpp \
-  "if (state.phase != Phase::idle) {" "if (state.phase == Phase::running || state.phase == Phase::draining) {"
+  "state.phase != Phase::idle ||" "state.phase == Phase::running || state.phase == Phase::draining ||"
 mutant "rule 29: a token is used twice" shards.cpp recipes/shards/shard_terms.hpp \
   "grant_.version <= state.token" "false"
 mutant "rule 29: nobody writes a newer table" shards.cpp recipes/shards/shards_machine.hpp \
@@ -209,6 +209,16 @@ mutant "rule 31: a session goes on under another table" shards.cpp recipes/shard
   "before && (!table_ || founded)" "before && !table_"
 mutant "rule 31: a table on an old Lease passes for the one before" shards.cpp recipes/shards/table_codec.hpp \
   "table.founding == 0 ? uid :" "true ? uid :"
+mutant "placement: a crash is no setback" shards.cpp recipes/shards/table_edit.hpp \
+  "if (!departure.by_choice && !after_outage) {" "if (false) {"
+mutant "placement: probation does not grow" shards.cpp recipes/shards/probation.hpp \
+  "(1 << (count_ - 1))" "1"
+mutant "placement: the first back from an outage takes all" shards.cpp recipes/shards/outage_grace.hpp \
+  "return awaits_session_ || !step.wait_until(until_);" "return step.reached(never);"
+mutant "placement: nobody takes up a claim" shards.cpp recipes/shards/table_edit.hpp \
+  "  take_up_claims(table);" ""
+mutant "placement: a shard that has failed does not rest" shards.cpp recipes/shards/shard_terms.hpp \
+  "|| failing_.rests(shard)" ""
 mutant "rule 32: a slot that was tried is not withdrawn from" slots.cpp recipes/semaphore/semaphore_machine.hpp \
   "step.emit(Withdraw{*joined_});" ""
 mutant "rule 32: a holder moves on before its work has ended" slots.cpp recipes/semaphore/semaphore_machine.hpp \

@@ -46,8 +46,7 @@ class DrainRequest {
   }
 
   void await_departure() {
-    std::string trouble =
-        "It may be dead, draining slowly, or of a release before 0.3.0, which must be stopped instead.";
+    std::string trouble = "It may be dead, or draining slowly.";
     for (; !lease_.is_late(); detail::BlockingLease::pause()) {
       const auto reply = lease_.read();
       if (const auto* failure = std::get_if<core::Failure>(&reply)) {
@@ -95,6 +94,9 @@ class DrainRequest {
     if (!is_member(table, identity_)) {
       throw Error{Errc::rejected, "the group " + lease_.lock().name() + " has no member " + quote(identity_) +
                                       ". leasehold status --name shows its members, and who is drained."};
+    }
+    if (!core::detail::heeds_hints(std::ranges::find(table.members, identity_, &TableMember::identity)->session)) {
+      throw Error{Errc::rejected, quote(identity_) + " runs release 0.2.0, which cannot be drained. Stop it instead."};
     }
     if (std::ranges::none_of(table.members, [&](const TableMember& each) {
           return is_staying(each) && each.identity != identity_ && !is_drained(each.identity);

@@ -16,6 +16,9 @@ namespace leasehold::core::detail {
 /// Random, and part of the name of the session's Lease. 0 stands for none.
 using SessionId = std::uint64_t;
 
+/// Release 0.2.0, which knows no hints, draws odd ids, and later ones draw even ids.
+constexpr bool heeds_hints(SessionId session) { return session % 2 == 0; }
+
 /// What the lives of one replica share: its identity, less an ending like the one that default_identity() draws.
 inline std::string_view replica_name(std::string_view identity) {
   constexpr std::size_t ending = std::string_view{"-k3x9q2ab"}.size();

@@ -16,7 +16,9 @@ namespace leasehold::core::detail {
 /// claimant had only inherited it.
 class Homes {
  public:
-  explicit Homes(const ShardTable& table) : larger_share_(table.members.size() + 1) {
+  explicit Homes(const ShardTable& table)
+      : binds_{std::ranges::all_of(table.members, heeds_hints, &TableMember::session)},
+        larger_share_(table.members.size() + 1) {
     const auto staying =
         static_cast<std::size_t>(std::max<std::ptrdiff_t>(std::ranges::count_if(table.members, is_staying), 1));
     std::size_t larger_shares = table.count() % staying;
@@ -37,6 +39,14 @@ class Homes {
   [[nodiscard]] bool has_larger_share(std::size_t place) const { return larger_share_[place]; }
   [[nodiscard]] bool all_are_home() const { return due_.empty(); }
 
+  /// The table as it will be once every shard that is due is home.
+  [[nodiscard]] ShardTable applied_to(ShardTable table) const {
+    for (Shard shard = 0; shard < due_.size(); ++shard) {
+      table.assign(shard, due_[shard] ? claimants_[shard] : table.owners[shard]);
+    }
+    return table;
+  }
+
  private:
   void add(const ShardTable& table, const Claim& claim, ShardTable::Place place, std::size_t share,
            std::size_t& larger_shares) {
@@ -49,7 +59,7 @@ class Homes {
         table.owners[shard] == place ? void(++at_home) : away.push_back(shard);
       }
     }
-    if (!is_active(*table.at(place))) {
+    if (!binds_ || !is_active(*table.at(place))) {
       return;
     }
     if (at_home + away.size() > share && larger_shares > 0 &&
@@ -65,6 +75,8 @@ class Homes {
     }
   }
 
+  /// Members that reckoned their shares in different ways would pass shards back and forth for ever.
+  bool binds_;
   std::vector<bool> larger_share_;
   std::vector<ShardTable::Place> claimants_;
   std::vector<bool> due_;

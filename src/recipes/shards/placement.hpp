@@ -76,7 +76,7 @@ inline void hand_out(ShardTable& table, std::vector<Shard> shards, const Recipie
     }
     return recipients[place];
   });
-  auto quotas = quotas_for(table, recipients, shards.size());
+  auto quotas = quotas_for(homes.applied_to(table), recipients, shards.size());
   std::erase_if(shards, [&](Shard shard) {
     const auto place = homes.claimant(shard);
     const bool has_room = place != 0 && quotas[place] > 0;
@@ -101,11 +101,8 @@ inline bool has_recipient(const ShardTable& table, SessionId giver) {
                              [&](const auto& each) { return is_staying(each) && each.session != giver; });
 }
 
-/// By place: what each member will own once shards that are due are home, and those that are leaving have gone.
-inline std::vector<std::uint32_t> expected_shares(ShardTable table, const Homes& homes) {
-  for (Shard shard = 0; !homes.all_are_home() && shard < table.count(); ++shard) {
-    table.assign(shard, homes.due_to(shard) != 0 ? homes.due_to(shard) : table.owners[shard]);
-  }
+/// By place: what each member will own once those that are leaving have gone.
+inline std::vector<std::uint32_t> expected_shares(const ShardTable& table) {
   std::uint32_t coming_free = table.count();
   for (const TableMember& member : table.members) {
     coming_free -= is_staying(member) ? member.shards : 0;
@@ -120,7 +117,7 @@ inline std::vector<std::uint32_t> expected_shares(ShardTable table, const Homes&
 /// By place: how many shards each must give up beside those that are due, so that the active members' shares differ by
 /// at most one. A member that is waiting gets none of them, but gives up what it has beyond their shares.
 inline std::vector<std::uint32_t> surpluses(const ShardTable& table, const Homes& homes) {
-  const auto shares = expected_shares(table, homes);
+  const auto shares = expected_shares(homes.applied_to(table));
   std::vector<std::size_t> sharing;
   for (std::size_t place = 1; place < shares.size(); ++place) {
     if (is_staying(table.members[place - 1])) {

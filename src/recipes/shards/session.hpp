@@ -29,7 +29,7 @@ class Session {
   };
 
   Session(ShardsContext& context, ShardsStep& step, std::string table_name)
-      : id_{context.random.next() | 1U},
+      : id_{(context.random.next() | 1U) << 1U},
         election_{election_settings(context, std::move(table_name))},
         handle_{context.open_lease(step, OpenLease::Kind::own_session, id_, machine_of(election_).instance())},
         give_up_at_{step.now() + context.timings().renew_deadline} {}

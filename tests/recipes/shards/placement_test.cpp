@@ -4,6 +4,7 @@
 #include "recipes/shards/table_edit.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace test::placement {
 namespace {
@@ -45,6 +46,46 @@ TEST_CASE("however the givers' writes interleave, no shard moves that need not")
   const auto [least, most] = std::ranges::minmax(table.members, {}, &TableMember::shards);
   CHECK(most.shards - least.shards <= 1);
   CHECK(moved == must_move);
+}
+
+TEST_CASE("shards come to rest though some owners are slow to return those that are due") {
+  Random random{GENERATE(range(1U, 200U))};
+  const auto count = static_cast<std::uint32_t>(1 + random.below(60));
+  ShardTable table{.open = true, .owners = std::vector<ShardTable::Place>(count)};
+  const std::size_t members = 2 + random.below(5);
+  for (SessionId session = 2; session <= 2 * members; session += 2) {
+    table.members.push_back({.session = session, .state = TableMember::State::active});
+    table.hints.claims.push_back({.session = session});
+  }
+  for (leasehold::Shard shard = 0; shard < count; ++shard) {
+    table.assign(shard, static_cast<ShardTable::Place>(1 + random.below(members)));
+    if (const auto claimant = random.below(2 * members); claimant < members) {
+      table.hints.claims[claimant].shards.push_back(shard);
+    }
+  }
+
+  // Each gives a shard that is due, or else one of its surplus, and its own claims last.
+  const auto move_one = [&](std::size_t place) {
+    const Homes homes{table};
+    const auto rank = [&](leasehold::Shard shard) {
+      return table.owners[shard] != place ? 3
+                                          : (homes.due_to(shard) != 0 ? 0 : (homes.claimant(shard) != place ? 1 : 2));
+    };
+    const auto shard = std::ranges::min(std::views::iota(0U, count), {}, rank);
+    const bool gives = rank(shard) == 0 || (rank(shard) < 3 && surpluses(table, homes)[place] > 0);
+    if (gives) {
+      hand_out(table, {shard}, recipients_in(table, Trust::steady, 2 * place));
+    }
+    return gives ? 1U : 0U;
+  };
+  std::uint32_t moved = 0;
+  for (const std::size_t slow : {1U, 0U}) {
+    for (int round = 0; round < 1000; ++round) {
+      moved += move_one(1 + slow + random.below(members - slow));
+    }
+  }
+  CHECK(is_at_rest(table));
+  CHECK(moved <= count);
 }
 
 }  // namespace
