@@ -52,8 +52,8 @@ class Admission {
 
   explicit Admission(ShardsContext& context)
       : timings_{context.timings()},
-        patience_{timings_.retry_period +
-                  Duration{context.random.below(2 * static_cast<std::uint64_t>(timings_.retry_period.count()))}} {}
+        turn_{static_cast<Duration::rep>(context.random.below(1024))},
+        patience_{timings_.retry_period + timings_.retry_period / 512 * turn_} {}
 
   [[nodiscard]] bool keeps_door() const { return doorkeeper_ != 0 && doorkeeper_ == own_; }
 
@@ -80,6 +80,13 @@ class Admission {
   /// that lost a race to join may be waiting.
   [[nodiscard]] Duration quiet_time() const {
     return std::min(pause_for_every(5) + (doorkeeper_ != 0 ? 2 * list_period() : Duration{}), timings_.retry_period);
+  }
+
+  /// This member's turn in a spell of R / 32 for each member, and at most 2 L.
+  [[nodiscard]] Duration stagger() const {
+    const auto spell =
+        std::min(timings_.retry_period / 32 * static_cast<Duration::rep>(members_), 2 * timings_.lease_duration);
+    return spell / 1024 * turn_;
   }
 
   /// The session's term has started.
@@ -115,6 +122,8 @@ class Admission {
   }
 
   Timings timings_;
+  /// Random, and below 1024.
+  Duration::rep turn_;
   Duration patience_;
   SessionId own_ = 0;
   SessionId doorkeeper_ = 0;

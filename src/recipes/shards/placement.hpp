@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <queue>
 #include <span>
 #include <utility>
@@ -144,6 +145,19 @@ inline std::vector<std::uint32_t> surpluses(const ShardTable& table, const Homes
     surplus[place] = std::min(shares[place] - std::min(shares[place], due), table.members[place - 1].shards);
   }
   return surplus;
+}
+
+/// How many members before `place` have shards to give, or nothing if it has none itself.
+inline std::optional<std::size_t> givers_before(const ShardTable& table, ShardTable::Place place) {
+  const Homes homes{table};
+  auto giving = surpluses(table, homes);
+  for (Shard shard = 0; !homes.all_are_home() && shard < table.count(); ++shard) {
+    giving[table.owners[shard]] += homes.due_to(shard) != 0 ? 1U : 0U;
+  }
+  if (place == 0 || giving[place] == 0) {
+    return std::nullopt;
+  }
+  return std::count_if(giving.begin() + 1, giving.begin() + place, [](std::uint32_t each) { return each > 0; });
 }
 
 /// Whether no shard has to move.

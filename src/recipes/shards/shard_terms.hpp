@@ -80,9 +80,10 @@ class ShardTerms {
         start_if_allowed(step, shard);
       }
     }
-    if (!grant_.leaving) {
-      send_away_surplus(step);
-    }
+    // Each gift is a write that goes to every member, so a few give at a time, and a few more if those are slow to.
+    const auto ahead = grant_.leaving ? std::nullopt : givers_before(*grant_.table, place_);
+    gives_at_ =
+        ahead ? step.now() + timings_.retry_period * static_cast<Duration::rep>(*ahead / givers_at_once) : never;
   }
 
   /// The session has ended.
@@ -91,6 +92,7 @@ class ShardTerms {
       return;
     }
     place_ = 0;
+    gives_at_ = never;
     needs_newer_table_ = false;
     for (Shard shard = 0; shard < shards_.size(); ++shard) {
       end(step, shard, reason);
@@ -141,6 +143,10 @@ class ShardTerms {
   }
 
   void enforce_deadlines(ShardsStep& step, Instant closing_excused_until) {
+    if (step.wait_until(gives_at_)) {
+      gives_at_ = never;
+      send_away_surplus(step);
+    }
     while (!drain_deadlines_.empty() && step.wait_until(drain_deadlines_.begin()->first)) {
       end(step, drain_deadlines_.begin()->second, StopReason::drain_timed_out);
     }
@@ -164,6 +170,8 @@ class ShardTerms {
   }
 
  private:
+  static constexpr std::size_t givers_at_once = 8;
+
   enum class Phase : std::uint8_t {
     idle,
     running,
@@ -234,9 +242,6 @@ class ShardTerms {
   void send_away_surplus(ShardsStep& step) {
     const Homes homes{*grant_.table};
     std::size_t surplus = surpluses(*grant_.table, homes)[place_];
-    if (surplus <= outgoing_ && homes.all_are_home()) {
-      return;
-    }
     std::vector<std::tuple<bool, bool, bool, std::uint64_t, Shard>> kept;
     for (Shard shard = 0; shard < shards_.size(); ++shard) {
       const State& state = shards_[shard];
@@ -317,6 +322,8 @@ class ShardTerms {
   /// There is nobody to give a shard to.
   bool must_keep_ = false;
   bool needs_newer_table_ = false;
+  /// When it is our turn to send away what the newest table wants elsewhere.
+  Instant gives_at_ = never;
 
   std::vector<State> shards_;
   FailingShards failing_;

@@ -36,11 +36,16 @@ class TableWishes {
   /// Whether the present session has been seen in the table.
   [[nodiscard]] bool has_joined() const { return joined_at_ != never; }
 
-  /// A crowd that is being admitted would swap neighbours at each write, and each new one costs a connection.
+  /// Each neighbour costs a connection. A crowd that is being admitted would swap them at each write, and must not dial
+  /// all at once afterwards.
   [[nodiscard]] bool follows_neighbours(ShardsStep& step) {
-    const bool in_crowd = !is_settled_in_ && admission_.defers(step);
-    is_settled_in_ = has_joined() && !in_crowd;
-    return !in_crowd;
+    if (!is_settled_in_ && admission_.defers(step)) {
+      follows_from_ = never;
+    } else if (follows_from_ == never) {
+      follows_from_ = step.now() + admission_.stagger();
+    }
+    is_settled_in_ = has_joined() && follows_from_ != never;
+    return step.wait_until(follows_from_);
   }
 
   void session_started(Instant now, SessionId session) {
@@ -168,6 +173,7 @@ class TableWishes {
   std::set<SessionId> cohort_;
   Instant cohort_grew_at_ = never;
   bool is_settled_in_ = false;
+  Instant follows_from_ = long_ago;
 };
 
 }  // namespace leasehold::core::detail

@@ -67,6 +67,14 @@ class Group {
     return found;
   }
 
+  [[nodiscard]] std::uint32_t draining() const {
+    std::uint32_t total = 0;
+    for (const auto& member : members_) {
+      total += member.status().draining;
+    }
+    return total;
+  }
+
   /// By shard: the identity of the member whose term is valid, or empty.
   [[nodiscard]] std::vector<std::string> owners() const {
     CHECK(violations_ == 0);

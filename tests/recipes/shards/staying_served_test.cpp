@@ -235,6 +235,25 @@ TEST_CASE("a crowd is admitted in a few writes, and takes its shares in a few mo
   CHECK(group.table().members.back().value.starts_with("at-crowd-"));
 }
 
+TEST_CASE("eight members give at a time, and slow ones hold up the rest only briefly") {
+  Group group{20 * 21};
+  group.between_joins = {};
+  std::vector<Term::Guard> guards;
+  for (const auto* member : group.settle(20)) {
+    for (Shard shard = 0; shard < 20 * 21; ++shard) {
+      guards.push_back(member->term(shard).value_or(Term{}).keep());
+    }
+  }
+  group.join("new", {.rebalance_after = 0s});
+  group.sandbox.advance(1s);
+  CHECK(group.draining() == 8);
+  group.sandbox.advance(10s);
+  CHECK(group.draining() == 20);
+  guards.clear();
+  group.sandbox.advance(5s);
+  CHECK(group.shares().count(20) == 21);
+}
+
 TEST_CASE("newcomers do not wait long for a doorkeeper that has died") {
   Group group{20};
   group.settle(8);
