@@ -108,6 +108,7 @@ export class Shards {
   #path;
   /** @type {ShardClient | undefined} */
   #client;
+  #withdrawn = false;
 
   /** @param {string} path */
   constructor(path) {
@@ -121,10 +122,13 @@ export class Shards {
    * @param {(term: Term) => Promise<void>} work
    */
   async run(work) {
+    if (this.#client) throw new Error("run() is running already. Pass all the work in one call.");
     const client = (this.#client = new ShardClient(this.#path, work));
     try {
+      if (this.#withdrawn) client.setWithdrawn(true);
       await client.serve();
     } finally {
+      this.#client = undefined;
       client.close();
     }
   }
@@ -136,16 +140,18 @@ export class Shards {
    * @returns {Promise<Owner>}
    */
   async owner(key) {
-    if (!this.#client) throw new Error("call run() before owner().");
+    if (!this.#client) throw new Error("owner() works only while run() does.");
     return this.#client.owner(key);
   }
 
   /** Says that this member is unfit: its shards drain to the others, and it gets none until rejoin(). */
   withdraw() {
+    this.#withdrawn = true;
     this.#client?.setWithdrawn(true);
   }
 
   rejoin() {
+    this.#withdrawn = false;
     this.#client?.setWithdrawn(false);
   }
 

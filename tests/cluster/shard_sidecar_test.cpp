@@ -113,6 +113,29 @@ await new Shards(path).run(async () => { if (++running === 20000) say('all'); aw
   CHECK(pod.sidecar.process.err() == "");
 }
 
+TEST_CASE("a Node member can withdraw before it runs, and a second run() changes nothing", "[shards-sidecar]") {
+  if (!have_program("node")) {
+    return;
+  }
+  SidecarGroup pod{1};
+  REQUIRE(eventually([&] { return std::filesystem::exists(pod.path); }));
+  Process program{pod.node(R"(
+const shards = new Shards(path);
+shards.withdraw();
+const running = shards.run(async () => { say('work'); shards.stop(); });
+await shards.run(async () => {}).catch((error) => say(error.message));
+process.on('SIGUSR2', () => { say('rejoin'); shards.rejoin(); });
+say('asked', (await shards.owner('key')).shard);
+await running;
+)")};
+  REQUIRE(eventually([&] { return occurrences(program.out(), "asked") == 1; }));
+  auto& other = pod.group.join();
+  REQUIRE(eventually([&] { return other.owned() == 1; }));
+  CHECK(other.process.stop(SIGTERM) == 0);
+  CHECK(program.stop(SIGUSR2) == 0);
+  CHECK(program.out() == "run() is running already. Pass all the work in one call.\nasked 0\nrejoin\nwork\n");
+}
+
 TEST_CASE("the manual's Node member finishes its batches on SIGTERM, and stops in time if its sidecar freezes",
           "[shards-sidecar]") {
   if (!have_program("node")) {

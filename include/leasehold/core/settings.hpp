@@ -98,10 +98,12 @@ inline void validate_identity(std::string_view identity) {
 /// Requires at most 1024 printable ASCII characters.
 inline void validate_value(std::string_view value) {
   constexpr std::size_t longest = 1024;
-  if (value.size() > longest || !leasehold::detail::is_printable(value)) {
-    throw Error{Errc::invalid_options,
-                "the value to publish (" + std::to_string(value.size()) +
-                    " bytes) is not up to 1024 printable ASCII characters. Shorten or encode it."};
+  if (value.size() > longest) {
+    throw Error{Errc::invalid_options, "the value to publish has " + std::to_string(value.size()) +
+                                           " bytes. Shorten it to 1024 printable ASCII characters."};
+  }
+  if (!leasehold::detail::is_printable(value)) {
+    throw Error{Errc::invalid_options, "the value to publish has a character that is not printable ASCII. Encode it."};
   }
 }
 

@@ -60,8 +60,9 @@ class StepDown {
     if (const Kind kind = core::kind_of(*lease);
         kind == Kind::table || kind == Kind::session || kind == Kind::heartbeat) {
       throw Error{Errc::rejected, "the Lease " + lease_.lock().name() + " belongs to " +
-                                      std::string{describe_kind(kind)} +
-                                      ", so it has no leader to ask. Stop the process that is to make way instead."};
+                                      std::string{describe_kind(kind)} + ", so it has no leader to ask. " +
+                                      (kind == Kind::heartbeat ? "Stop the process that is to make way instead."
+                                                               : "leasehold drain empties a member of a group.")};
     }
     if (lease->spec.holder.empty()) {
       throw Error{Errc::rejected, "nobody holds the Lease " + lease_.lock().name() + ", so there is nobody to ask."};

@@ -1,6 +1,7 @@
 #include <leasehold/core/text.hpp>
 #include <leasehold/shard_group.hpp>
 
+#include "recipes/shards/placement.hpp"
 #include "recipes/shards/table_codec.hpp"
 #include "runtime/blocking_lease.hpp"
 #include "support/replies.hpp"
@@ -13,6 +14,7 @@ namespace {
 
 using core::detail::ShardTable;
 using core::detail::TableMember;
+using core::detail::Trust;
 
 /// Stores keep this much spare beyond the room that they give a table.
 constexpr std::size_t most_drained_bytes = 2048;
@@ -95,12 +97,20 @@ class DrainRequest {
       throw Error{Errc::rejected, "the group " + lease_.lock().name() + " has no member " + quote(identity_) +
                                       ". leasehold status --name shows its members, and who is drained."};
     }
-    if (!core::detail::heeds_hints(std::ranges::find(table.members, identity_, &TableMember::identity)->session)) {
+    const TableMember& member = *std::ranges::find(table.members, identity_, &TableMember::identity);
+    if (!core::detail::heeds_hints(member.session)) {
       throw Error{Errc::rejected, quote(identity_) + " runs release 0.2.0, which cannot be drained. Stop it instead."};
     }
-    if (std::ranges::none_of(table.members, [&](const TableMember& each) {
-          return is_staying(each) && each.identity != identity_ && !is_drained(each.identity);
-        })) {
+    Trust best = Trust::none;
+    for (const TableMember& each : table.members) {
+      best = each.identity == identity_ || is_drained(each.identity) ? best : std::min(best, trust_in(table, each));
+    }
+    if (best == Trust::on_probation && trust_in(table, member) < best) {
+      throw Error{Errc::rejected,
+                  "every member that could take the shards of " + quote(identity_) +
+                      " is on probation, so it is not drained. Wait until one is active, or start another."};
+    }
+    if (best == Trust::none) {
       throw Error{Errc::rejected, "no other member could take the shards of " + quote(identity_) +
                                       ", so it is not drained. Start another, or to stop all work, stop this one."};
     }

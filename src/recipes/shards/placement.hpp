@@ -27,6 +27,15 @@ inline Trust trust_in(const ShardTable& table, const TableMember& member) {
   return table.hints.setbacks_of(member.identity) == 0 ? Trust::newcomer : Trust::on_probation;
 }
 
+/// That of the likeliest member other than `giver`.
+inline Trust best_trust_in(const ShardTable& table, SessionId giver) {
+  Trust best = Trust::none;
+  for (const TableMember& member : table.members) {
+    best = member.session == giver ? best : std::min(best, trust_in(table, member));
+  }
+  return best;
+}
+
 /// By place: who is given shards.
 using Recipients = std::vector<bool>;
 
@@ -44,6 +53,18 @@ inline Recipients recipients_in(const ShardTable& table, Trust good_enough, Sess
     recipients.push_back(each <= least);
   }
   return recipients;
+}
+
+/// Only the first of `recipients` that follows `place`, going round the table.
+inline Recipients next_after(std::size_t place, const Recipients& recipients) {
+  Recipients next(recipients.size());
+  for (std::size_t ahead = 1; ahead <= recipients.size(); ++ahead) {
+    if (const auto candidate = (place + ahead) % recipients.size(); recipients[candidate]) {
+      next[candidate] = true;
+      break;
+    }
+  }
+  return next;
 }
 
 /// By place: how many of `count` shards each gets, if each goes to the recipient with the fewest. With no recipient,
@@ -98,8 +119,7 @@ inline void hand_out(ShardTable& table, std::vector<Shard> shards, const Recipie
 
 /// Whether a member that stays has anybody to pass a shard to.
 inline bool has_recipient(const ShardTable& table, SessionId giver) {
-  return std::ranges::any_of(table.members,
-                             [&](const auto& each) { return is_staying(each) && each.session != giver; });
+  return best_trust_in(table, giver) != Trust::none;
 }
 
 /// By place: what each member will own once those that are leaving have gone.
@@ -135,7 +155,7 @@ inline std::vector<std::uint32_t> surpluses(const ShardTable& table, const Homes
              }) > 0;
   }
   // The remainder stays with the first members that have it. That choice holds while others give, so none gives twice.
-  std::ranges::stable_partition(sharing, [&](std::size_t place) { return homes.has_larger_share(place); });
+  std::ranges::sort(sharing, {}, [&](std::size_t place) { return std::pair{!homes.has_larger_share(place), place}; });
   std::vector<std::uint32_t> surplus(shares.size());
   std::size_t ahead = 0;
   for (const std::size_t place : sharing) {

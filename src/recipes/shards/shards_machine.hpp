@@ -246,14 +246,14 @@ class ShardsMachine {
   }
 
   void advance_sessions(ShardsStep& step) {
-    if (session_ && step.wait_until(table_->out_of_touch_at())) {
-      end_session(step, {StopReason::deadline_passed, Cause::unreachable,
-                         "the group's table has not been heard from for a lease duration. Check that it may be read."});
-    }
     if (session_) {
       session_->excuse_until(context_.excused_until);
       session_->advance(step);
       retire_if_ended(step);
+    }
+    if (session_ && step.wait_until(table_->out_of_touch_at())) {
+      end_session(step, {StopReason::deadline_passed, Cause::unreachable,
+                         "the group's table has not been heard from for a lease duration. Check that it may be read."});
     }
     for (const EndedSession& ended : ended_) {
       ended.session->advance(step);
@@ -396,10 +396,9 @@ class ShardsMachine {
   }
 
   [[nodiscard]] bool needs_new_table(ShardsStep& step) const {
-    // The pause lets whoever has just made a table with another count join it.
     return table_->is_missing() || table_->fault() == TableFault::blank || table_->fault() == TableFault::spoilt ||
            (table() != nullptr && !has_our_count() && table()->members.empty() &&
-            step.wait_until(table_->changed_at() + timings().retry_period));
+            step.wait_until(table_->changed_at() + wishes_.wait_before_recount()));
   }
 
   [[nodiscard]] TableEdit wanted_edit(ShardsStep& step) {

@@ -59,6 +59,13 @@ inline bool has_room(const ShardTable& table, const TableMember& line, std::size
 
 namespace editing {
 
+/// One that is active has served any probation, and a stop by choice is no cause for another.
+inline void forgive_if_active(ShardTable& table, const TableMember& member) {
+  if (is_active(member)) {
+    table.hints.set_setbacks(member.identity, 0);
+  }
+}
+
 inline void write_line(ShardTable& table, const TableMember& line) {
   if (table.find(line.session) == nullptr) {
     table.members.push_back(line);
@@ -66,6 +73,7 @@ inline void write_line(ShardTable& table, const TableMember& line) {
   }
   if (is_staying(table.line_of(line.session)) && !is_staying(line)) {
     remember_shards_of(table, line.session, Claim::State::awaited);
+    forgive_if_active(table, table.line_of(line.session));
   }
   table.line_of(line.session) = line;
 }
@@ -76,8 +84,10 @@ inline void remove(ShardTable& table, const Departure& departure, bool after_out
     remember_shards_of(table, member.session,
                        after_outage && !departure.by_choice ? Claim::State::held : Claim::State::awaited);
   }
-  // A wait that outlasts a member's lives is long enough, so only a crash that cost a shard lengthens it.
-  if (!departure.by_choice && !after_outage) {
+  if (departure.by_choice) {
+    forgive_if_active(table, member);
+  } else if (!after_outage) {
+    // A wait that outlasts a member's lives is long enough, so only a crash that cost a shard lengthens it.
     const auto count = table.hints.setbacks_of(member.identity) + (member.shards > 0 ? 1 : 0);
     table.hints.set_setbacks(member.identity, std::max(count, 1U));
   }
@@ -98,7 +108,14 @@ inline void pass_on(ShardTable& table, const Editor& editor) {
   // A surplus must go where it was reckoned to, even to a member that seems dead.
   const auto silent = is_active(giver) ? std::vector<SessionId>{} : editor.silent;
   const Trust good_enough = is_staying(giver) ? Trust::steady : Trust::newcomer;
-  hand_out(table, editor.drained, recipients_in(table, good_enough, giver.session, silent));
+  const auto recipients = recipients_in(table, good_enough, giver.session, silent);
+  auto shards = editor.drained;
+  // Among members on probation, the emptiest are those where all work fails, so a failed shard tries each in turn.
+  if (best_trust_in(table, giver.session) == Trust::on_probation) {
+    std::erase_if(shards, [&](Shard shard) { return std::ranges::binary_search(editor.failed, shard); });
+    hand_out(table, editor.failed, next_after(table.place_of(giver.session), recipients));
+  }
+  hand_out(table, std::move(shards), recipients);
   for (const Shard shard : editor.failed) {
     move_claim_on(table, shard);
   }

@@ -67,7 +67,9 @@ class TableSync {
     const Timings& timings = context_.timings();
     const bool hurries =
         !step.wait_until(out_of_touch_at()) && step.wait_until(out_of_touch_at() - timings.retry_period);
-    sync_.read_and_watch(step, {timings.lease_duration / 3, timings.retry_period, hurries ? out_of_touch_at() : never});
+    // Waits end a multiple of L after a change. A read at that moment would race their write, and blame the watch.
+    const Duration silence = timings.lease_duration * 3 / 10;
+    sync_.read_and_watch(step, {silence, timings.retry_period, hurries ? out_of_touch_at() : never});
   }
 
   /// Whether a write may be sent now. If not, it sets the alarm.

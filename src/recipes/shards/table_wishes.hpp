@@ -48,6 +48,13 @@ class TableWishes {
     return step.wait_until(follows_from_);
   }
 
+  /// How long a table with another count must have been empty before we replace it. Whoever has just made it must have
+  /// time to join, and members that did not leave by choice may be on their way back.
+  [[nodiscard]] Duration wait_before_recount() const {
+    const Timings& timings = settings_.member.timings;
+    return last_change_was_a_lapse_ ? timings.lease_duration : timings.retry_period;
+  }
+
   void session_started(Instant now, SessionId session) {
     admission_.begin(now, session);
     grace_.session_started(now);
@@ -62,6 +69,9 @@ class TableWishes {
 
   /// `before` is the last table that was seen, or null.
   void see(Instant now, const ShardTable* before, const ShardTable& table, SessionId own) {
+    last_change_was_a_lapse_ = (before != nullptr && table.hints.setbacks != before->hints.setbacks &&
+                                table.hints.setbacks.size() >= before->hints.setbacks.size()) ||
+                               std::ranges::count(table.hints.claims, Claim::State::held, &Claim::state) > 0;
     founding_.see(now, table);
     admission_.see(now, table);
     probation_.see(now, table, table.find(own));
@@ -172,6 +182,7 @@ class TableWishes {
   /// Those who came with it, in the same crowd, or each within R of the one before.
   std::set<SessionId> cohort_;
   Instant cohort_grew_at_ = never;
+  bool last_change_was_a_lapse_ = false;
   bool is_settled_in_ = false;
   Instant follows_from_ = long_ago;
 };

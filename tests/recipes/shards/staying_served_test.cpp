@@ -127,6 +127,56 @@ TEST_CASE("with no other member, a shard that keeps failing rests longer each ti
   CHECK(group.shares() == Shares{2});
 }
 
+TEST_CASE("a failing shard finds the one member where it works, though all are on probation") {
+  Group group{64};
+  auto members = group.settle(3);
+  live_and_crash(group, "healthy", 20s);
+  group.sandbox.advance(15s);
+  group.join("healthy");
+  for (auto* broken : members) {
+    broken->run_for_each(broken->get_executor(), [](Shard, const Term&) -> boost::asio::awaitable<void> {
+      throw std::runtime_error{"the database is down"};
+      co_return;
+    });
+  }
+  group.sandbox.advance(3s);
+  CHECK(owned_by(group, "healthy") == 64);
+}
+
+TEST_CASE("a probation that has been served is not served again after a stop by choice") {
+  Group group{8};
+  auto& member = *group.settle(2).front();
+  member.give_up(member.term(0) ? 0 : 7);
+  const bool has_served = GENERATE(true, false);
+  group.sandbox.advance(has_served ? 20s : 0s);
+  member.withdraw();
+  group.sandbox.advance(3s);
+  member.rejoin();
+  group.sandbox.advance(3s);
+  CHECK(group.shares() == (has_served ? Shares{4, 4} : Shares{8}));
+}
+
+TEST_CASE("a member with another count that is the first back from an outage leaves the group alone", "[rule-28]") {
+  Group group{64};
+  group.settle(2);
+  group.join("stray", {.count = 32});
+  std::vector<leasehold::Operation> cuts;
+  for (const auto* identity : {"old-0", "old-1", "stray"}) {
+    cuts.push_back(group.sandbox.partition(identity));
+  }
+  group.sandbox.advance(30s);
+  cuts.pop_back();
+  group.sandbox.advance(10s);
+  cuts.clear();
+  group.sandbox.advance(1min);
+  CHECK(group.shares() == Shares{32, 32});
+
+  group.sandbox.crash("old-0");
+  group.sandbox.crash("old-1");
+  group.sandbox.advance(35s);
+  CHECK(group.table().count == 32);
+}
+
 TEST_CASE("after an outage each member gets its own shards back, whoever returns first") {
   Group group{600};
   group.settle(5);
@@ -172,7 +222,7 @@ TEST_CASE("a lost session names its cause") {
   auto& member = *group.settle(1).front();
   SECTION("a pause") {
     auto pause = group.sandbox.pause("old-0");
-    group.sandbox.advance(11s);
+    group.sandbox.advance(GENERATE(11s, 30s));
     pause = {};
     group.sandbox.advance();
     CHECK(member.status().last_session_end->cause == leasehold::Cause::stalled);
@@ -315,6 +365,16 @@ TEST_CASE("an operator drains a member, which stays out through a restart until 
   CHECK((undo_drain(lease, "old-1") && undo_drain(lease, "old-0")));
   group.sandbox.advance(3s);
   CHECK(group.owners() == before);
+}
+
+TEST_CASE("a healthy member is not drained onto ones that are on probation") {
+  Group group{8};
+  auto& failing = *group.settle(2).front();
+  failing.give_up(failing.term(0) ? 0 : 7);
+  group.sandbox.advance(1s);
+  const auto lease = group.sandbox.lease("orders", "operator");
+  CHECK_THAT(error_from([&] { drain_member(lease, "old-1"); }), contains("is on probation"));
+  drain_member(lease, "old-0");
 }
 
 TEST_CASE("a drain that the member does not heed times out, and stands") {
