@@ -117,7 +117,7 @@ Row keep_throwing() {
       leasehold::kubernetes_store(leasehold::load_config({.kubeconfig = group.kubeconfig})),
       "g",
       {.count = 64, .logger = {.level = leasehold::LogLevel::off}}};
-  broken.run_for_each([](auto...) { throw std::runtime_error{"the database is down"}; });
+  broken.run_for_each([](const auto&...) { throw std::runtime_error{"the database is down"}; });
   std::this_thread::sleep_for(6min);
   return group.row("the work of one member of 4 throws at once, for 6 minutes",
                    figure(group.unserved(began, Clock::now()).first) + " % unserved. It is given a shard " +

@@ -101,8 +101,8 @@ TEST_CASE("a crowd of both releases shares a group through a drain and a rolling
   const FileContest contest;
   ShardProcesses group{120, Words{"--name=g", "--rebalance-after=0"} + contest.store_flags()};
   std::vector<ShardProcesses::Member*> members;
-  for (std::size_t index = 0; index < 12; ++index) {
-    members.push_back(&group.join({}, index % 3 == 0 ? old : present));
+  while (members.size() < 12) {
+    members.push_back(&group.join({}, members.size() % 3 == 0 ? old : present));
   }
   REQUIRE(eventually([&] { return group.is_spread_over(12); }));
   CHECK_THAT(contest.command({"drain", "--name=g", "--member=member-0"}).err, contains("runs release 0.2.0"));

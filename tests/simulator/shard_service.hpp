@@ -52,8 +52,8 @@ class ShardService {
   }
 
   [[nodiscard]] ShardMember& on(const Machine& machine) {
-    return *std::find_if(group_.members.rbegin(), group_.members.rend(),
-                         [&](const auto& each) { return &each.machine() == &machine; });
+    return *std::ranges::find_if(group_.members.rbegin(), group_.members.rend(),
+                                 [&](const auto& each) { return &each.machine() == &machine; });
   }
 
   [[nodiscard]] std::vector<const Machine*> owners() const {

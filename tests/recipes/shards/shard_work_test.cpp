@@ -74,7 +74,7 @@ TEST_CASE("a member whose coroutines throw gives its shards up, and is tried les
   CHECK(group.shares() == Shares{21, 21, 22});
   CHECK(occurrences(group.log, "threw \"no database\", so the shard goes to another member") == 1);
   group.sandbox.advance(10min);
-  CHECK(broken.status().failures <= 8 * 16);
+  CHECK(broken.status().failures <= 8UL * 16);
   CHECK(broken.status().healthy());
   batches.fails = false;
   group.sandbox.advance(16min);

@@ -33,12 +33,11 @@ TEST_CASE("the shards of a member that keeps crashing go to the others, and stay
   Group group{64};
   group.settle(4);
   group.sandbox.crash("old-3");
-  std::vector<std::size_t> unserved;
-  for (int life = 0; life < 20; ++life) {
-    unserved.push_back(
-        live_and_crash(group, draws_identities ? "old-3-k3x9q2" + std::to_string(10 + life) : "old-3", 1s));
+  std::vector<std::size_t> unserved(20);
+  for (std::size_t life = 0; life < unserved.size(); ++life) {
+    unserved[life] = live_and_crash(group, draws_identities ? "old-3-k3x9q2" + std::to_string(10 + life) : "old-3", 1s);
   }
-  CHECK(unserved.front() == 5 * 16);
+  CHECK(unserved.front() == 5UL * 16);
   CHECK(std::count(unserved.begin() + 3, unserved.end(), 0) == 17);
   CHECK(group.shares() == Shares{21, 21, 22});
 }
@@ -47,7 +46,7 @@ TEST_CASE("a member that crashes now and then waits longer each time, and is for
   Group group{64};
   group.settle(3);
   std::vector<bool> cost_shards;
-  for (int life = 0; life < 8; ++life) {
+  while (cost_shards.size() < 8) {
     cost_shards.push_back(live_and_crash(group, "flaky", 50s) > 0);
   }
   CHECK(cost_shards == std::vector{true, true, true, true, false, false, false, false});
