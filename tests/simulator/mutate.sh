@@ -210,7 +210,7 @@ mutant "rule 31: a session goes on under another table" shards.cpp recipes/shard
 mutant "rule 31: a table on an old Lease passes for the one before" shards.cpp recipes/shards/table_codec.hpp \
   "table.founding == 0 ? uid :" "true ? uid :"
 mutant "placement: a crash is no setback" shards.cpp recipes/shards/table_edit.hpp \
-  "if (!departure.by_choice && !after_outage) {" "if (false) {"
+  "} else if (!after_outage) {" "} else if (false) {"
 mutant "placement: probation does not grow" shards.cpp recipes/shards/probation.hpp \
   "(1 << (count_ - 1))" "1"
 mutant "placement: the first back from an outage takes all" shards.cpp recipes/shards/outage_grace.hpp \
