@@ -13,6 +13,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <thread>
 
 namespace leasehold::detail {
@@ -36,6 +37,7 @@ class BlockingLease {
       ready_ = {};
       return after(lock_->get_executor(), {}, [done] { done({}); });
     });
+    const std::lock_guard last_post_has_returned{posting_};
   }
 
   [[nodiscard]] const Lock& lock() const { return *lock_; }
@@ -71,6 +73,7 @@ class BlockingLease {
         }
         request_ = start([this, done](const core::Reply& reply) {
           const Operation answered = std::move(request_);
+          const std::lock_guard lock{posting_};
           boost::asio::post(io_, [done, reply] { done(reply); });
         });
       });
@@ -80,6 +83,8 @@ class BlockingLease {
 
   std::chrono::nanoseconds timeout_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  /// A post from another thread still touches `io_` after its handler may have run.
+  std::mutex posting_;
   boost::asio::io_context io_{1};
   boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work_{io_.get_executor()};
   std::unique_ptr<Lock> lock_;
