@@ -67,8 +67,10 @@ TEST_CASE("a webhook that rounds renewTime is named as the cause, once", "[admis
   const auto& replica = contest.join();
   REQUIRE(eventually([&] { return claims >= 3; }));
   CHECK(replica.terms().empty());
-  CHECK_THAT(replica.log(), contains("changed renewTime") && contains("webhooks"));
-  CHECK(occurrences(replica.log(), "\n") == 1);
+  const auto log = replica.log();
+  CAPTURE(log);
+  CHECK_THAT(log, contains("changed renewTime") && contains("webhooks"));
+  CHECK(occurrences(log, "\n") == 1);
 }
 
 TEST_CASE("a webhook's denial is not blamed on the Role, whatever its code and words", "[admission]") {

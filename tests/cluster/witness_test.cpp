@@ -62,9 +62,9 @@ void check_take_over(Arena& contest, const Words& store_flags, const Words& envi
   second.await_leading();
   witness.await("released", 1);
   second.await_log("\"replica-0\" has died, and a witness has released its Lease");
-  CHECK_THAT(
-      must_run({"curl", "-s", "http://127.0.0.1:" + port + "/metrics"}),
-      contains("leasehold_witness_releases_total{name=") && contains("\"} 1\n# HELP leasehold_renewal_duration"));
+  const auto metrics = must_run({"curl", "-s", "http://127.0.0.1:" + port + "/metrics"});
+  const auto releases = metrics.substr(metrics.find("leasehold_witness_releases_total{name="));
+  CHECK(releases.substr(releases.find('}'), 4) == "} 1\n");
   CHECK(eventually([&] { return occurrences(watch.out(), R"("reason":"released","by":"witness")") == 1; }));
   CHECK(second.process().stop(SIGTERM) == 0);
   CHECK(eventually([&] { return instance_files(contest).empty(); }));

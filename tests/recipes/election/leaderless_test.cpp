@@ -88,6 +88,21 @@ TEST_CASE("a watch that holds changes back is told of once", "[rule-10]") {
   CHECK_THAT(log_of(me), contains("missed a change, which a read found after 5s") && contains("buffers"));
 }
 
+TEST_CASE("a read that overtakes the watch in a race for an expired Lease does not blame it", "[rule-10]") {
+  Story me;
+  me.sees(held_by("other", 5));
+  for (const auto moment : {5s, 10s}) {
+    me.at(moment).hears(me.last<core::Read>().id, held_by("other", 5));
+  }
+  REQUIRE(me.at(15s).count<core::Write>() == 1);
+  const auto read = me.last<core::Read>().id;
+  if (GENERATE(false, true)) {
+    me.hears(me.last<core::Write>().id, Errc::conflict);
+  }
+  me.hears(read, held_by("rival", 6));
+  CHECK_THAT(log_of(me), !contains("missed a change"));
+}
+
 TEST_CASE("a follower registers again once it is a second younger than the holder", "[rule-17]") {
   Story me{{.coordinated = true}};
   me.sees_candidate({{.uid = "c", .version = 2, .renew_time = core::WallTime{}, .ranked_by_age = true}});

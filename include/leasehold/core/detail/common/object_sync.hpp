@@ -55,6 +55,7 @@ class ObjectSync {
   /// Opens a write, whose record the caller fills in.
   BasicWrite<Object> open_write(Step& step, Instant needed_by = never, bool urgent = false) {
     const auto [id, delivery] = open(step, Request::Kind::write, needed_by, urgent);
+    watcher_.on_write(step.now());
     return {id, delivery, {}};
   }
 

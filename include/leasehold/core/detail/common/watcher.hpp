@@ -70,6 +70,8 @@ class Watcher {
     checked_ = step.now();
   }
 
+  void on_write(Instant now) { wrote_at_ = now; }
+
   /// A read has found the object at `version`. Returns true if the watch has missed that and must be replaced.
   bool on_read(Step& step, const Request& read, Version version) {
     const bool silent = open_ && read.kind == Request::Kind::probe && open_->delivered_at <= read.sent;
@@ -86,7 +88,10 @@ class Watcher {
     if (!missed || !is_live()) {
       return missed;
     }
-    report_miss(step, read.sent - open_->delivered_at);
+    // In a race for the Lease, which we were part of, a read can overtake a sound watch.
+    if (wrote_at_ < read.sent - timings_.retry_period / 2) {
+      report_miss(step, read.sent - open_->delivered_at);
+    }
     // A server under load delays every watch, and a new one costs it a handshake. Reads stand in meanwhile.
     const bool replaces = step.reached(may_replace_at_);
     may_replace_at_ = replaces ? step.now() + timings_.lease_duration : may_replace_at_;
@@ -168,6 +173,7 @@ class Watcher {
   RetrySchedule retries_;
   std::optional<Open> open_;
   Instant checked_ = long_ago;
+  Instant wrote_at_ = long_ago;
   Instant missed_at_ = long_ago;
   Instant may_replace_at_ = long_ago;
   bool failing_ = false;
