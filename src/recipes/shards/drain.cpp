@@ -101,10 +101,8 @@ class DrainRequest {
     if (!core::detail::heeds_hints(member.session)) {
       throw Error{Errc::rejected, quote(identity_) + " runs release 0.2.0, which cannot be drained. Stop it instead."};
     }
-    Trust best = Trust::none;
-    for (const TableMember& each : table.members) {
-      best = each.identity == identity_ || is_drained(each.identity) ? best : std::min(best, trust_in(table, each));
-    }
+    const Trust best = core::detail::best_trust_among(
+        table, [&](const TableMember& each) { return each.identity != identity_ && !is_drained(each.identity); });
     if (best == Trust::on_probation && trust_in(table, member) < best) {
       throw Error{Errc::rejected,
                   "every member that could take the shards of " + quote(identity_) +

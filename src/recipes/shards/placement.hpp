@@ -27,13 +27,18 @@ inline Trust trust_in(const ShardTable& table, const TableMember& member) {
   return table.hints.setbacks_of(member.identity) == 0 ? Trust::newcomer : Trust::on_probation;
 }
 
-/// That of the likeliest member other than `giver`.
-inline Trust best_trust_in(const ShardTable& table, SessionId giver) {
+/// That of the likeliest member for which `counts` holds.
+inline Trust best_trust_among(const ShardTable& table, const auto& counts) {
   Trust best = Trust::none;
   for (const TableMember& member : table.members) {
-    best = member.session == giver ? best : std::min(best, trust_in(table, member));
+    best = counts(member) ? std::min(best, trust_in(table, member)) : best;
   }
   return best;
+}
+
+/// That of the likeliest member other than `giver`.
+inline Trust best_trust_in(const ShardTable& table, SessionId giver) {
+  return best_trust_among(table, [&](const TableMember& each) { return each.session != giver; });
 }
 
 /// By place: who is given shards.

@@ -219,7 +219,7 @@ class ShardsMachine {
     // Others judge a session by the duration in its line, which a doorkeeper copies from a Lease that anybody can edit.
     const TableMember* line = table()->find(session_id());
     if (!has_our_count() || (line != nullptr ? line->duration != session_->duration() : wishes_.has_joined())) {
-      end_session(step, overwritten("the group's table no longer has this session as it is."));
+      end_session(step, overwritten("this member's line in the group's table was removed or changed."));
     }
     wishes_.see(step.now(), before.get(), *table(), session_id());
   }

@@ -69,6 +69,7 @@ class TableWishes {
 
   /// `before` is the last table that was seen, or null.
   void see(Instant now, const ShardTable* before, const ShardTable& table, SessionId own) {
+    // A crash adds to the setbacks and an outage holds claims, while a stop by choice can only remove setbacks.
     last_change_was_a_lapse_ = (before != nullptr && table.hints.setbacks != before->hints.setbacks &&
                                 table.hints.setbacks.size() >= before->hints.setbacks.size()) ||
                                std::ranges::count(table.hints.claims, Claim::State::held, &Claim::state) > 0;
