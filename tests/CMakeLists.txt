@@ -3,6 +3,7 @@ if(NOT LEASEHOLD_CLI OR NOT LEASEHOLD_KUBECONFIG OR NOT LEASEHOLD_NOMAD)
 endif()
 find_package(Catch2 CONFIG REQUIRED)
 
+add_subdirectory(model)
 add_subdirectory(simulator)
 
 # Tests mostly wait, so optimising them would only slow the build.
