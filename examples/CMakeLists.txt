@@ -6,7 +6,7 @@ endforeach()
 add_executable(own_loop own_loop.cpp)
 target_link_libraries(own_loop PRIVATE leasehold::core)
 
-foreach(name outbox_test shards_test unit_test)
+foreach(name outbox_test ride_out_test shards_test unit_test)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE leasehold::testing)
 endforeach()

@@ -20,6 +20,7 @@ leasehold_add_sources(runtime runtime coroutine driver options runnable term ter
 leasehold_add_sources(runtime runtime background callback_threads election_thread)
 leasehold_add_sources(election recipes/election background_elector background_observer election_driver elector
   elector_control metrics observer shared_status step_down term_evidence term_reporter)
+leasehold_add_sources(deputies recipes/deputies datagram deputies peer_address peer_socket ride_out udp_endpoint)
 leasehold_add_sources(heartbeat recipes/heartbeat heartbeat)
 leasehold_add_sources(jobs recipes/jobs job_key)
 leasehold_add_sources(membership recipes/membership membership)
@@ -40,7 +41,7 @@ leasehold_add_sources(kubernetes stores/kubernetes/rest
 leasehold_add_sources(kubernetes stores/kubernetes/lease
   candidate_store discovery doctor events kubernetes_store lease_candidate lease_codec lease_directory lease_lock metadata)
 leasehold_add_sources(testing stores/memory memory_leases memory_store)
-leasehold_add_sources(testing testing manual_clock manual_term replica sandbox)
+leasehold_add_sources(testing testing manual_clock manual_term peer_paths replica sandbox)
 if(LEASEHOLD_NOMAD)
   leasehold_add_sources(nomad stores/nomad
     api doctor load_config nomad_store refusal variable_client variable_codec variable_directory variable_lock)

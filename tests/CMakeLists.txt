@@ -96,11 +96,13 @@ endfunction()
 set(groups coordinated credentials uncoordinated election faults run access choosing many members nomad nomad-faults
   nomad-raft operating deploy examples restarts upgrade admission hosts-output hosts-life file witness incidents
   mixed-releases slots once success signals sidecar clients jobs-file jobs-kubernetes jobs-nomad shards-file
-  shards-sidecar  shards-kubernetes shards-nomad kinds)
+  shards-sidecar  shards-kubernetes shards-nomad kinds ride-out)
 foreach(group ${groups})
   add_cluster_test(${group} cluster_tests "[${group}]")
 endforeach()
-add_test(NAME layout-groups COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layout/groups.sh $<TARGET_FILE:cluster_tests> ${groups})
+add_cluster_test(partitions ${CMAKE_CURRENT_SOURCE_DIR}/cluster/in_own_network.sh $<TARGET_FILE:cluster_tests> "[partitions]")
+add_test(NAME layout-groups
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layout/groups.sh $<TARGET_FILE:cluster_tests> ${groups} partitions)
 add_test(NAME layout-includes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layout/includes.py ${PROJECT_SOURCE_DIR})
 add_cluster_test(in-process in_process_tests "~[nomad]")
 add_cluster_test(in-process-nomad in_process_tests "[nomad]")
@@ -113,6 +115,7 @@ add_test(NAME example-semaphore
   COMMAND ${example} "slot [0-2], token" $<TARGET_FILE:semaphore> ${PROJECT_BINARY_DIR}/local-leases)
 add_test(NAME example-unit-test COMMAND unit_test)
 add_test(NAME example-outbox-test COMMAND outbox_test)
+add_test(NAME example-ride-out-test COMMAND ride_out_test)
 add_test(NAME example-shards-test COMMAND shards_test)
 if(TARGET with_spdlog)
   add_test(NAME example-spdlog COMMAND ${example} "\\[info\\] started leading.* lease=billing" $<TARGET_FILE:with_spdlog>)

@@ -73,3 +73,25 @@ tests:
               summary: "The leader of billing has come close to losing its term. Its log says why."
       - {eval_time: 16m, alertname: RenewalMarginLow}
       - {eval_time: 21m, alertname: RenewalMarginLow, exp_alerts: *low_margin}
+  - name: a leader rides out an outage, and later has no deputy for long
+    interval: 1m
+    input_series:
+      - {series: 'leader_election_master_status{namespace="n",name="billing",pod="a"}', values: 1x30}
+      - {series: 'leasehold_on_promises{namespace="n",name="billing",pod="a"}', values: 0 0 1 1 0x26}
+      - {series: 'leasehold_deputies{namespace="n",name="billing",pod="a"}', values: 1x14 0x15}
+      - {series: 'leasehold_deputies{namespace="n",name="billing",pod="b"}', values: 0x30}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: LeadingOnPromises}
+      - eval_time: 3m
+        alertname: LeadingOnPromises
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", name: billing}
+            exp_annotations:
+              summary: "The leader of billing cannot reach the store, and leads only until its ride-out has passed."
+      - {eval_time: 20m, alertname: NoDeputy}
+      - eval_time: 26m
+        alertname: NoDeputy
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", name: billing}
+            exp_annotations:
+              summary: "The leader of billing has no deputy, so an outage would end its term. Its log says why."

@@ -32,3 +32,15 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The leader of {{ $labels.name }} has come close to losing its term. Its log says why."
+      # Only replicas with a ride-out have the series of these two.
+      - alert: NoDeputy
+        expr: max by (namespace, name) (leasehold_deputies) == 0 and sum by (namespace, name) (leader_election_master_status) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The leader of {{ $labels.name }} has no deputy, so an outage would end its term. Its log says why."
+      - alert: LeadingOnPromises
+        expr: max by (namespace, name) (leasehold_on_promises) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The leader of {{ $labels.name }} cannot reach the store, and leads only until its ride-out has passed."

@@ -89,6 +89,9 @@ class LEASEHOLD_API Lock {
   /// store leaves no work on its executor.
   virtual Operation keep_ready() { return {}; }
 
+  /// This machine's IP address on the way to the store, once a request has been answered. Empty if there is none.
+  [[nodiscard]] virtual std::string local_address() const { return {}; }
+
   /// See core::Settings::spreads_load. Safe from any thread.
   [[nodiscard]] virtual bool spreads_load() const { return false; }
 

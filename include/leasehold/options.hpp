@@ -4,6 +4,7 @@
 #include <leasehold/core/stop_reason.hpp>
 #include <leasehold/detail/export.hpp>
 #include <leasehold/log.hpp>
+#include <leasehold/ride_out.hpp>
 #include <leasehold/term.hpp>
 #include <leasehold/witness_directory.hpp>
 
@@ -46,6 +47,8 @@ struct Options {
   bool start_withdrawn = false;
   /// Lets a crash of this process be followed by a release, not by a wait for the Lease to expire.
   WitnessDirectory witness_directory{};
+  /// How long a term may outlast an outage of the store, such as `10min`. By default, only renew_deadline.
+  RideOut ride_out{};
 };
 
 /// The settings of an Observer or a BackgroundObserver.

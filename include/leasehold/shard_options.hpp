@@ -43,6 +43,8 @@ struct ShardOptions {
   WitnessDirectory witness_directory{};
   /// Stay out of the group until ShardsControl::rejoin().
   bool start_withdrawn = false;
+  /// How long this member's terms may outlast an outage of the store, such as `10min`. By default, only renew_deadline.
+  RideOut ride_out{};
 };
 
 }  // namespace leasehold

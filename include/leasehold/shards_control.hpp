@@ -55,6 +55,7 @@ struct ShardsStatus {
   Counters sessions{};
   std::optional<TermEnd> last_session_end{};  ///< Why the last session ended. It is set before on_stopped is called.
   double margin = 1;                          ///< As Status::margin, for the session.
+  std::optional<RideOutStatus> ride_out{};    ///< As Status::ride_out, for the session.
 
   /// For a liveness probe.
   [[nodiscard]] bool healthy() const { return stuck.empty(); }

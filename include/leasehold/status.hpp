@@ -10,6 +10,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace leasehold {
 
@@ -62,6 +63,13 @@ struct Counters {
   std::uint64_t margin_warnings = 0;
 };
 
+/// How a replica that has a RideOut fares.
+struct RideOutStatus {
+  std::vector<std::string> deputies{};  ///< Their identities. Outside a term there are none.
+  bool on_promises = false;             ///< The term would have ended by now, but for their promises.
+  std::uint64_t rides = 0;              ///< How often that has begun.
+};
+
 /// An elector at one moment.
 struct Status {
   /// Where an elector is in its run.
@@ -93,6 +101,7 @@ struct Status {
   /// A renewal may land up to renew_deadline - retry_period late. This is the part of that time, from 0 to 1, which the
   /// last one left unused, or which is left now if that is less. Outside a term it is 1.
   double margin = 1;
+  std::optional<RideOutStatus> ride_out{};  ///< Empty without Options::ride_out.
 
   /// Term::valid(), when this was taken.
   [[nodiscard]] bool leading() const { return state == State::leading || state == State::draining; }

@@ -126,6 +126,17 @@ void add_timings(CLI::App& command, Timings& timings) {
   add_duration(command, "--retry-period", timings.retry_period, "How often a holder renews");
 }
 
+/// After add_timings().
+void add_ride_out(CLI::App& command, RideFlags& flags) {
+  add_duration(command, "--ride-out", flags.longest,
+               "Lead through an outage of the store for up to this long, on the promises of other replicas");
+  command
+      .add_option("--peer-address", flags.peer_address,
+                  "Where they reach this one by UDP. Default: its address towards the store, and any port")
+      ->type_name("ADDR[:PORT]")
+      ->needs("--ride-out");
+}
+
 void add_election(CLI::App& command, ElectFlags& flags, const std::string& name_help) {
   begin_group(command, "Election");
   command.add_option("--name", flags.names, name_help)
@@ -143,6 +154,7 @@ void add_election(CLI::App& command, ElectFlags& flags, const std::string& name_
       ->type_name("DIR");
   add_optional_number(command, "--slots", flags.slots, "Let up to this many replicas lead at a time");
   add_timings(command, flags.options.timings);
+  add_ride_out(command, flags.ride);
   begin_group(command, "Only on Kubernetes");
   command.add_flag("--events", flags.record_events, "Record a Kubernetes Event when a term starts or ends");
   command.add_flag("--no-create", flags.never_create, "Wait for a missing Lease, and never create it");
@@ -215,6 +227,7 @@ void add_flags(CLI::App& command, ShardsFlags& flags) {
       ->type_name("DIR");
   add_socket(command, flags);
   add_timings(command, flags.options.timings);
+  add_ride_out(command, flags.ride);
 }
 
 void add_flags(CLI::App& command, DrainFlags& flags) {
@@ -258,7 +271,8 @@ void add_flags(CLI::App& command, WitnessFlags& flags) {
       ->required();
 }
 
-void add_flags(CLI::App& command, DiagnosisOptions& options) {
+void add_flags(CLI::App& command, DoctorFlags& flags) {
+  DiagnosisOptions& options = flags.options;
   command.add_option("--name", options.lease_name, "The Lease to check permissions for. Default: any")
       ->type_name("NAME");
   command.add_flag("--coordinated", options.coordinated, "Also check what a coordinated election needs");
@@ -270,6 +284,7 @@ void add_flags(CLI::App& command, DiagnosisOptions& options) {
              "The recipe to check permissions for");
   add_duration(command, "--request-timeout", options.timeout, "How long to wait for each answer");
   add_timings(command, options.timings);
+  add_ride_out(command, flags.ride);
 }
 
 template <class Flags>
@@ -333,8 +348,8 @@ std::variant<Invocation, Exit> parse_arguments(std::span<char*> all) {
   add_command<WatchFlags>(app, invocation, "watch", "Print terms as they start and end");
   add_command<StepDownFlags>(app, invocation, "step-down", "Ask the leader to hand over, and report who leads next");
   add_command<MembersFlags>(app, invocation, "members", "List the live heartbeats of a group as they change");
-  add_command<DiagnosisOptions>(app, invocation, "doctor",
-                                "Check the connection, credentials, permissions and API versions");
+  add_command<DoctorFlags>(app, invocation, "doctor",
+                           "Check the connection, credentials, permissions and API versions");
 
   const auto named = app.get_subcommands([&](const CLI::App* each) { return count > 1 && each->get_name() == all[1]; });
   if (count > 1 && *all[1] != '-' && named.empty()) {

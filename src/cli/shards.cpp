@@ -2,6 +2,7 @@
 
 #include "common/commands.hpp"
 #include "common/listener.hpp"
+#include "common/ride_flags.hpp"
 #include "common/session.hpp"
 #include "common/stores.hpp"
 #include "common/usage.hpp"
@@ -89,6 +90,9 @@ Exit execute(const CommonFlags& common, const ShardsFlags& flags) {
   }
 
   Session session{common.output, options.timings.lease_duration};
+  options.ride_out = ride_out_from(flags.ride, options.timings, [&](const auto&, Json event, const auto& sentence) {
+    session.events().print(std::move(event), sentence);
+  });
   ShardsCommand shards{session, common, flags, options};
   std::optional<Listener> listener;
   if (address) {

@@ -8,6 +8,7 @@
 #include "common/stores.hpp"
 #include "common/usage.hpp"
 #include "history_output.hpp"
+#include "ride_report.hpp"
 #include "shards_report.hpp"
 #include "support/await.hpp"
 #include "support/replies.hpp"
@@ -144,6 +145,12 @@ std::string table_of(const Standings& standings, const std::optional<std::string
   for (const auto& [name, standing] : standings) {
     rows.push_back(row_of(name, standing));
   }
+  if (std::ranges::any_of(standings, [](const auto& each) { return !deputies_cell(each.second.lease).empty(); })) {
+    rows.front().cells.emplace_back("DEPUTIES");
+    for (auto row = rows.begin(); const auto& [name, standing] : standings) {
+      (++row)->cells.push_back(deputies_cell(standing.lease));
+    }
+  }
   for (Row& row : rows) {
     if (region) {
       row.cells.push_back(&row == &rows.front() ? "REGION" : shown(*region));
@@ -187,6 +194,7 @@ Exit execute(const CommonFlags& common, const StatusFlags& flags) {
     Json leases = Json::array();
     for (const auto& [name, standing] : standings) {
       leases.push_back(to_json(name, standing));
+      add_ride_out(standing.lease, leases.back());
       add_group(name, standing.lease, leases.back());
     }
     Json report{{"leases", leases}};
@@ -201,7 +209,8 @@ Exit execute(const CommonFlags& common, const StatusFlags& flags) {
     print(table_of(standings, region) + done_keys_of(standings) +
           (flags.choice.name.empty() ? "" : history_table(standings.begin()->second.lease)));
     for (const auto& [name, standing] : standings) {
-      print(describe_group(name, standing.lease));
+      const std::string wait = describe_long_wait(standing.lease);
+      print(wait.empty() ? describe_group(name, standing.lease) : "\n" + shown(name) + " " + wait + "\n");
     }
   }
   return Exit::done;

@@ -131,6 +131,7 @@ class Dialer::Race {
         return;
       }
       dialer_.last_good_address_ = address;
+      dialer_.local_address_ = std::get<0>(result)->local_address();
       next_ = {};
       attempts_.clear();
       std::exchange(handler_, nullptr)(std::move(result));

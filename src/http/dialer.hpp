@@ -22,6 +22,8 @@ class Dialer {
   Dialer(const Executor& executor, Route route, const TlsMaterial& tls);
 
   [[nodiscard]] const Route& route() const { return route_; }
+  /// That of the newest connection.
+  [[nodiscard]] const std::string& local_address() const { return local_address_; }
 
   /// For the connections dialled from now on.
   void set_tls(const TlsMaterial& tls);
@@ -43,6 +45,7 @@ class Dialer {
   std::optional<TlsContext> server_tls_;
   std::optional<TlsContext> proxy_tls_;
   std::string last_good_address_;
+  std::string local_address_;
 };
 
 }  // namespace leasehold::detail::http

@@ -77,6 +77,13 @@ class Stream::State : public std::enable_shared_from_this<State> {
     }
   }
 
+  std::string local_address() {
+    asio::ip::tcp::endpoint local;
+    auto size = static_cast<socklen_t>(local.capacity());
+    const bool known = ::getsockname(socket_.native_handle(), local.data(), &size) == 0;
+    return known && local.data()->sa_family != AF_UNIX ? local.address().to_string() : "";
+  }
+
   void start_tls(const TlsContext& context, const std::string& name, Done done) {
     done_ = std::move(done);
     SSL* session = context.new_session(name);
@@ -180,6 +187,8 @@ Stream::~Stream() { state_->close(); }
 void Stream::connect(const std::string& address, std::uint16_t port, Done done) {
   state_->connect(address, port, std::move(done));
 }
+
+std::string Stream::local_address() const { return state_->local_address(); }
 
 void Stream::start_tls(const TlsContext& context, const std::string& name, Done done) {
   state_->start_tls(context, name, std::move(done));

@@ -34,6 +34,9 @@ class Stream {
   /// `address` is an IP address, or an absolute path that fits a socket's.
   void connect(const std::string& address, std::uint16_t port, Done done);
 
+  /// The IP address of this end, or empty.
+  [[nodiscard]] std::string local_address() const;
+
   /// Adds a layer. Call it while nothing is being received.
   void start_tls(const TlsContext& context, const std::string& name, Done done);
 

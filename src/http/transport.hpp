@@ -18,6 +18,7 @@ class Transport {
   Transport(const Executor& executor, Route route, const TlsMaterial& tls);
 
   [[nodiscard]] const Route& route() const { return dialer_.route(); }
+  [[nodiscard]] const std::string& local_address() const { return dialer_.local_address(); }
 
   /// The handlers are never called inline. Header values must be free of control characters.
   Operation send(Request request, Handlers handlers);

@@ -134,6 +134,7 @@ class Driver : public std::enable_shared_from_this<Driver> {
   LeasePort& port() { return port_; }
 
  private:
+  friend class Peers;
   friend class TermSet;
 
   struct Waiter {

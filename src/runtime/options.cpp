@@ -1,7 +1,6 @@
 #include <leasehold/core/detail/common/random.hpp>
 #include <leasehold/options.hpp>
 
-#include "runtime/settings_from.hpp"
 #include "support/entropy.hpp"
 #include "support/strings.hpp"
 
@@ -26,7 +25,5 @@ std::string default_identity() {
   }
   return identity;
 }
-
-void validate(const Options& options) { core::validate(detail::settings_from(options)); }
 
 }  // namespace leasehold

@@ -2,6 +2,8 @@
 
 #include <leasehold/clock.hpp>
 
+#include "testing/peer_paths.hpp"
+
 #include <boost/asio/io_context.hpp>
 
 #include <cstddef>
@@ -16,9 +18,12 @@ namespace leasehold::testing::detail {
 
 /// One machine in a Sandbox: the clock and the executor of its recipes, by which it is paused or crashed. Safe from any
 /// thread.
-class Replica final : public Clock, public std::enable_shared_from_this<Replica> {
+class Replica final : public Clock,
+                      public leasehold::detail::PeerNetwork,
+                      public std::enable_shared_from_this<Replica> {
  public:
-  Replica(boost::asio::io_context& io, std::shared_ptr<Clock> time) : io_{io}, time_{std::move(time)} {}
+  Replica(boost::asio::io_context& io, std::shared_ptr<Clock> time, std::shared_ptr<PeerPaths> paths, std::string name)
+      : io_{io}, time_{std::move(time)}, paths_{std::move(paths)}, name_{std::move(name)} {}
 
   [[nodiscard]] core::Instant elapsed() const noexcept override { return time_->elapsed(); }
   [[nodiscard]] core::WallTime wall() const noexcept override { return time_->wall(); }
@@ -27,6 +32,10 @@ class Replica final : public Clock, public std::enable_shared_from_this<Replica>
     return time_->alarm(executor, moment, std::move(handler));
   }
   Operation on_halt(const std::function<void()>& handler) override;
+
+  std::unique_ptr<PeerPaths::Endpoint> make_endpoint(PeerPaths::Endpoint::Receiver receiver) override {
+    return paths_->make_endpoint(name_, std::move(receiver));
+  }
 
   [[nodiscard]] boost::asio::any_io_executor executor();
 
@@ -43,6 +52,8 @@ class Replica final : public Clock, public std::enable_shared_from_this<Replica>
 
   boost::asio::io_context& io_;
   const std::shared_ptr<Clock> time_;
+  const std::shared_ptr<PeerPaths> paths_;
+  const std::string name_;
 
   std::mutex mutex_;
   std::list<std::function<void()>> on_halt_;

@@ -7,6 +7,7 @@
 #include <leasehold/testing/sandbox.hpp>
 #include <leasehold/testing/sleep.hpp>
 
+#include "support/async.hpp"
 #include "support/quiet_thread.hpp"
 #include "testing/replica.hpp"
 
@@ -65,13 +66,14 @@ class Sandbox::State {
   }
 
   MemoryStore& store() { return store_; }
+  detail::PeerPaths& paths() { return *paths_; }
   [[nodiscard]] std::shared_ptr<const void> keep_context() const { return context_; }
   [[nodiscard]] core::Duration elapsed() const { return clock_->elapsed().time_since_epoch(); }
 
   std::shared_ptr<Store> open(const std::string& name) {
     const std::scoped_lock lock{replicas_mutex_};
     auto& replica = replicas_[name];
-    replica = replica ? replica : std::make_shared<detail::Replica>(io_, clock_);
+    replica = replica ? replica : std::make_shared<detail::Replica>(io_, clock_, paths_, name);
     return store_.open(replica->executor(), name, replica);
   }
 
@@ -174,6 +176,7 @@ class Sandbox::State {
   boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work_{io_.get_executor()};
   std::shared_ptr<ManualClock> clock_ = std::make_shared<ManualClock>();
   MemoryStore store_{clock_};
+  std::shared_ptr<detail::PeerPaths> paths_ = std::make_shared<detail::PeerPaths>();
   std::mutex mutex_;
   std::mutex replicas_mutex_;
   std::map<std::string, std::shared_ptr<detail::Replica>> replicas_;
@@ -209,7 +212,13 @@ void Sandbox::advance(std::chrono::nanoseconds duration) { state_->advance(durat
 // Each fault first lets what is under way finish, so that a test goes the same way each time.
 Operation Sandbox::partition(const std::string& replica) {
   advance();
-  return store().partition(replica);
+  auto from_store = std::make_shared<Operation>(store().partition(replica));
+  return leasehold::detail::holding(std::move(from_store), state_->paths().cut(replica));
+}
+
+Operation Sandbox::outage() {
+  advance();
+  return store().outage();
 }
 
 Operation Sandbox::pause(const std::string& replica) {

@@ -40,6 +40,11 @@ TEST_CASE("witness") {
   race_with_witness();
 }
 
+TEST_CASE("ride-out") {
+  start_server();
+  measure_rides();
+}
+
 TEST_CASE("shards") {
   start_server();
   measure_shards();

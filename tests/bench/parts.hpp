@@ -13,6 +13,7 @@ void race_sidecars_and_slots();
 void race_on_files();
 void race_with_witness();
 void race_releases();
+void measure_rides();
 void measure_releases();
 void measure_footprint();
 void hold_a_thousand(std::chrono::seconds time);

@@ -3,107 +3,16 @@
 #include "bare.hpp"
 #include "nomad_cluster.hpp"
 #include "parts.hpp"
+#include "racing.hpp"
 #include "support/rfc3339.hpp"
-#include "support/strings.hpp"
 
 #include <csignal>
 #include <fstream>
-#include <future>
-#include <list>
 #include <map>
-#include <random>
 #include <thread>
 
 namespace bench {
 namespace {
-
-using test::Process;
-using test::Words;
-using test::operator+;
-
-/// A program that competes for leadership.
-struct Racer {
-  Words command;
-  Words environment;
-  std::function<bool(const Process&)> follows;
-  /// When it began to lead, by its own account.
-  std::function<std::optional<Clock::time_point>(const Process&)> led;
-  /// The longest random pause before a leader is ended, which must cover a period of polling.
-  std::chrono::milliseconds spread;
-};
-
-Clock::time_point steady_time(leasehold::core::WallTime time) {
-  return Clock::now() + (time - std::chrono::system_clock::now());
-}
-
-Racer leasehold_racer(const Words& command, const Words& environment = {}) {
-  return {command, environment, [](const Process& process) { return !moments_of(process, "new_leader").empty(); },
-          [](const Process& process) {
-            const auto starts = moments_of(process, "started_leading");
-            return starts.empty() ? std::nullopt : std::optional{starts.front()};
-          },
-          200ms};
-}
-
-Racer scheduler_racer(const Tenant& tenant, const std::string& name, const Words& flags) {
-  const auto led = [](const Process& process) -> std::optional<Clock::time_point> {
-    // "I1225 13:56:58.123456 ... successfully acquired lease"
-    const auto log = leasehold::detail::lower_case(process.err());
-    const auto at = log.find("successfully acquired");
-    if (at == std::string::npos) {
-      return std::nullopt;
-    }
-    const auto line = log.substr(log.rfind('\n', at) + 1);
-    const auto year =
-        leasehold::detail::format_time(std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now()))
-            .substr(0, 5);
-    return steady_time(leasehold::detail::parse_time(year + line.substr(1, 2) + "-" + line.substr(3, 2) + "T" +
-                                                     line.substr(6, 15) + "Z")
-                           .value());
-  };
-  return {Words{"kube-scheduler", "--secure-port=0", "--kubeconfig=" + tenant.contest.kubeconfig(),
-                "--leader-elect-resource-namespace=" + tenant.contest.name(), "--leader-elect-resource-name=" + name} +
-              flags,
-          {"TZ=UTC"},
-          [](const Process& process) {
-            return leasehold::detail::lower_case(process.err()).find("attempting to acquire") != std::string::npos;
-          },
-          led,
-          3s};
-}
-
-/// Ends the leader `rounds` times. Each sample counts from the signal, or from `origin` if that is given.
-Samples race(const Racer& racer, std::size_t followers, int signal, int rounds,
-             const std::function<Clock::time_point()>& origin = {}) {
-  std::mt19937 random{static_cast<unsigned>(std::hash<std::string>{}(test::Json(racer.command).dump()))};
-  std::list<Process> field;
-  const auto find_leader = [&] {
-    return std::ranges::find_if(field, [&](const Process& each) { return racer.led(each).has_value(); });
-  };
-  field.emplace_back(racer.command, racer.environment);
-  await([&] { return find_leader() != field.end(); }, "nobody leads");
-  Samples samples;
-  while (std::ssize(samples) < rounds) {
-    while (field.size() <= followers) {
-      field.emplace_back(racer.command, racer.environment);
-    }
-    await([&] { return std::ranges::all_of(field, racer.follows); }, "a follower does not start");
-    const auto leader = find_leader();
-    // A follower times a Lease from its own first look, until it has seen a renewal.
-    std::this_thread::sleep_for(origin ? 2500ms : 0ms);
-    std::this_thread::sleep_for(racer.spread * (random() % 1000) / 1000);
-    auto began = Clock::now();
-    leader->signal(signal);
-    std::this_thread::sleep_for(300ms);
-    began = origin ? origin() : began;
-    std::this_thread::sleep_until(began + 300ms);
-    leader->wait();
-    field.erase(leader);
-    await([&] { return find_leader() != field.end(); }, "nobody takes over");
-    samples.push_back(milliseconds(*racer.led(*find_leader()) - began));
-  }
-  return samples;
-}
 
 Clock::time_point expiry_of(const test::Json& spec) {
   return steady_time(leasehold::detail::parse_time(test::text_of(spec, "renewTime")).value()) +
@@ -134,50 +43,7 @@ Samples floor_race(const Tenant& tenant, int rounds) {
   return samples;
 }
 
-/// What takes seconds can be measured side by side, each on a Lease of its own.
-class Lanes {
- public:
-  void add(const Racer& racer, int signal, int rounds, const std::function<Clock::time_point()>& origin = {}) {
-    lanes_.push_back(std::async(std::launch::async, race, racer, 1U, signal, rounds, origin));
-  }
-
-  Samples samples() {
-    Samples all;
-    for (auto& lane : lanes_) {
-      std::ranges::copy(lane.get(), std::back_inserter(all));
-    }
-    return all;
-  }
-
- private:
-  std::vector<std::future<Samples>> lanes_;
-};
-
-void compare(const std::string& measure, const Samples& ours, const std::string& other, const Samples& theirs,
-             double aim) {
-  const bool quicker = aim > 10;
-  const double ratio = quicker ? median(theirs) / median(ours) : median(ours) / median(theirs);
-  const auto times = [&](double value) { return figure(value) + (quicker ? " times less" : " times"); };
-  row({measure, summary(ours), other + ": " + summary(theirs), times(ratio),
-       times(aim) + ": " + verdict(quicker ? ratio >= aim : ratio <= aim)});
-}
-
 Words brief_lease() { return {"--lease-duration=6s", "--renew-deadline=4s", "--retry-period=2s"}; }
-
-/// From the start of a process until it leads, when the last one was ended by `signal`.
-Samples restarts(const Racer& racer, int signal, int rounds) {
-  Samples samples;
-  while (std::ssize(samples) <= rounds) {
-    const auto began = Clock::now();
-    Process replica{racer.command, racer.environment};
-    std::this_thread::sleep_for(200ms);
-    await([&] { return racer.led(replica).has_value(); }, "a restarted replica does not lead");
-    samples.push_back(milliseconds(*racer.led(replica) - began));
-    replica.stop(signal);
-  }
-  samples.erase(samples.begin());
-  return samples;
-}
 
 }  // namespace
 

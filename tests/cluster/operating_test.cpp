@@ -199,6 +199,7 @@ class Deployed {
         {"leasehold", LEASEHOLD_COMMAND},
         {"--id=$(POD_NAME)", "--id=pod-a"},
         {"--witness-dir=/run/witness", "--witness-dir=" + contest.files() / "witness"},
+        {"--peer-address=:7946", "--peer-address=:0"},
         {"--listen=:9090", listening_on(port)[0]},
         {"/scripts/route-here.sh", LEASEHOLD_SOURCE "/examples/deploy/leader-service/route-here.sh"}};
     Words words = container["command"].get<Words>() + container.value("args", Words{});
@@ -233,7 +234,8 @@ TEST_CASE("each overlay applies, and its pod leads and records Events with only 
   if (!have_program("kubectl") || !have_program("curl")) {
     return;
   }
-  const std::string overlay = GENERATE("base", "coordinated", "leader-service", "declared-lease", "witness");
+  const std::string overlay =
+      GENERATE("base", "coordinated", "leader-service", "declared-lease", "witness", "ride-out");
   CAPTURE(overlay);
   const Deployed deployed{overlay};
   const auto pod = deployed.start_pod();

@@ -71,6 +71,9 @@ class ShardProcesses {
     std::map<std::size_t, std::vector<Contender::Term>> all;
     for (const Member& member : members_) {
       for (const Json& event : events_in(member.process.out())) {
+        if (!event.contains("shard")) {
+          continue;
+        }
         const Moment at{std::chrono::nanoseconds{event["monotonic_ns"].get<std::int64_t>()}};
         auto& own = all[event["shard"].get<std::size_t>()];
         if (event["event"] == "started_shard") {

@@ -7,6 +7,9 @@
 #include "http/reply_parser.hpp"
 #include "http/url.hpp"
 #include "lease_text.hpp"
+#include "recipes/deputies/datagram.hpp"
+#include "recipes/deputies/offers.hpp"
+#include "recipes/deputies/peer_address.hpp"
 #include "stores/kubernetes/config/exec_protocol.hpp"
 #include "stores/nomad/variable_codec.hpp"
 #include "support/rfc3339.hpp"
@@ -150,6 +153,33 @@ bool check_base64(std::string_view input) {
   return decode_base64(input).has_value();
 }
 
+std::string sample_datagram() {
+  return seal_datagram(Datagram{{.holder = 1, .deputy = 2, .number = 3, .lease_duration = std::chrono::seconds{15}}, 4},
+                       PairKey{});
+}
+
+bool check_datagram(std::string_view input) {
+  const auto datagram = peek_at_datagram(input);
+  ensure(
+      !datagram || seal_datagram(*datagram, PairKey{}).starts_with(input.substr(0, datagram_bytes - PairKey{}.size())),
+      "a datagram survives a round trip");
+  ensure(!is_sealed_with(input, PairKey{}) || input == sample_datagram(), "no other datagram passes for sealed");
+  return datagram.has_value();
+}
+
+bool check_offers(std::string_view input) {
+  namespace rules = leasehold::core::detail;
+  leasehold::core::Record lease{.notes = {{rules::offers_note, std::string{input}}}};
+  const auto offers = rules::offers_in(lease);
+  set_offers(lease, offers);
+  ensure(rules::offers_in(lease).size() == offers.size(), "offers survive a round trip");
+  for (const auto& offer : offers) {
+    const auto address = parse_peer_address(offer.contact.address);
+    ensure(!address || parse_peer_address(to_string(*address)), "an address can be read again");
+  }
+  return !offers.empty();
+}
+
 }  // namespace
 
 const std::vector<FuzzTarget>& fuzz_targets() {
@@ -160,7 +190,8 @@ const std::vector<FuzzTarget>& fuzz_targets() {
        check_lease,
        {R"({"kind":"Lease","metadata":{"name":"x","uid":"u","resourceVersion":"198","labels":{"a":"b"},"annotations":)"
         R"({"leasehold/holder":"{\"instance\":\"1f\",\"leaseDurationSeconds\":15,\"acquireTime\":)"
-        R"(\"2026-12-25T07:55:50.198597Z\"}"}},"spec":{"holderIdentity":"a","leaseDurationSeconds":15,"acquireTime":)"
+        R"(\"2026-12-25T07:55:50.198597Z\",\"rideOut\":{\"leaseDurationMilliseconds\":2000,\"key\":\"AAAA\",)"
+        R"(\"deputies\":[{\"instance\":\"2e\"}]}}"}},"spec":{"holderIdentity":"a","leaseDurationSeconds":15,"acquireTime":)"
         R"(null,"renewTime":"2026-12-25T07:55:50.198679Z","leaseTransitions":0,"strategy":"s","preferredHolder":"b"}})",
         R"({"kind":"LeaseList","metadata":{"resourceVersion":"9"},"items":[{"metadata":{"name":"x","uid":"u",)"
         R"("resourceVersion":"8"}}]})"}},
@@ -181,6 +212,8 @@ const std::vector<FuzzTarget>& fuzz_targets() {
        check_plugin_output,
        {R"({"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"abc",)"
         R"("clientKeyData":"","expirationTimestamp":"2030-01-01T00:00:00+02:00"}})"}},
+      {"datagram", check_datagram, {sample_datagram()}},
+      {"offers", check_offers, {"1f\t2e\t0\t10.0.0.7:7946\tAAAA\tpod-a\n20\t2e\t3\t[fd00::7]:1\tAAAA\tpod b\tmore"}},
       {"base64", check_base64, {"bGVh\r\nc2Vob2xk", "YQ=="}},
   };
   return targets;

@@ -1,7 +1,7 @@
 # Optimised in every build type, since its worth is in the number of seeds.
 add_executable(simulator
-  checker.cpp client_go.cpp cluster.cpp coordinator.cpp faults.cpp fleet.cpp main.cpp network.cpp operator.cpp run.cpp
-  server.cpp world.cpp ../../src/support/strings.cpp)
+  checker.cpp client_go.cpp cluster.cpp coordinator.cpp faults.cpp fleet.cpp main.cpp network.cpp operator.cpp
+  peer_network.cpp rides.cpp run.cpp server.cpp world.cpp ../../src/support/strings.cpp)
 target_link_libraries(simulator PRIVATE leasehold::core Threads::Threads OpenSSL::Crypto)
 target_include_directories(simulator PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(simulator PRIVATE -O2)

@@ -27,7 +27,14 @@ void Checker::check_write(const Process& writer, const core::Record& record) con
     return;
   }
   const Time unchanged_for = (world_.now() - last.time) * writer.machine().rate / 1000;
-  if (unchanged_for + 1us < current->spec.duration.value_or(0s)) {
+  const auto& ride_out = has_live_mark(*current) ? current->mark->ride_out : std::nullopt;
+  const bool releases_early =
+      ride_out && record.spec.holder.empty() &&
+      (ride_out->deputies.empty() || std::ranges::count(ride_out->deputies, writer.instance()) > 0);
+  if (releases_early) {
+    world_.reach(ride_out->deputies.empty() ? Case::released_by_anybody : Case::released_by_deputy);
+  }
+  if (unchanged_for + 1us < (releases_early ? ride_out->lease_duration : current->spec.duration.value_or(0s))) {
     throw Violation{writer.name() + " wrote over the live Lease of " + last.writer->name()};
   }
 }

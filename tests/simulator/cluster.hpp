@@ -2,6 +2,7 @@
 
 #include "checker.hpp"
 #include "network.hpp"
+#include "peer_network.hpp"
 #include "server.hpp"
 #include "world.hpp"
 
@@ -28,6 +29,7 @@ struct Cluster {
       : world{in},
         server{in, "lease"},
         network{in, server, message_faults},
+        peers{in, message_faults},
         checker{in, server},
         calm_at{message_faults.calm_at},
         longest_lease{longest_duration} {}
@@ -38,6 +40,7 @@ struct Cluster {
   World& world;
   Server server;
   Network network;
+  PeerNetwork peers;
   /// By identity. Empty unless the election is coordinated.
   std::map<std::string, CandidateStore> candidate_stores;
   Checker checker;

@@ -127,6 +127,20 @@
   X(client_given_term, "rule 34: term lent to a client")                      \
   X(client_left_work, "rule 34: a dead client's deadline is waited out")      \
   X(client_stopped_reading, "rule 34: renewals stop for an unread line")      \
+  X(peers_cut, "fault: replicas cannot reach each other")                     \
+  X(peers_cut_one_way, "fault: one replica cannot reach another")             \
+  X(datagram_replayed, "fault: datagram replayed")                            \
+  X(deputy_named, "rule 35: deputy named")                                    \
+  X(led_on_promises, "rule 36: a term lasts on promises alone")               \
+  X(outage_ridden, "rule 36: outage ridden out")                              \
+  X(calm_renewals, "rule 36: renewals are rare while deputies answer")        \
+  X(deputy_dropped, "rule 36: deputy dropped, and the term kept")             \
+  X(released_by_anybody, "rule 37: a holder with no deputy is released")      \
+  X(released_by_deputy, "rule 37: released by a deputy")                      \
+  X(lost_leader_replaced, "rule 37: lost leader replaced after L")            \
+  X(cut_off_leader_replaced, "rule 38: a leader cut off alone is replaced")   \
+  X(goodbye, "rule 38: goodbye")                                              \
+  X(shards_rode_out, "shards: an outage moves none")                          \
   X(slow_replies_survived, "rule 41: slow replies cost few connections")      \
   X(blip_survived, "rule 41: a loaded server's blip costs no term")           \
   X(overload_recovered, "rule 41: an overloaded server recovers")             \

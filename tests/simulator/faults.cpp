@@ -37,6 +37,27 @@ void trouble_link(Cluster& cluster, Fleet& fleet) {
   }
 }
 
+void trouble_peers(Cluster& cluster, Fleet& fleet) {
+  cluster.peers.trouble(victim(cluster, fleet), fleet.machines(), some_end(cluster));
+}
+
+/// The leader loses the store, with some or all of the others, and something else goes wrong before it is back.
+void strand_leader(Cluster& cluster, Fleet& fleet) {
+  World& world = cluster.world;
+  const Time until = some_end(cluster);
+  const Process* leader = cluster.checker.leader();
+  const std::size_t share = world.percent(30) ? 100 : 50;
+  for (Machine& machine : fleet.machines()) {
+    if ((leader != nullptr && &machine == &leader->machine()) || world.percent(share)) {
+      cluster.begin_trouble(machine, static_cast<Link::Trouble>(world.below(4)), until);
+    }
+  }
+  world.at(world.between(world.now(), std::min(until, cluster.calm_at - 1ns)), [&cluster, &fleet] {
+    Process* process = fleet.on(victim(cluster, fleet));
+    process != nullptr&& cluster.world.percent(30) ? process->stop() : trouble_peers(cluster, fleet);
+  });
+}
+
 void forget_connections(Cluster& cluster, Fleet& fleet) { cluster.forget_connections(victim(cluster, fleet)); }
 
 void trouble_watch(Cluster& cluster, Fleet& /*fleet*/) {
@@ -177,6 +198,10 @@ void schedule_faults(Cluster& cluster, Fleet& fleet) {
   for (const Fault fault :
        {trouble_link, trouble_link, trouble_watch, forget_connections, pause, crash_one, stop, trouble_witness}) {
     perhaps(fault, 6);
+  }
+  if (std::ranges::any_of(fleet.machines(), [](const Machine& machine) { return machine.ride_out > Time{}; })) {
+    perhaps(trouble_peers, 8);
+    repeat(strand_leader, world.below(4));
   }
   if (cluster.candidate_stores.empty()) {
     perhaps(jump_wall_clock, 6);

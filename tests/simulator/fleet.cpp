@@ -29,6 +29,10 @@ std::int64_t largest_rate_ratio(const std::vector<Machine>& machines) {
     const Time margin = machine.runs_client_go ? machine.timings.retry_period : Time{beside_client_go ? 1s : 0s};
     const Time lease = beside_client_go ? written_duration(machine) : machine.timings.lease_duration;
     ratio = std::min(ratio, lease * 1000 / (machine.timings.renew_deadline + margin));
+    if (machine.ride_out > Time{}) {
+      ratio = std::min({ratio, machine.timings.lease_duration * 1000 / machine.timings.renew_deadline,
+                        written_duration(machine) * 1000 / (machine.ride_out + margin)});
+    }
   }
   return ratio;
 }
@@ -44,10 +48,24 @@ void make_candidates(World& world, std::vector<Machine>& machines) {
   }
 }
 
+void give_ride_outs(World& world, std::vector<Machine>& machines) {
+  const std::size_t percent = world.percent(60) ? 100 : 70;
+  for (Machine& machine : machines) {
+    if (!machine.runs_client_go && world.percent(percent)) {
+      machine.ride_out = machine.timings.renew_deadline * static_cast<std::int64_t>(11 + world.below(40)) / 10;
+    }
+    machine.host = world.below(4);
+  }
+}
+
 }  // namespace
 
 std::chrono::seconds written_duration(const Machine& machine) {
   const leasehold::Timings& timings = machine.timings;
+  if (machine.ride_out > Time{}) {
+    const Time scaled = machine.ride_out * (timings.lease_duration / 1ms) / (timings.renew_deadline / 1ms);
+    return std::chrono::ceil<std::chrono::seconds>(std::max(scaled, machine.ride_out + 1s));
+  }
   return machine.runs_client_go
              ? std::chrono::floor<std::chrono::seconds>(timings.lease_duration)
              : std::chrono::ceil<std::chrono::seconds>(std::max(timings.lease_duration, timings.renew_deadline + 1s));
@@ -78,6 +96,8 @@ std::vector<Machine> draw_machines(World& world) {
   }
   if (coordinated) {
     make_candidates(world, machines);
+  } else if (world.percent(25)) {
+    give_ride_outs(world, machines);
   }
   const std::int64_t spread = !coordinated && world.percent(60) ? largest_rate_ratio(machines) - 1000 : 0;
   for (Machine& machine : machines) {
@@ -91,7 +111,10 @@ std::vector<Machine> draw_machines(World& world) {
              format_duration(machine.timings.renew_deadline) + "/" + format_duration(machine.timings.retry_period) +
              ", clock rate " + std::to_string(machine.rate) + "/1000, priority " + std::to_string(machine.priority) +
              (machine.candidate_version ? ", version " + std::to_string(*machine.candidate_version) : "") +
-             (machine.falls_back ? ", falls back" : "");
+             (machine.falls_back ? ", falls back" : "") +
+             (machine.ride_out > Time{}
+                  ? ", rides out " + format_duration(machine.ride_out) + " on host " + std::to_string(machine.host)
+                  : "");
     });
   }
   return machines;

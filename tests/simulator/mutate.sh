@@ -155,7 +155,7 @@ mutant "rule 22: the group is never unknown" group.cpp recipes/membership/member
 mutant "rule 23: a Lease is collected with no precondition" group.cpp recipes/membership/membership_machine.hpp \
   "{entry.uid, entry.version}" "{}"
 mutant "rule 24: the lock goes with the elector" witness.cpp recipes/witness/proof_of_death.hpp \
-  "Duration{record->mark->duration}" "Duration::zero()"
+  "if (!is_term_of(record, instance))" "if (true)"
 mutant "rule 25: a lock that is held is proof" witness.cpp recipes/witness/proof_of_death.hpp \
   "file.lock_was_free &&" ""
 mutant "rule 25: a copy of the file is proof" witness.cpp recipes/witness/proof_of_death.hpp \
@@ -249,6 +249,49 @@ mutant "rule 34: a later client's close drops the guard" sidecar.cpp cli/sidecar
   "return {Output::withdraw};" "return {Output::withdraw, Output::drop_guard};"
 mutant "rule 34: a dead client's guard is kept for ever" sidecar.cpp cli/sidecar/sidecar_machine.hpp \
   "return working_ ? Outputs{}" "return true ? Outputs{}"
+mutant "rule 35: the usual duration is stated" replica.cpp recipes/deputies/election_deputies.hpp \
+  "next.spec.duration = next.mark->duration = timings_.long_duration();" ""
+mutant "rule 35: the long duration leaves no room for clocks" replica.cpp recipes/deputies/ride_timings.hpp \
+  "std::max(whole," "std::max(whole * 0,"
+mutant "rule 35: machines do not count" replica.cpp recipes/deputies/roster.hpp \
+  "? 0 : 2)" "? 0 : 0)"
+mutant "rule 36: one promise is enough" replica.cpp recipes/deputies/cover.hpp \
+  "for (const auto deputy : write.deputies) {" "for (const auto deputy : write.deputies) { if (deputy != write.deputies[0]) break;"
+mutant "rule 36: promises carry a term past G" replica.cpp recipes/deputies/cover.hpp \
+  "write.sent + timings_.ride_out" "never"
+mutant "rule 36: an unanswered write is ignored" replica.cpp recipes/deputies/cover.hpp \
+  "deadline = std::min(deadline, until(write, roster));" ""
+mutant "rule 36: a promise counts from the latest ping" replica.cpp recipes/deputies/roster.hpp \
+  "began_ + Duration{answer.number} - Duration{1}" "peer.pinged"
+mutant "rule 36: a silent deputy is kept" replica.cpp recipes/deputies/ride.hpp \
+  "best.empty() && !store_answers" "best.empty()"
+mutant "rule 36: the last deputy is dropped in an outage" replica.cpp recipes/deputies/ride.hpp \
+  "best.empty() && !store_answers" "false"
+mutant "rule 37: anybody releases a holder that has deputies" replica.cpp detail/election/short_wait.hpp \
+  "since_ != never && newest_->mark.ride_out->deputies.empty()" "since_ != never"
+mutant "rule 37: an old copy counts as a renewal" replica.cpp detail/election/short_wait.hpp \
+  "if (same_holder ?" "if (same_holder ? true : false ?"
+mutant "rule 37: an earlier holder is not waited out" replica.cpp detail/election/holder_expiry.hpp \
+  "short_wait_.see(now, after, displaced_until_ <= now);" \
+  "displaced_until_ = after && rides_out(*after) ? long_ago : displaced_until_; short_wait_.see(now, after, true);"
+mutant "rule 37: a deputy forgets its promise" replica.cpp recipes/deputies/duty.hpp \
+  "std::max(renewed_at_, term_->promised_at)" "renewed_at_"
+mutant "rule 37: a deputy counts only from its promise" replica.cpp recipes/deputies/duty.hpp \
+  "std::max(renewed_at_, term_->promised_at)" "term_->promised_at"
+mutant "rule 37: a deputy that was dropped releases" replica.cpp recipes/deputies/duty.hpp \
+  "term_ && term_->names_us &&" "term_ &&"
+mutant "rule 37: a deputy waits its own L" replica.cpp recipes/deputies/duty.hpp \
+  "lease_duration = ping.lease_duration;" "lease_duration = timings_.lease_duration;"
+mutant "rule 37: no session is closed early" shards.cpp recipes/shards/session_expiry.hpp \
+  "step.wait_until(deputy_.release_at())" "false"
+mutant "rule 38: a deputy answers a holder that is cut off alone" replica.cpp recipes/deputies/duty.hpp \
+  ".holder_is_cut_off = is_second" ".holder_is_cut_off = false"
+mutant "rule 38: a deputy releases after its goodbye" replica.cpp recipes/deputies/duty.hpp \
+  "term_->number == 0 || said_goodbye_" "term_->number == 0"
+mutant "rule 38: a goodbye is no promise" replica.cpp recipes/deputies/roster.hpp \
+  "found->second.gone ? round_at_ :" "false ? round_at_ :"
+mutant "rule 31: an outage ends a session that rides out" shards.cpp recipes/shards/session.hpp \
+  "deputies_ ? renewed_at_ >=" "false ? renewed_at_ >="
 mutant "rule 41: each request dials for itself" overload.cpp http/connection_plan.hpp \
   "step.wait_until(overdue_at(dials, waiter))" "step.wait_until(waiter.since + moment) && dials.size() < 8"
 mutant "rule 41: a dial dies with its request" overload.cpp http/connection_plan.hpp \

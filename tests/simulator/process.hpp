@@ -44,6 +44,9 @@ struct Machine {
   std::optional<int> candidate_version{};
   bool falls_back = false;
   bool has_witness = false;
+  /// G, or zero. Machines with one `host` have one boot id.
+  Time ride_out{};
+  std::uint64_t host = 0;
   /// How fast its clocks run, in thousandths of true time.
   std::int64_t rate = 1000;
   Time boot_offset{};

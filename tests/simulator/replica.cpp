@@ -2,6 +2,7 @@
 
 #include <leasehold/core/election.hpp>
 
+#include "recipes/deputies/election_deputies.hpp"
 #include "witness.hpp"
 
 #include <map>
@@ -26,7 +27,17 @@ class Replica final : public Process {
                                                              : leasehold::WithoutCoordination::wait,
                   .seed = cluster.world.bits(),
                   .spreads_load = cluster.world.percent(50)},
-        election_{settings_} {}
+        election_{settings_} {
+    if (machine.ride_out > Time{}) {
+      port_.emplace(
+          cluster.peers, machine, [this]() -> Process& { return *this; },
+          [this](const PeerMessage& message) {
+            deputies_->receive(clocks().elapsed, message);
+            carry_out(election_.tick(clocks()));
+          });
+      deputies_.emplace(election_, settings_, machine.ride_out, *port_);
+    }
+  }
 
   void start() override { carry_out(election_.tick(clocks())); }
 
@@ -90,6 +101,11 @@ class Replica final : public Process {
     }
     if (!alive()) {
       return;
+    }
+    for (const auto& news : deputies_ ? deputies_->take_news() : std::vector<core::detail::DeputyNews>{}) {
+      note([&] { return "logs: " + news.message; });
+      reach_if(!news.identities.empty(), Case::deputy_named);
+      reach_if(news.kind == core::detail::DeputyNews::Kind::riding, Case::led_on_promises);
     }
     const auto now = clocks().elapsed;
     require(open_.size() <= most_in_flight_per_object * objects(), "too many requests are in flight");
@@ -280,6 +296,8 @@ class Replica final : public Process {
 
   void perform(const core::ExtendTerm& extend) {
     require(leads(), "an ended term is revived");
+    require(extend.deadline >= deadline_ && extend.deadline <= clocks().elapsed + settings_.timings.renew_deadline,
+            "a deadline is taken back, or is too far ahead");
     deadline_ = extend.deadline;
     cluster_.checker.check_alone(*this);
     reach_if(!hearing_write_, Case::acknowledged_by_watch);
@@ -410,6 +428,8 @@ class Replica final : public Process {
   Cluster& cluster_;
   core::Settings settings_;
   core::Election election_;
+  std::optional<PeerNetwork::Port> port_;
+  std::optional<core::detail::ElectionDeputies> deputies_;
   std::map<core::RequestId, Open> open_;
   core::Instant alarm_ = core::never;
   core::Instant deadline_ = core::long_ago;

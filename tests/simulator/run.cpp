@@ -7,6 +7,7 @@
 #include "group.hpp"
 #include "overload.hpp"
 #include "recipe_run.hpp"
+#include "rides.hpp"
 #include "shards.hpp"
 #include "witness.hpp"
 
@@ -134,6 +135,7 @@ void play(World& world) {
   const Time lease = extremes.longest_lease;
   const bool coordinated = machines.front().candidate_version.has_value();
   const bool ranked = std::ranges::any_of(machines, [](const Machine& machine) { return machine.priority > 0; });
+  const bool rides = std::ranges::any_of(machines, [](const Machine& machine) { return machine.ride_out > Time{}; });
   Cluster cluster{world, message_faults, lease};
   std::optional<Coordinator> coordinator;
   if (coordinated) {
@@ -165,7 +167,10 @@ void play(World& world) {
     }
     if (const Process& leader = *cluster.checker.leader(); !leader.machine().runs_client_go) {
       check_short_fault(cluster, leader, 2 * message_faults.longest_latency,
-                        ranked ? std::ssize(fleet.machines()) - 1 : 0);
+                        ranked || rides ? std::ssize(fleet.machines()) - 1 : 0);
+    }
+    if (cluster.checker.leader()->machine().ride_out > Time{}) {
+      check_ride(cluster, fleet, 2 * message_faults.longest_latency);
     }
   }
   if (const Process* leader = cluster.checker.leader(); leader != nullptr && leader->machine().has_witness) {

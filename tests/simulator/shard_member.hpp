@@ -1,6 +1,7 @@
 #pragma once
 
 #include "driven.hpp"
+#include "peer_network.hpp"
 #include "recipes/shards/shards_machine.hpp"
 #include "shard_store.hpp"
 
@@ -26,6 +27,8 @@ struct ShardGroup {
   Time rebalance_after;
   /// The chance in percent that work is slow to drain.
   std::size_t slow_drains = 0;
+  PeerNetwork peers{world, store.message_faults()};
+  std::list<PeerNetwork::Port> ports{};
   /// Every process that there has been.
   std::list<ShardMember> members{};
   std::map<Shard, std::uint64_t> last_tokens{};
@@ -60,7 +63,9 @@ class ShardMember final : public Driven<shards::ShardsMachine> {
                                                  .spreads_load = true},
                                       .rebalance_after = group.rebalance_after,
                                       .note_bytes = 4096,
-                                      .rations_watches = group.world.percent(30)}},
+                                      .rations_watches = group.world.percent(30),
+                                      .ride_out = machine.ride_out,
+                                      .peers = machine.ride_out > Time{} ? &make_port(group, machine, this) : nullptr}},
         group_{group},
         work_(count) {}
 
@@ -117,6 +122,15 @@ class ShardMember final : public Driven<shards::ShardsMachine> {
     core::RequestId watch_id = 0;
     std::shared_ptr<Network::Watch> watch{};
   };
+
+  /// `member` has yet to be constructed.
+  static PeerNetwork::Port& make_port(ShardGroup& group, const Machine& machine, ShardMember* member) {
+    return group.ports.emplace_back(
+        group.peers, machine, [member]() -> Process& { return *member; },
+        [member](const PeerMessage& message) {
+          member->carry_out(member->logic().on_message(member->clocks(), message));
+        });
+  }
 
   [[nodiscard]] bool excludes_others(Shard shard) const {
     return alive() && clocks().elapsed < std::min(session_deadline_, work_[shard].exclusive_until);
@@ -314,6 +328,10 @@ class ShardMember final : public Driven<shards::ShardsMachine> {
   }
 
   void perform(const core::Notice& /*notice*/) {}
+
+  void perform(const shards::DeputyNews& news) {
+    world().note(name(), [&] { return "logs: " + news.message; });
+  }
 
   void perform(const core::Finish& /*finish*/) {
     require(session_deadline_ == core::long_ago, "a member finishes in the middle of a session");

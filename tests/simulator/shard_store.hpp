@@ -31,6 +31,7 @@ class ShardStore {
   Lease& lease(const std::string& name) {
     return leases_.try_emplace(name, world_, message_faults_, name).first->second;
   }
+  [[nodiscard]] const MessageFaults& message_faults() const { return message_faults_; }
   Server& table() { return lease(group).server; }
   std::map<std::string, Lease>& all() { return leases_; }
 

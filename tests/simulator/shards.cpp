@@ -2,6 +2,7 @@
 
 #include "shard_member.hpp"
 #include "shard_operator.hpp"
+#include "shard_ride.hpp"
 #include "shard_service.hpp"
 
 #include <algorithm>
@@ -25,6 +26,10 @@ class ShardsRun {
                           .rate = 1000 + (rates_differ ? static_cast<std::int64_t>(world_.below(3)) * 245 : 0),
                           .boot_offset = world_.between(0s, 1000s),
                           .wall_offset = world_.between(4h, 6h)};
+      if (rides_ && world_.percent(85)) {
+        machines_[index].ride_out = machines_[index].timings.renew_deadline * 2;
+        machines_[index].host = world_.below(3);
+      }
     }
   }
 
@@ -38,6 +43,7 @@ class ShardsRun {
         member.stop();
       }
     }
+    world_.run_until(calm_at + longest_ - lease);  // Newcomers are barred for as long as a session can last.
     await_stillness();
     require(!operator_.bars_newcomers(), "a table that was put back is still in use");
     if (world_.percent(25)) {
@@ -99,6 +105,10 @@ class ShardsRun {
           &ShardOperator::put_back_old_table, &ShardOperator::delete_everything, &ShardOperator::damage_hints}) {
       repeat(world_.percent(70) ? perhaps() : 0, [this, fault] { (operator_.*fault)(); });
     }
+    if (rides_) {
+      repeat(perhaps(), [this] { group_.peers.trouble(victim(), machines_, some_end()); });
+      repeat(perhaps(), [this] { strand_some(); });
+    }
     repeat(8, [this] { revive(victim()); });
     if (world_.percent(5)) {
       schedule_restore();
@@ -107,7 +117,7 @@ class ShardsRun {
   }
 
   Machine& victim() { return machines_[world_.below(machines_.size())]; }
-  Time some_end() { return std::min(calm_at, world_.now() + world_.between({}, 2 * lease)); }
+  Time some_end() { return std::min(calm_at, world_.now() + world_.between({}, 2 * longest_)); }
 
   void trouble_link() {
     Machine& machine = victim();
@@ -117,6 +127,17 @@ class ShardsRun {
       machine.link.trouble = static_cast<Link::Trouble>(world_.below(5));
       machine.link.trouble_until = until;
       machine.link.slowness = world_.between({}, std::min(lease, calm_at - until));
+    }
+  }
+
+  void strand_some() {
+    const Time until = some_end();
+    for (Machine& machine : machines_) {
+      if (machine.link.trouble_until <= world_.now() && world_.percent(75)) {
+        world_.inject(Case::link_cut, machine.name);
+        machine.link.trouble = static_cast<Link::Trouble>(world_.below(4));
+        machine.link.trouble_until = until;
+      }
     }
   }
 
@@ -207,14 +228,14 @@ class ShardsRun {
 
   /// The servers are down for long enough to end every session, as they are for a real restore.
   void schedule_restore() {
-    const Time down_at = world_.between(lease, calm_at - 2 * lease);
+    const Time down_at = world_.between(lease, calm_at - lease - longest_);
     world_.at(down_at, [this, down_at] {
       for (Machine& machine : machines_) {
-        machine.link = {Link::Trouble::refusing, down_at + lease};
+        machine.link = {Link::Trouble::refusing, down_at + longest_};
         std::ranges::for_each(group_.store.all(), [&](auto& each) { each.second.network.end_watches(machine); });
       }
     });
-    world_.at(down_at + lease - 1ns, [this] { operator_.restore_table(); });
+    world_.at(down_at + longest_ - 1ns, [this] { operator_.restore_table(); });
   }
 
   // The calm
@@ -252,10 +273,10 @@ class ShardsRun {
       for (const shards::Setbacks& each : table.hints.setbacks) {
         probation = std::max(probation, lease * (1 << (each.count - 1)));
       }
-      require(world_.now() < calm_at + 14 * lease + probation, !is_even()
-                                                                   ? "the shards are never all owned, in even shares"
-                                                               : !is_tidy() ? "a session is left behind"
-                                                                            : "the group never falls still");
+      require(world_.now() < calm_at + 14 * longest_ + probation, !is_even()
+                                                                      ? "the shards are never all owned, in even shares"
+                                                                  : !is_tidy() ? "a session is left behind"
+                                                                               : "the group never falls still");
       std::ranges::for_each(machines_, [this](Machine& machine) { revive(machine); });
       const bool settled = is_even() && is_tidy();
       const auto before = std::pair{group_.store.table().history().size(), group_.terms_started};
@@ -282,17 +303,23 @@ class ShardsRun {
   }
 
   World& world_;
+  bool rides_ = world_.percent(25);
+  /// The longest duration that a session states.
+  Time longest_ = rides_ ? 2 * lease : lease;
   std::uint32_t count_ = 1 + static_cast<std::uint32_t>(world_.below(9));
   std::size_t miscount_percent_ = world_.percent(10) ? 40 : 0;
   /// Mostly few, since those seeds are cheap. It takes five for a member to have more than its neighbours to mind.
   std::vector<Machine> machines_{world_.percent(10) ? 5 + world_.below(2) : 1 + world_.below(3)};
   Machine newcomer_{.name = "new", .identity = "new", .timings = {lease, lease * 2 / 3, lease / 4}};
   ShardGroup group_{world_, {world_, draw_message_faults()}, calm_at, world_.percent(50) ? lease : 100ms};
-  ShardOperator operator_{group_, lease};
+  ShardOperator operator_{group_, longest_};
 };
 
 }  // namespace
 
-void play_shards(World& world) { world.percent(10) ? ShardService{world}.play() : ShardsRun{world}.play(); }
+void play_shards(World& world) {
+  const auto story = world.below(100);
+  story < 10 ? ShardService{world}.play() : (story < 12 ? ShardRide{world}.play() : ShardsRun{world}.play());
+}
 
 }  // namespace simulator

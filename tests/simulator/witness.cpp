@@ -1,5 +1,6 @@
 #include "witness.hpp"
 
+#include "fleet.hpp"
 #include "recipes/witness/witness_machine.hpp"
 
 namespace simulator {
@@ -14,7 +15,8 @@ class WitnessProcess final : public Process {
         cluster_{cluster},
         dead_{dead},
         witness_{{.identity = machine().identity, .timings = machine().timings, .seed = world().bits()},
-                 dead.instance().value_or(0)} {}
+                 dead.instance().value_or(0),
+                 machine().ride_out > Time{} ? written_duration(machine()) : 0s} {}
 
   void start() override {
     looks_until_ = after(machine().timings.lease_duration);

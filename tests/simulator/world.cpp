@@ -55,6 +55,9 @@ std::string describe(const std::optional<core::Record>& record) {
        << std::chrono::duration<double>{spec.renew_time.value_or(core::WallTime{}).time_since_epoch()}.count();
   if (record->mark) {
     text << (has_live_mark(*record) ? " mark " : " dead mark ") << std::hex << (record->mark->instance >> 48U);
+    for (const std::uint64_t deputy : record->mark->ride_out.value_or(core::RideOutMark{}).deputies) {
+      text << " deputy " << (deputy >> 48U);
+    }
   }
   if (record->successor) {
     text << " next '" << record->successor->identity << "' " << std::dec << record->successor->priority;

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 namespace leasehold::core {
 
@@ -30,6 +31,17 @@ struct Spec {
   bool operator==(const Spec&) const = default;
 };
 
+/// What a holder that can lead through an outage of the store adds to its mark.
+struct RideOutMark {
+  /// How long its deputies wait for it, or anybody if it has none. The mark's own duration is the long one.
+  std::chrono::milliseconds lease_duration{};
+  std::string key{};                      ///< Its public key, in base64.
+  std::vector<std::uint64_t> deputies{};  ///< Their instances.
+
+  /// Compares every field.
+  bool operator==(const RideOutMark&) const = default;
+};
+
 /// What a leasehold holder adds to a Lease, to tell itself from a twin and its release from a stranger's edit.
 struct Mark {
   /// Random, and different for each elector.
@@ -43,6 +55,7 @@ struct Mark {
   bool coordinated = false;
   /// What the holder publishes.
   std::string value{};
+  std::optional<RideOutMark> ride_out{};  ///< Empty for an ordinary holder.
 
   /// Compares every field.
   bool operator==(const Mark&) const = default;

@@ -42,6 +42,7 @@ class LEASEHOLD_API LeaseLock final : public Lock {
   Operation watch(const core::Delivery& delivery, Handler handler) override;
   Operation erase(const core::Record& record, const core::Delivery& delivery, Handler handler) override;
   Operation keep_ready() override;
+  [[nodiscard]] std::string local_address() const override;
   [[nodiscard]] bool spreads_load() const override { return true; }
   void note_term_start(const std::string& identity, const std::optional<core::Record>& lease) override;
   void note_term_end(const std::string& identity, const TermEnd& end,

@@ -38,6 +38,7 @@ class LEASEHOLD_API VariableLock final : public Lock {
   Operation watch(const core::Delivery& delivery, Handler handler) override;
   Operation erase(const core::Record& record, const core::Delivery& delivery, Handler handler) override;
   Operation keep_ready() override;
+  [[nodiscard]] std::string local_address() const override;
   [[nodiscard]] bool spreads_load() const override { return true; }
 
  private:

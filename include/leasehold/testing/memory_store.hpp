@@ -40,6 +40,9 @@ class LEASEHOLD_API MemoryStore {
   /// The same, for the Lock that last claimed or renewed the Lease, if any did.
   Operation partition_holder(const std::string& name);
 
+  /// The same, for every Lock, even one that is made meanwhile.
+  Operation outage();
+
   /// Empty if the Lease is missing.
   [[nodiscard]] std::optional<core::Record> get(const std::string& name) const;
 

@@ -45,9 +45,12 @@ class LEASEHOLD_API Sandbox {
   /// Lets every election do all that it would in `duration`. Rethrows what an Elector's callback threw.
   void advance(std::chrono::nanoseconds duration = {});
 
-  /// Cuts `replica` off until the result is destroyed. Let that come before a BackgroundElector's destructor, which
-  /// would wait for a release that cannot get through. It and the next two throw Error if `replica` has no
-  /// Lock yet.
+  /// Takes the store away from all until the result is destroyed, while replicas still reach each other. Let that come
+  /// before a Background class's destructor, which would wait for a release that cannot get through.
+  Operation outage();
+
+  /// Cuts `replica` off from the store and from the others until the result is destroyed, which must be as early as for
+  /// an outage. It and the next two throw Error if `replica` has no Lock yet.
   Operation partition(const std::string& replica = {});
 
   /// Freezes `replica` until the result is destroyed, as SIGSTOP would: time passes for its terms, but its recipes send

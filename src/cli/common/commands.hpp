@@ -15,6 +15,6 @@ Exit execute(const CommonFlags& common, const WatchFlags& flags);
 Exit execute(const CommonFlags& common, const MembersFlags& flags);
 Exit execute(const CommonFlags& common, const StepDownFlags& flags);
 Exit execute(const CommonFlags& common, const WitnessFlags& flags);
-Exit execute(const CommonFlags& common, const DiagnosisOptions& options);
+Exit execute(const CommonFlags& common, const DoctorFlags& flags);
 
 }  // namespace leasehold::cli

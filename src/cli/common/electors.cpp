@@ -4,6 +4,7 @@
 
 #include "common/endpoints.hpp"
 #include "common/output.hpp"
+#include "common/ride_flags.hpp"
 #include "common/stores.hpp"
 #include "common/usage.hpp"
 
@@ -58,6 +59,10 @@ LeaseOptions checked_lease_options(const CommonFlags& common, const ElectFlags& 
   }
   LeaseOptions options{.create = !flags.never_create, .record_events = flags.record_events};
   if (flags.coordinated) {
+    if (flags.ride.longest) {
+      throw Error{Errc::invalid_options,
+                  "with --coordinated the server judges expiry, so no term can ride out. Leave out it or --ride-out."};
+    }
     if (flags.names.size() > 1) {
       throw Error{Errc::invalid_options, "a candidate stands for one Lease, so --coordinated takes one --name."};
     }
@@ -86,9 +91,13 @@ Electors::Electors(boost::asio::io_context& io, const CommonFlags& common, const
     : flags_{flags}, hooks_{std::move(hooks)}, leases_{lease_names(flags)} {
   const auto lease_options = checked_lease_options(common, flags, leases_);
   const auto address = flags.listen ? std::optional{ListenAddress::parse(*flags.listen)} : std::nullopt;
-  store_ = chosen_store(common, lease_options).open({io.get_executor(), common.logger});
   Options options = flags.options;
   options.logger = common.logger;
+  options.ride_out =
+      ride_out_from(flags.ride, options.timings, [this](const auto& lease, Json event, const auto& text) {
+        print(static_cast<std::size_t>(std::ranges::find(leases_, lease) - leases_.begin()), std::move(event), text);
+      });
+  store_ = chosen_store(common, lease_options).open({io.get_executor(), common.logger});
   if (flags.witness_directory) {
     options.witness_directory = WitnessDirectory{*flags.witness_directory};
   }

@@ -34,9 +34,15 @@ struct CommonFlags {
   Logger logger{};
 };
 
+struct RideFlags {
+  std::optional<std::chrono::nanoseconds> longest{};
+  std::string peer_address{};
+};
+
 struct ElectFlags {
   std::vector<std::string> names{};
   Options options{};
+  RideFlags ride{};
   bool coordinated = false;
   LeaseCandidate candidate{};
   bool record_events = false;
@@ -96,6 +102,7 @@ struct WitnessFlags {
 struct ShardsFlags {
   std::string group{};
   ShardOptions options{};
+  RideFlags ride{};
   std::optional<std::string> listen{};
   std::optional<std::string> witness_directory{};
   std::optional<std::string> socket{};
@@ -109,10 +116,15 @@ struct DrainFlags {
   std::chrono::nanoseconds timeout = std::chrono::minutes{1};
 };
 
+struct DoctorFlags {
+  DiagnosisOptions options{};
+  RideFlags ride{};
+};
+
 struct Invocation {
   CommonFlags common{};
   std::variant<ElectFlags, RunFlags, ShardsFlags, DrainFlags, StatusFlags, WatchFlags, MembersFlags, StepDownFlags,
-               WitnessFlags, DiagnosisOptions>
+               WitnessFlags, DoctorFlags>
       flags{};
 };
 

@@ -54,15 +54,16 @@ void check_common(const CommonFlags& common) {
   refuse_outside_kubernetes(common, !common.source.context.empty(), "--context");
 }
 
-void check_timings(const Timings& timings) {
+void check_timings(const Timings& timings, const RideOut& ride_out) {
   try {
-    core::validate(timings);
+    validate(Options{.timings = timings, .ride_out = ride_out});
   } catch (const Error& error) {
     // The library names its options, and the cure is in our flags.
     std::string diagnostic = error.what();
     boost::replace_all(diagnostic, "lease_duration", "--lease-duration");
     boost::replace_all(diagnostic, "renew_deadline", "--renew-deadline");
     boost::replace_all(diagnostic, "retry_period", "--retry-period");
+    boost::replace_all(diagnostic, "ride_out", "--ride-out");
     throw Error{Errc::invalid_options, diagnostic};
   }
 }

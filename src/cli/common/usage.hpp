@@ -15,7 +15,7 @@ void check_choice(const CommonFlags& common, const Choice& choice);
 /// `what` is a flag that only Kubernetes has.
 void refuse_outside_kubernetes(const CommonFlags& common, bool used, const std::string& what);
 void check_common(const CommonFlags& common);
-void check_timings(const Timings& timings);
+void check_timings(const Timings& timings, const RideOut& ride_out = {});
 void check_above_zero(const std::string& flag, std::chrono::nanoseconds value);
 
 }  // namespace leasehold::cli

@@ -36,8 +36,10 @@ ElectionDriver::ElectionDriver(std::unique_ptr<Lock> lock, Callbacks callbacks, 
       terms_{*this,
              {ignoring_key(std::move(callbacks.on_started_leading)),
               ignoring_key(std::move(callbacks.on_stopped_leading))}},
-      instance_files_{InstanceFiles::of(options.witness_directory)} {
+      instance_files_{InstanceFiles::of(options.witness_directory)},
+      peers_{*this, options.ride_out} {
   core::validate(*settings_);
+  peers_.validate(*settings_);
   settings_->advice_when_idle = candidate_ ? candidate_->advice_when_idle() : "";
   if (options.start_withdrawn) {
     early_inputs_.push_back(withdrawal(true));
@@ -52,6 +54,7 @@ ElectionDriver::ElectionDriver(std::unique_ptr<Lock> lock, LeaderCallback on_cha
       shared_status_{{.timings = options.timings}},
       reporter_{options.timings, 0, shared_status_, log_function()},
       terms_{*this, {}},
+      peers_{*this, {}},
       early_inputs_{withdrawal(true)} {
   core::validate(*settings_);
 }
@@ -114,19 +117,32 @@ void ElectionDriver::begin() {
   settings_->seed = random_seed();
   const auto settings = std::exchange(settings_, nullptr);
   election_.emplace(*settings);
+  deputise(*settings);
   readiness_ = lock_->keep_ready();
   if (!instance_files_ || stop_due()) {
     start_campaign();
     return;
   }
   instance_start_ = instance_files_->enter(
-      *lock_, {names().lease, names().identity, core::detail::machine_of(*election_).instance(), settings->timings},
+      *lock_,
+      {names().lease, names().identity, core::detail::machine_of(*election_).instance(), settings->timings,
+       peers_.long_duration(settings->timings)},
       [this](LogLevel level, const std::string& message) { turn([&] { log(level, message); }); },
       [this](std::shared_ptr<InstanceLock> held) {
         instance_lock_ = std::move(held);
         start_campaign();
       },
       {});
+}
+
+void ElectionDriver::deputise(const core::Settings& settings) {
+  auto* link = peers_.begin([this](const core::detail::PeerMessage& message) {
+    deputation_->receive(clock()->elapsed(), message);
+    tick();
+  });
+  if (link != nullptr) {
+    deputation_ = peers_.support().deputise(*election_, settings, *link);
+  }
 }
 
 void ElectionDriver::start_campaign() {
@@ -186,6 +202,12 @@ void ElectionDriver::carry_out(const core::Actions& actions) {
       std::visit([this](const auto& each) { perform(each); }, action);
     }
   }
+  for (const auto& news :
+       deputation_&& running() ? deputation_->take_news() : std::vector<core::detail::DeputyNews>{}) {
+    if (reporter_.hears(news)) {
+      peers_.tell_deputies(news.identities);
+    }
+  }
 }
 
 bool ElectionDriver::follow_up() {
@@ -216,9 +238,16 @@ void ElectionDriver::on_finished() {
   post([this] {
     instance_start_ = {};
     let_go_of_instance_lock();
+    deputation_.reset();
+    peers_.end();
     candidate_.reset();
     lock_.reset();
   });
+}
+
+void ElectionDriver::on_abandoned() {
+  terms_.abandon();
+  peers_.go_deaf();
 }
 
 template <class Request>
@@ -257,6 +286,9 @@ void ElectionDriver::receive(core::RequestId id, core::Reply reply, Sent sent, c
     reporter_.answered(clock()->elapsed(), sent_at, sent == Sent::renewal, failure);
   }
   turn([&] {
+    if (!peers_.listen_after(reply, *lock_)) {
+      return;
+    }
     call_hooks(reply, sent);
     carry_out(election_->on_reply(now(), id, std::move(reply)));
     reporter_.sees(election_->record());
@@ -309,7 +341,8 @@ void ElectionDriver::perform(const core::Drain& /*drain*/) {
 void ElectionDriver::perform(const core::EndTerm& end) {
   in_term_ = false;
   terms_.end(only_term);
-  const TermEnd account = reporter_.ended(clock()->elapsed(), end.reason, election_->record());
+  const TermEnd account = reporter_.ended(clock()->elapsed(), end.reason, election_->record(),
+                                          deputation_ ? deputation_->why_lapsed() : "");
   lock_->note_term_end(names().identity, account, election_->record());
   const bool stopped = terms_.tell_stopped(only_term, end.reason);
   log(is_by_choice(end.reason) ? LogLevel::info : LogLevel::warning, "stopped leading: " + to_string(account),

@@ -5,6 +5,7 @@
 #include <leasehold/lock.hpp>
 #include <leasehold/options.hpp>
 
+#include "recipes/deputies/peers.hpp"
 #include "recipes/election/shared_status.hpp"
 #include "recipes/election/term_reporter.hpp"
 #include "recipes/witness/instance_files.hpp"
@@ -67,7 +68,7 @@ class ElectionDriver final : public Driver {
   void after_turn() override;
   void on_callback_failed() override { forfeit_ = StopReason::callback_failed; }
   void on_finished() override;
-  void on_abandoned() override { terms_.abandon(); }
+  void on_abandoned() override;
 
   TermReporter::Log log_function();
   void start_campaign();
@@ -76,6 +77,7 @@ class ElectionDriver final : public Driver {
   void feed(const Input& input);
   void carry_out(const core::Actions& actions);
   void follow_closing_term();
+  void deputise(const core::Settings& settings);
 
   template <class Request>
   void perform(const Request& request);
@@ -110,6 +112,9 @@ class ElectionDriver final : public Driver {
   const std::shared_ptr<const InstanceFiles> instance_files_;
   std::shared_ptr<InstanceLock> instance_lock_;
   Operation instance_start_;
+  Peers peers_;
+  /// Null with no ride-out, and outside the run.
+  std::unique_ptr<core::detail::Deputation> deputation_;
   /// What give() was given before the run.
   std::vector<Input> early_inputs_;
   std::optional<StopReason> forfeit_;

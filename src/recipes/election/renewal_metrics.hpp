@@ -27,7 +27,25 @@ void write_histogram(Exposition<Subject>& out, const RenewalTimes& times) {
   out.sample(std::to_string(times.count), {}, "_count");
 }
 
-/// Each subject has a `margin`, and `counters_of` gives its Counters.
+/// Subjects with no ride-out have no such samples.
+template <class Subject>
+void write_ride_out(Exposition<Subject>& out, const std::string& prefix) {
+  const auto family = [&](const char* name, const char* type, const char* help, const auto& read) {
+    out.family(prefix + name, type, help, [&](const Subject& each) {
+      if (each.ride_out) {
+        out.sample(std::to_string(read(*each.ride_out)));
+      }
+    });
+  };
+  family("_deputies", "gauge", "The deputies that this replica has as the holder.",
+         [](const RideOutStatus& status) { return status.deputies.size(); });
+  family("_on_promises", "gauge", "1 while the term lasts only on the promises of deputies.",
+         [](const RideOutStatus& status) { return status.on_promises ? 1 : 0; });
+  family("_rides_total", "counter", "Times that a term has begun to last only on promises.",
+         [](const RideOutStatus& status) { return status.rides; });
+}
+
+/// Each subject has a `margin` and a `ride_out`, and `counters_of` gives its Counters.
 template <class Subject>
 void write_renewals(Exposition<Subject>& out, const std::string& prefix, const auto& counters_of) {
   out.family(prefix + "_renewal_margin_ratio", "gauge",
@@ -43,6 +61,7 @@ void write_renewals(Exposition<Subject>& out, const std::string& prefix, const a
       out.sample(std::to_string(count), label("kind", to_string(code)));
     }
   });
+  write_ride_out(out, prefix);
 }
 
 }  // namespace leasehold::detail::prometheus

@@ -28,7 +28,8 @@ Status SharedStatus::status(core::Instant now, core::Instant start_queued) const
           .stuck = why_stuck(now, start_queued),
           .counters = counters_,
           .last_end = last_end_ ? std::optional{*last_end_} : std::nullopt,
-          .margin = leading ? std::min(margin_, std::chrono::duration<double>{remaining} / whole_margin_) : 1};
+          .margin = leading ? std::min(margin_, std::chrono::duration<double>{remaining} / whole_margin_) : 1,
+          .ride_out = ride_out_ ? std::optional{*ride_out_} : std::nullopt};
 }
 
 Status::State SharedStatus::state(bool leading) const {
@@ -130,11 +131,26 @@ void SharedStatus::witness_released() {
   ++counters_.witness_releases;
 }
 
+void SharedStatus::hear(const core::detail::DeputyNews& news) {
+  using Kind = core::detail::DeputyNews::Kind;
+  const std::scoped_lock lock{mutex_};
+  if (news.kind == Kind::named || news.kind == Kind::over) {
+    ride_out_->deputies = news.identities;
+  }
+  if (news.kind == Kind::riding || news.kind == Kind::landed || news.kind == Kind::over) {
+    ride_out_->on_promises = news.kind == Kind::riding;
+    ride_out_->rides += news.kind == Kind::riding ? 1U : 0U;
+  }
+}
+
 void SharedStatus::finished(std::string error) {
   const std::scoped_lock lock{mutex_};
   finished_ = true;
   error_ = std::move(error);
   leader_ = {};
+  if (ride_out_) {
+    *ride_out_ = {.rides = ride_out_->rides};
+  }
 }
 
 }  // namespace leasehold::detail

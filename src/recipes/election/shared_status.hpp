@@ -4,6 +4,7 @@
 #include <leasehold/options.hpp>
 #include <leasehold/status.hpp>
 
+#include "recipes/deputies/ride_out_support.hpp"
 #include "runtime/term_state.hpp"
 
 #include <memory>
@@ -18,7 +19,8 @@ class SharedStatus {
   explicit SharedStatus(const Options& options)
       : longest_silence_{options.timings.lease_duration},
         drain_timeout_{options.drain_timeout},
-        whole_margin_{options.timings.renew_deadline - options.timings.retry_period} {}
+        whole_margin_{options.timings.renew_deadline - options.timings.retry_period},
+        ride_out_{RideOutSupport::of(options.ride_out) ? std::make_unique<RideOutStatus>() : nullptr} {}
 
   [[nodiscard]] Term term() const;
   [[nodiscard]] Leader leader() const;
@@ -37,6 +39,7 @@ class SharedStatus {
   void renewal_took(core::Duration time);
   void request_failed(Errc code, bool was_renewal);
   void witness_released();
+  void hear(const core::detail::DeputyNews& news);
   void finished(std::string error);
 
  private:
@@ -52,6 +55,7 @@ class SharedStatus {
   Leader leader_;
   Counters counters_;
   std::shared_ptr<const TermEnd> last_end_;
+  std::unique_ptr<RideOutStatus> ride_out_;
   double margin_ = 1;
   std::string trouble_;
   std::string error_;

@@ -33,11 +33,16 @@ void TermReporter::drains(const std::optional<core::Record>& lease) {
   evidence_->drains(lease.value_or(core::Record{}), priority_, wish_);
 }
 
-TermEnd TermReporter::ended(core::Instant now, StopReason reason, const std::optional<core::Record>& lease) {
+TermEnd TermReporter::ended(core::Instant now, StopReason reason, const std::optional<core::Record>& lease,
+                            const std::string& why_lapsed) {
   if (!is_by_choice(reason)) {
     evidence_->throttled(read_cpu_throttling(), false);
   }
-  return ended(now, evidence_->explain(now, reason, lease));
+  TermEnd end = evidence_->explain(now, reason, lease);
+  if (reason == StopReason::deadline_passed && end.cause != Cause::stalled && !why_lapsed.empty()) {
+    end.detail += " " + why_lapsed;
+  }
+  return ended(now, std::move(end));
 }
 
 TermEnd TermReporter::ended(core::Instant now, TermEnd end) {
@@ -60,6 +65,16 @@ void TermReporter::warn(core::Instant now, core::Instant election_due) {
     status_.margin_is(evidence_->margin_left(), true);
     log_(LogLevel::warning, *warning);
   }
+}
+
+bool TermReporter::hears(const core::detail::DeputyNews& news) {
+  status_.hear(news);
+  const bool names = news.kind == core::detail::DeputyNews::Kind::named;
+  const bool changed = names && std::exchange(deputies_, news.identities) != news.identities;
+  if (names ? changed : !news.message.empty()) {
+    log_(names ? LogLevel::info : LogLevel::warning, news.message);
+  }
+  return changed;
 }
 
 void TermReporter::sees(const std::optional<core::Record>& lease) {

@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace leasehold::detail {
 
@@ -28,7 +29,9 @@ class TermReporter {
   void renewed(core::Instant now, core::Instant deadline);
   void answered(core::Instant now, core::Instant sent, bool was_renewal, const core::Failure* failure);
   void drains(const std::optional<core::Record>& lease);
-  TermEnd ended(core::Instant now, StopReason reason, const std::optional<core::Record>& lease);
+  /// With a ride-out, `why_lapsed` is added to the account of a deadline that has passed.
+  TermEnd ended(core::Instant now, StopReason reason, const std::optional<core::Record>& lease,
+                const std::string& why_lapsed);
   /// For an ending that the term's own Lease and requests cannot explain.
   TermEnd ended(core::Instant now, TermEnd end);
 
@@ -42,6 +45,9 @@ class TermReporter {
 
   /// Call whenever the Lease may have changed.
   void sees(const std::optional<core::Record>& lease);
+
+  /// Returns whether the deputies are other ones than it last returned true for.
+  bool hears(const core::detail::DeputyNews& news);
 
   void set_priority(std::int32_t priority) { priority_ = priority; }
   /// What the application has asked for, which explains a drain that follows at once.
@@ -57,6 +63,7 @@ class TermReporter {
   core::Instant due_ = core::never;
   core::Instant last_run_{};
   std::string wish_;
+  std::vector<std::string> deputies_;
   /// The acquireTime that the Lease last showed.
   std::optional<core::WallTime> term_seen_;
 };

@@ -2,17 +2,21 @@
 
 #include <leasehold/core/election.hpp>
 
+#include "recipes/deputies/election_deputies.hpp"
 #include "recipes/shards/admission.hpp"
 #include "recipes/shards/shards_actions.hpp"
 #include "recipes/shards/shards_settings.hpp"
 #include "recipes/witness/proof_of_death.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <variant>
+#include <vector>
 
 namespace leasehold::core::detail {
 
@@ -30,9 +34,15 @@ class Session {
 
   Session(ShardsContext& context, ShardsStep& step, std::string table_name)
       : id_{(context.random.next() | 1U) << 1U},
+        timings_{context.timings(), context.settings.ride_out},
         election_{election_settings(context, std::move(table_name))},
         handle_{context.open_lease(step, OpenLease::Kind::own_session, id_, machine_of(election_).instance())},
-        give_up_at_{step.now() + context.timings().renew_deadline} {}
+        give_up_at_{step.now() + context.timings().renew_deadline} {
+    if (context.settings.peers != nullptr) {
+      deputies_ = std::make_unique<ElectionDeputies>(election_, context.settings.member, timings_.ride_out,
+                                                     *context.settings.peers);
+    }
+  }
 
   [[nodiscard]] SessionId id() const { return id_; }
   [[nodiscard]] LeaseHandle handle() const { return handle_; }
@@ -43,6 +53,17 @@ class Session {
   [[nodiscard]] std::chrono::seconds duration() const { return duration_; }
   /// Whether it has stopped sending requests.
   [[nodiscard]] bool finished() const { return finished_; }
+
+  /// By when the table must be heard from, given the moment for a session with no ride-out (rule 31).
+  [[nodiscard]] Instant needs_table_by(Instant out_of_touch_at) const {
+    return deputies_ ? std::max(out_of_touch_at, steady_since_ + timings_.lease_duration) + 2 * timings_.calm_period()
+                     : out_of_touch_at;
+  }
+
+  /// With a ride-out, only renewals that get through show that it is not the whole store which is away.
+  [[nodiscard]] bool has_lost_table(ShardsStep& step, Instant out_of_touch_at) const {
+    return deputies_ ? renewed_at_ >= needs_table_by(out_of_touch_at) : step.wait_until(out_of_touch_at);
+  }
 
   /// Call before any input too, so that nothing is decided for a session whose time is up.
   void advance(ShardsStep& step) {
@@ -60,7 +81,20 @@ class Session {
   void excuse_until(Instant moment) { machine_of(election_).lifecycle().excuse_until(moment); }
 
   void receive(ShardsStep& step, RequestId id, Reply reply) {
+    const Version before = version_of(election_.record());
     carry_out(step, election_.on_reply(now(step), id, std::move(reply)));
+    if (version_of(election_.record()) != before) {
+      const bool is_late = renewed_at_ < step.now() - timings_.calm_period() - timings_.retry_period;
+      steady_since_ = is_late ? step.now() : steady_since_;
+      renewed_at_ = step.now();
+    }
+  }
+
+  void hear(ShardsStep& step, const PeerMessage& answer) {
+    if (deputies_ && answer.holder == machine_of(election_).instance()) {
+      deputies_->receive(step.now(), answer);
+      carry_out(step, election_.tick(now(step)));
+    }
   }
 
   void stop(ShardsStep& step) {
@@ -115,7 +149,7 @@ class Session {
       } else if (const auto* end = std::get_if<EndTerm>(&action)) {
         phase_ = Phase::ended;
         account_ = account_.reason == end->reason ? account_ : TermEnd{end->reason};
-        step.emit(EndSession{account_, election_.record()});
+        step.emit(EndSession{account_, election_.record(), deputies_ ? deputies_->why_lapsed() : ""});
       } else if (std::holds_alternative<Finish>(action)) {
         phase_ = Phase::ended;
         finished_ = true;
@@ -123,12 +157,21 @@ class Session {
       }
       emit_on_lease(step, handle_, std::move(action));
     }
+    for (DeputyNews& news : deputies_ ? deputies_->take_news() : std::vector<DeputyNews>{}) {
+      step.emit(std::move(news));
+    }
   }
 
   SessionId id_;
+  RideTimings timings_;
   Election election_;
+  /// Null with no ride-out.
+  std::unique_ptr<Deputation> deputies_;
   LeaseHandle handle_;
   Instant give_up_at_;
+  /// When its Lease was last seen to change, and since when that has happened on time.
+  Instant renewed_at_ = long_ago;
+  Instant steady_since_ = long_ago;
   std::chrono::seconds duration_{};
   Phase phase_ = Phase::starting;
   TermEnd account_;

@@ -3,6 +3,7 @@
 #include <leasehold/core/history.hpp>
 
 #include "recipes/shards/lease_sync.hpp"
+#include "recipes/shards/session_deputy.hpp"
 #include "recipes/shards/shards_settings.hpp"
 
 #include <algorithm>
@@ -37,6 +38,8 @@ class SessionExpiry {
   SessionExpiry(SessionId id, Standing standing, Duration duration)
       : id_{id}, standing_{standing}, duration_{duration} {}
 
+  SessionDeputy& deputy() { return deputy_; }
+  [[nodiscard]] const SessionDeputy& deputy() const { return deputy_; }
   [[nodiscard]] Standing standing() const { return standing_; }
   [[nodiscard]] bool is_over(Instant now) const { return closed_ || now >= missing_until_; }
   [[nodiscard]] bool is_closed() const { return closed_; }
@@ -62,7 +65,7 @@ class SessionExpiry {
     standing_ = Standing::member;
     duration_ = duration;
     missing_until_ = never;
-    stop_following(step);
+    close_lease(step);
   }
 
   /// For a session of our own, whose term and work have ended.
@@ -77,6 +80,9 @@ class SessionExpiry {
       seen_ = Seen{record.uid, record.spec, now};
     }
     seen_->last = now;
+    if (!sync_ || !sync_->known()) {
+      deputy_.see(now, record);
+    }
     if (!closed_ && is_released(record)) {
       const auto history = history_of(record);
       mark_closed(!history.empty() && history.front().ending == Ending::released);
@@ -90,8 +96,14 @@ class SessionExpiry {
   void receive(ShardsStep& step, RequestId id, Reply reply) {
     const bool answered = std::holds_alternative<Snapshot>(reply);
     forbidden_ = !answered && standing_ == Standing::stray && std::get<Failure>(reply).code == Errc::forbidden;
-    if (sync_->receive(step, id, std::move(reply)).read_found_none) {
+    const auto news = sync_->receive(step, id, std::move(reply));
+    if (news.read_found_none) {
       missing_until_ = std::min(missing_until_, step.now() + duration_);
+    }
+    if (news.change) {
+      deputy_.see(step.now(), sync_->record());
+      // A deputy's writes compete with renewals, and each change calls for a new one or none.
+      deputy_.is_on_duty() ? sync_->write_landed(step) : void();
     }
     if (answered && sync_->record()) {
       see(step.now(), *sync_->record());
@@ -104,17 +116,22 @@ class SessionExpiry {
     const bool collectable = standing_ == Standing::stray && is_over(step.now());
     const bool decided = closed_ || missing_until_ != never;
     const bool suspect = standing_ != Standing::member || is_silent(context.timings());
-    const bool expired = !decided && (is_neighbour || suspect) && seen_ && step.wait_until(seen_->first + duration_);
-    if (!collectable && (decided || !(is_neighbour || expired || unlisted_))) {
+    const bool is_followed = is_neighbour || deputy_.is_on_duty();
+    const bool expired = !decided && (is_followed || suspect) && seen_ && step.wait_until(seen_->first + duration_);
+    const bool releasable = !decided && (is_followed || suspect) && step.wait_until(deputy_.release_at());
+    if (!collectable && (decided || !(is_followed || expired || releasable || unlisted_))) {
       stop_following(step);
       return;
     }
     if (!sync_) {
       sync_ = std::make_unique<LeaseSync>(context, context.open_lease(step, OpenLease::Kind::other_session, id_));
     }
-    if ((collectable || (expired && shows_seen_spec())) && sync_->record() && sync_->await_turn_to_write(step)) {
-      close(step);
+    const bool ends = collectable || (expired && shows_seen_spec());
+    if ((ends || releasable) && sync_->record() && sync_->await_turn_to_write(step)) {
+      // A stray may be in a table that we have not seen, with a longer duration. A deletion has others wait for that.
+      ends&& standing_ == Standing::stray ? sync_->erase(step) : release(step);
     }
+    decided ? deputy_.part() : deputy_.proceed(context, step, *sync_, is_neighbour);
     const bool needs_a_read = sync_->known() && !sync_->record();
     sync_->read_and_watch(step, {.tolerated_silence = needs_a_read ? Duration{} : tolerated_silence(context.timings()),
                                  .poll_period = context.timings().retry_period,
@@ -122,9 +139,8 @@ class SessionExpiry {
   }
 
   void stop_following(ShardsStep& step) {
-    if (const auto sync = std::exchange(sync_, nullptr)) {
-      step.emit(CloseLease{sync->handle()});
-    }
+    deputy_.part();
+    close_lease(step);
   }
 
  private:
@@ -137,19 +153,20 @@ class SessionExpiry {
   };
 
   [[nodiscard]] Duration tolerated_silence(const Timings& timings) const {
-    return std::max(duration_ / 3, 2 * timings.retry_period);
+    return std::max(deputy_.longest_silence().value_or(duration_ / 3), 2 * timings.retry_period);
   }
 
   [[nodiscard]] bool shows_seen_spec() const {
     return sync_->record() && sync_->record()->uid == seen_->uid && sync_->record()->spec == seen_->spec;
   }
 
-  void close(ShardsStep& step) {
-    // A stray may be in a table that we have not seen, with a longer duration. A deletion has others wait for that.
-    if (standing_ == Standing::stray) {
-      sync_->erase(step);
-      return;
+  void close_lease(ShardsStep& step) {
+    if (const auto sync = std::exchange(sync_, nullptr)) {
+      step.emit(CloseLease{sync->handle()});
     }
+  }
+
+  void release(ShardsStep& step) {
     Record released = *sync_->record();
     released.spec.holder.clear();
     released.spec.duration = std::chrono::seconds{1};
@@ -170,6 +187,7 @@ class SessionExpiry {
   /// We may not delete its Lease, so trying on would only delay a stop.
   bool forbidden_ = false;
   std::unique_ptr<LeaseSync> sync_;
+  SessionDeputy deputy_;
 };
 
 }  // namespace leasehold::core::detail

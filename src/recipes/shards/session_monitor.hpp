@@ -61,6 +61,28 @@ class SessionMonitor {
     });
   }
 
+  [[nodiscard]] bool is_on_duty() const {
+    return std::ranges::any_of(sessions_, [](const auto& each) { return each.second.deputy().is_on_duty(); });
+  }
+
+  /// Until when a member that is stopping waits to be dropped as a deputy (rule 38).
+  [[nodiscard]] Instant stays_until() const {
+    Instant until = long_ago;
+    for (const auto& [id, session] : sessions_) {
+      until = std::max(until, session.deputy().stays_until(context_.stop_began));
+    }
+    return until;
+  }
+
+  void hear(Instant now, const PeerMessage& ping) {
+    std::ranges::for_each(sessions_, [&](auto& each) { each.second.deputy().hear(now, ping); });
+  }
+
+  /// The member's run is over.
+  void part() {
+    std::ranges::for_each(sessions_, [](auto& each) { each.second.deputy().part(); });
+  }
+
   /// As of the last proceed().
   [[nodiscard]] bool neighbours_are_silent() const { return neighbours_are_silent_; }
 

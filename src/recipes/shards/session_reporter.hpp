@@ -15,8 +15,9 @@ namespace leasehold::detail {
 /// Accounts for a member's sessions as for an elector's terms: their margin, their errors, and why each ended.
 class SessionReporter {
  public:
-  SessionReporter(const Timings& timings, TermReporter::Log log)
-      : status_{{.timings = timings}}, terms_{timings, 0, status_, std::move(log)} {}
+  SessionReporter(const ShardOptions& options, TermReporter::Log log)
+      : status_{{.timings = options.timings, .ride_out = options.ride_out}},
+        terms_{options.timings, 0, status_, std::move(log)} {}
 
   /// Safe from any thread.
   [[nodiscard]] Status status(core::Instant now) const { return status_.status(now, core::never); }
@@ -66,7 +67,7 @@ class SessionReporter {
 
   TermEnd ended(core::Instant now, const core::detail::EndSession& session) {
     in_session_ = false;
-    return session.end.detail.empty() ? terms_.ended(now, session.end.reason, session.lease)
+    return session.end.detail.empty() ? terms_.ended(now, session.end.reason, session.lease, session.why_lapsed)
                                       : terms_.ended(now, session.end);
   }
 

@@ -25,6 +25,7 @@ ShardLeases::ShardLeases(std::shared_ptr<Store> store, std::string group, const 
       group_{checked_group(std::move(group))},
       identity_{options.identity},
       timings_{options.timings},
+      ride_out_{RideOutSupport::of(options.ride_out)},
       instance_files_{InstanceFiles::of(options.witness_directory)},
       table_{store_->lock(group_)},
       sessions_{store_->select(core::detail::group_label + ("=" + group_))} {
@@ -83,10 +84,11 @@ void ShardLeases::enter_witness_directory(const core::detail::OpenLease& open, O
   const auto open_session = [store = store_, group = group_](const std::string& name) {
     return core::detail::session_named(group, name) != 0 ? store->lock(name) : nullptr;
   };
+  const core::Duration long_duration = ride_out_ ? ride_out_->long_duration(timings_) : core::Duration{};
   opened.held_back.emplace();
   opened.instance_start =
-      instance_files_->enter(*opened.lock, {opened.lock->name(), identity_, open.instance, timings_}, handlers_.log,
-                             on_ready, {group_ + "-", open_session});
+      instance_files_->enter(*opened.lock, {opened.lock->name(), identity_, open.instance, timings_, long_duration},
+                             handlers_.log, on_ready, {group_ + "-", open_session});
 }
 
 void ShardLeases::perform(const core::detail::CloseLease& close) {

@@ -3,6 +3,7 @@
 #include <leasehold/shard_options.hpp>
 #include <leasehold/store.hpp>
 
+#include "recipes/deputies/ride_out_support.hpp"
 #include "recipes/shards/shards_actions.hpp"
 #include "recipes/witness/instance_files.hpp"
 #include "runtime/lease_port.hpp"
@@ -65,6 +66,7 @@ class ShardLeases {
   const std::string group_;
   const std::string identity_;
   const Timings timings_;
+  const std::shared_ptr<const RideOutSupport> ride_out_;
   const std::shared_ptr<const InstanceFiles> instance_files_;
   const std::shared_ptr<Lock> table_;
   const std::unique_ptr<Directory> sessions_;

@@ -5,6 +5,7 @@
 #include <leasehold/core/members.hpp>
 #include <leasehold/core/term_end.hpp>
 
+#include "recipes/deputies/deputy_news.hpp"
 #include "recipes/shards/shard_table.hpp"
 #include "runtime/lease_actions.hpp"
 
@@ -74,6 +75,8 @@ struct EndSession {
   TermEnd end{};
   /// As last seen.
   std::optional<Record> lease{};
+  /// See Deputation::why_lapsed().
+  std::string why_lapsed{};
 };
 
 struct StartShard {
@@ -99,7 +102,7 @@ struct NewTable {
 
 /// A Notice of its own is about the lists of sessions, or the group as a whole.
 using ShardsAction = std::variant<OpenLease, CloseLease, OnLease, ListSessions, StartSession, ExtendSession, EndSession,
-                                  StartShard, DrainShard, EndShard, NewTable, Notice, Finish>;
+                                  StartShard, DrainShard, EndShard, NewTable, DeputyNews, Notice, Finish>;
 using ShardsActions = std::vector<ShardsAction>;
 using ShardsStep = BasicStep<ShardsAction>;
 

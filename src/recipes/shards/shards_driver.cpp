@@ -38,10 +38,13 @@ ShardsDriver::ShardsDriver(std::unique_ptr<ShardLeases> leases, core::detail::Sh
              {leases->table().name(), options.identity}},
       leases_{std::move(leases)},
       settings_{std::move(settings)},
+      peers_{*this, options.ride_out},
       state_{std::make_shared<ShardsState>(options, std::move(callbacks.on_started))},
-      sessions_{options.timings, [this](LogLevel level, const std::string& message) { log(level, message); }},
+      sessions_{options, [this](LogLevel level, const std::string& message) { log(level, message); }},
       on_extended_{std::make_shared<const std::function<void()>>(std::move(callbacks.on_extended))},
-      terms_{*this, {std::bind_front(&ShardsState::load, state_), std::move(callbacks.on_stopped)}} {}
+      terms_{*this, {std::bind_front(&ShardsState::load, state_), std::move(callbacks.on_stopped)}} {
+  peers_.validate(settings_.member);
+}
 
 ShardsStatus ShardsDriver::status() const {
   ShardsStatus status =
@@ -52,6 +55,7 @@ ShardsStatus ShardsDriver::status() const {
     status.sessions = std::move(session.counters);
     status.last_session_end = std::move(session.last_end);
     status.margin = session.margin;
+    status.ride_out = std::move(session.ride_out);
   }
   status.group = settings_.group;
   status.identity = names().identity;
@@ -122,10 +126,16 @@ void ShardsDriver::add_worker(const ShardsState::Worker& worker) {
 void ShardsDriver::begin() {
   auto settings = settings_;
   settings.member.seed = random_seed();
+  settings.peers = peers_.begin([this](const auto& message) { carry_out(machine_->on_message(now(), message)); });
+  settings.ride_out = settings.peers != nullptr ? peers_.support().longest() : core::Duration{};
   machine_.emplace(std::move(settings));
   leases_->begin({[this](core::detail::LeaseHandle lease, core::RequestId id, core::Reply reply) {
                     sessions_.answered(clock()->elapsed(), lease, id, std::get_if<core::Failure>(&reply));
-                    turn([&] { carry_out(machine_->on_reply(now(), lease, id, std::move(reply))); });
+                    turn([&] {
+                      if (peers_.listen_after(reply, leases_->table())) {
+                        carry_out(machine_->on_reply(now(), lease, id, std::move(reply)));
+                      }
+                    });
                   },
                   [this](core::RequestId id, const core::Listing& listing) {
                     sessions_.answered(clock()->elapsed(), 0, id, std::get_if<core::Failure>(&listing));
@@ -253,8 +263,18 @@ void ShardsDriver::note_trouble(core::detail::LeaseHandle source, const core::No
   alone ? log(notice) : log(LogLevel::debug, notice.message);
 }
 
+void ShardsDriver::on_abandoned() {
+  terms_.abandon();
+  peers_.go_deaf();
+}
+
 void ShardsDriver::on_finished() {
   leases_->end();
+  // Not at once, since this may be inside one of its inputs.
+  post([this] {
+    machine_.reset();
+    peers_.end();
+  });
   if (inherited()) {
     return;
   }
@@ -328,6 +348,12 @@ void ShardsDriver::perform(const core::detail::EndShard& end) {
   }
   if (!terms_.tell_stopped(end.shard, end.reason)) {
     finish();  // The work may still be running, so the session is left to expire.
+  }
+}
+
+void ShardsDriver::perform(const core::detail::DeputyNews& news) {
+  if (sessions_.terms().hears(news)) {
+    peers_.tell_deputies(news.identities);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <leasehold/shard_options.hpp>
 #include <leasehold/store.hpp>
 
+#include "recipes/deputies/peers.hpp"
 #include "recipes/shards/session_reporter.hpp"
 #include "recipes/shards/shard_leases.hpp"
 #include "recipes/shards/shards_machine.hpp"
@@ -51,7 +52,7 @@ class ShardsDriver final : public Driver {
   void after_turn() override;
   void on_callback_failed() override { forfeit_ = StopReason::callback_failed; }
   void on_finished() override;
-  void on_abandoned() override { terms_.abandon(); }
+  void on_abandoned() override;
 
   void give_up(Shard shard, std::uint64_t token, std::string why);
   void carry_out(core::detail::ShardsActions actions);
@@ -71,12 +72,14 @@ class ShardsDriver final : public Driver {
   void perform(const core::detail::DrainShard& drain);
   void perform(const core::detail::EndShard& end);
   void perform(const core::detail::NewTable& news);
+  void perform(const core::detail::DeputyNews& news);
   void perform(const core::Notice& notice) { note_trouble(0, notice); }
   void perform(const core::Finish& finish) { Driver::finish(finish.error); }
 
   const std::unique_ptr<ShardLeases> leases_;
   /// Its value and its withdrawal follow the application's calls, on the executor.
   core::detail::ShardsSettings settings_;
+  Peers peers_;
   /// Made when the run begins. A process that forks before then must not share its random ids with the child.
   std::optional<Machine> machine_;
   /// Shared with the calls that wait their turn.

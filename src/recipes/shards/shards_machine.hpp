@@ -1,7 +1,7 @@
 #pragma once
 
 #include "recipes/shards/list_schedule.hpp"
-#include "recipes/shards/session.hpp"
+#include "recipes/shards/own_sessions.hpp"
 #include "recipes/shards/session_monitor.hpp"
 #include "recipes/shards/shard_terms.hpp"
 #include "recipes/shards/shards_actions.hpp"
@@ -14,8 +14,6 @@
 #include <chrono>
 #include <cstdint>
 #include <iterator>
-#include <list>
-#include <memory>
 #include <optional>
 #include <set>
 #include <span>
@@ -76,6 +74,13 @@ class ShardsMachine {
     });
   }
 
+  /// A message from another member, for which the settings' link has a channel.
+  [[nodiscard]] ShardsActions on_message(Now now, const PeerMessage& message) {
+    return run(now, [&](ShardsStep& step) {
+      message.is_from_holder() ? monitor_.hear(step.now(), message) : sessions_.hear(step, message);
+    });
+  }
+
   /// The answer to DrainShard, for each of `shards`.
   [[nodiscard]] ShardsActions on_drained(Now now, std::span<const Shard> shards) {
     return run(now, [&](ShardsStep& step) {
@@ -99,7 +104,7 @@ class ShardsMachine {
 
   /// Leave the group: drain every shard, give it away, and delete the session.
   [[nodiscard]] ShardsActions stop(Now now) {
-    stopping_ = true;
+    context_.stop_began = std::min(context_.stop_began, now.elapsed);
     return tick(now);
   }
 
@@ -117,7 +122,7 @@ class ShardsMachine {
 
   /// Ends the session at once, for a reason that only the driver can know.
   [[nodiscard]] ShardsActions forfeit(Now now, StopReason reason) {
-    return run(now, [&](ShardsStep& step) { end_session(step, {reason}); });
+    return run(now, [&](ShardsStep& step) { sessions_.end(step, {reason}); });
   }
 
   /// The same, for one shard's term. The shard goes to another member once its work has ended.
@@ -134,19 +139,16 @@ class ShardsMachine {
   /// Whether a list that was sent in the present session has shown that session (rule 31).
   enum class ListState : std::uint8_t { awaited, incomplete, complete };
 
-  struct EndedSession {
-    std::unique_ptr<Session> session;
-    bool released = false;
-  };
-
   [[nodiscard]] const ShardsSettings& settings() const { return context_.settings; }
   [[nodiscard]] const Timings& timings() const { return context_.timings(); }
   [[nodiscard]] const ShardTable* table() const { return table_->table().get(); }
   [[nodiscard]] bool has_our_count() const { return table() != nullptr && table()->count() == settings().count; }
-  [[nodiscard]] SessionId session_id() const { return session_ ? session_->id() : 0; }
-  [[nodiscard]] bool in_term() const { return session_ && session_->in_term(); }
-  [[nodiscard]] bool is_leaving() const { return session_ && session_->phase() == Session::Phase::leaving; }
-  [[nodiscard]] bool wants_in() const { return !stopping_ && !withdrawn_ && !drained_; }
+  [[nodiscard]] Session* session() const { return sessions_.present(); }
+  [[nodiscard]] SessionId session_id() const { return sessions_.id(); }
+  [[nodiscard]] bool in_term() const { return sessions_.in_term(); }
+  [[nodiscard]] bool is_leaving() const { return sessions_.is_leaving(); }
+  [[nodiscard]] bool stopping() const { return context_.stop_began != never; }
+  [[nodiscard]] bool wants_in() const { return !stopping() && !withdrawn_ && !drained_; }
 
   template <class Input>
   ShardsActions run(Now now, const Input& input) {
@@ -158,7 +160,7 @@ class ShardsMachine {
       table_.emplace(context_, step);
       wishes_.grace().store_answered(step.now());
     }
-    advance_sessions(step);
+    sessions_.advance(step, *table_);
     input(step);
     if (!finished_) {
       proceed(step);
@@ -170,22 +172,19 @@ class ShardsMachine {
   // What the store says
 
   void receive(ShardsStep& step, LeaseHandle lease, RequestId id, Reply reply) {
-    const auto ended = std::ranges::find(ended_, lease, [](const auto& each) { return each.session->handle(); });
     if (std::holds_alternative<Snapshot>(reply)) {
       wishes_.grace().store_answered(step.now());
     }
     if (lease == table_->handle()) {
       receive_table(step, id, std::move(reply));
-    } else if (session_ && lease == session_->handle()) {
+    } else if (Session* own = sessions_.on(lease)) {
       const bool was_in_term = in_term();
-      session_->receive(step, id, std::move(reply));
+      own->receive(step, id, std::move(reply));
       if (in_term() && !was_in_term) {
         lists_.start_afresh();
         list_ = ListState::awaited;
         wishes_.session_started(step.now(), session_id());
       }
-    } else if (ended != ended_.end()) {
-      ended->session->receive(step, id, std::move(reply));
     } else {
       monitor_.receive(step, lease, id, std::move(reply));
     }
@@ -203,9 +202,10 @@ class ShardsMachine {
       return;
     }
     if (move == TableSync::Move::lost) {
-      end_session(step, table_->is_missing() ? TermEnd{StopReason::lease_deleted, Cause::deleted,
-                                                       "the group's Lease was deleted. The store does not say by whom."}
-                                             : overwritten("the group's table was edited or replaced."));
+      sessions_.end(step, table_->is_missing()
+                              ? TermEnd{StopReason::lease_deleted, Cause::deleted,
+                                        "the group's Lease was deleted. The store does not say by whom."}
+                              : overwritten("the group's table was edited or replaced."));
       terms_.forget_tokens();
       monitor_.see_table_lost();
       lists_.start_afresh();
@@ -218,72 +218,14 @@ class ShardsMachine {
     monitor_.see_table(step, *table());
     // Others judge a session by the duration in its line, which a doorkeeper copies from a Lease that anybody can edit.
     const TableMember* line = table()->find(session_id());
-    if (!has_our_count() || (line != nullptr ? line->duration != session_->duration() : wishes_.has_joined())) {
-      end_session(step, overwritten("this member's line in the group's table was removed or changed."));
+    if (!has_our_count() || (line != nullptr ? line->duration != session()->duration() : wishes_.has_joined())) {
+      sessions_.end(step, overwritten("this member's line in the group's table was removed or changed."));
     }
     wishes_.see(step.now(), before.get(), *table(), session_id());
   }
 
   static TermEnd overwritten(const std::string& what) {
     return {StopReason::lease_changed, Cause::overwritten, what + " Keep the group's Leases out of manifests."};
-  }
-
-  // Sessions
-
-  void end_session(ShardsStep& step, TermEnd account) {
-    if (session_) {
-      session_->forfeit(step, std::move(account));
-      retire_if_ended(step);
-    }
-  }
-
-  void retire_if_ended(ShardsStep& step) {
-    if (session_ && session_->phase() == Session::Phase::ended) {
-      terms_.end_all(step, session_->end_reason());
-      wishes_.session_ended(session_->end_reason());
-      ended_.push_back({std::move(session_)});
-    }
-  }
-
-  void advance_sessions(ShardsStep& step) {
-    if (session_) {
-      session_->excuse_until(context_.excused_until);
-      session_->advance(step);
-      retire_if_ended(step);
-    }
-    if (session_ && step.wait_until(table_->out_of_touch_at())) {
-      end_session(step, {StopReason::deadline_passed, Cause::unreachable,
-                         "the group's table has not been heard from for a lease duration. Check that it may be read."});
-    }
-    for (const EndedSession& ended : ended_) {
-      ended.session->advance(step);
-    }
-  }
-
-  void begin_session_if_due(ShardsStep& step) {
-    if (session_ || !wants_in() || !has_our_count() || step.reached(table_->out_of_touch_at()) ||
-        !step.wait_until(next_session_at_)) {
-      return;
-    }
-    // Whatever keeps ending sessions must not have us fill the store with Leases.
-    next_session_at_ = step.now() + timings().retry_period;
-    session_ = std::make_unique<Session>(context_, step, table_->name());
-    monitor_.begin_own(session_->id());
-  }
-
-  void release_idle_sessions(ShardsStep& step) {
-    if (is_leaving() && !terms_.is_busy(session_id())) {
-      session_->release(step);
-      retire_if_ended(step);
-    }
-    for (auto& [session, released] : ended_) {
-      if (!released && !terms_.is_busy(session->id())) {
-        released = true;
-        session->release(step);
-        monitor_.close_own(session->id(), is_by_choice(session->end_reason()));
-      }
-    }
-    ended_.remove_if([](const EndedSession& each) { return each.released && each.session->finished(); });
   }
 
   // What is due
@@ -293,31 +235,34 @@ class ShardsMachine {
     if (!settings().observes_only) {
       take_part(step);
     }
-    if (stopping_ && !session_ && has_stopped(step)) {
+    if (stopping() && session() == nullptr && has_stopped(step)) {
       finish(step);
     } else {
-      table_->read_and_watch(step);
+      const Instant out_of_touch_at = table_->out_of_touch_at();
+      table_->read_and_watch(step, session() != nullptr ? session()->needs_table_by(out_of_touch_at) : out_of_touch_at);
     }
   }
 
   void take_part(ShardsStep& step) {
-    if (session_ && !wants_in() && !is_leaving()) {
-      session_->stop(step);
+    if (session() != nullptr && !wants_in() && !is_leaving()) {
+      session()->stop(step);
     }
-    retire_if_ended(step);
+    sessions_.retire_if_ended(step);
     if (in_term()) {
-      terms_.follow(step, {table_->table(), table_->version(), session_id(), is_leaving(), stopping_});
+      terms_.follow(step, {table_->table(), table_->version(), session_id(), is_leaving(), stopping()});
     }
     terms_.enforce_deadlines(step, context_.excused_until);
     wishes_.probation().note(terms_.take_failures());
-    release_idle_sessions(step);
-    begin_session_if_due(step);
-    advance_sessions(step);
+    sessions_.release_idle(step);
+    if (wants_in() && has_our_count()) {
+      sessions_.begin_if_due(step, *table_);
+    }
+    sessions_.advance(step, *table_);
     if (in_term() && !is_leaving() && !wishes_.has_joined() && wishes_.admission().defers(step)) {
-      session_->apply(step, settings().member.value);
+      session()->apply(step, settings().member.value);
     }
     monitor_.proceed(step, session_id(), wishes_.follows_neighbours(step));
-    if (const auto period = table() != nullptr && !stopping_ ? list_period(step) : std::nullopt) {
+    if (const auto period = table() != nullptr && !stopping() ? list_period(step) : std::nullopt) {
       lists_.proceed(step, *period);
     }
     write_table_if_due(step);
@@ -360,13 +305,14 @@ class ShardsMachine {
 
   [[nodiscard]] bool has_stopped(ShardsStep& step) {
     give_up_at_ = std::min(give_up_at_, step.now() + timings().renew_deadline);
-    const bool sessions_done = std::ranges::all_of(ended_, [](const auto& each) { return each.session->finished(); });
-    return step.wait_until(give_up_at_) ||
-           (sessions_done && !wants_write_ && !table_->has_write_in_flight() && !monitor_.has_lease_to_delete());
+    const bool is_tidy = sessions_.are_finished() && !wants_write_ && !table_->has_write_in_flight() &&
+                         !monitor_.has_lease_to_delete() && !monitor_.is_on_duty();
+    return step.wait_until(monitor_.stays_until()) && (step.wait_until(give_up_at_) || is_tidy);
   }
 
   void finish(ShardsStep& step, std::optional<Error> error = std::nullopt) {
     finished_ = true;
+    monitor_.part();
     step.emit(Finish{std::move(error)});
   }
 
@@ -418,7 +364,7 @@ class ShardsMachine {
 
   [[nodiscard]] TableMember own_line() const {
     return {.session = session_id(),
-            .duration = session_->duration(),
+            .duration = session()->duration(),
             .state = is_leaving() ? TableMember::State::leaving : TableMember::State::waiting,
             .slow_drains = terms_.slow_drains(),
             .identity = settings().member.identity,
@@ -444,10 +390,8 @@ class ShardsMachine {
   ListSchedule lists_{context_};
   TableWishes wishes_{context_};
 
-  /// The present one, which has not ended. While there is one, there is a table with our count.
-  std::unique_ptr<Session> session_;
-  std::list<EndedSession> ended_;
-  Instant next_session_at_ = long_ago;
+  /// While there is a present one, there is a table with our count.
+  OwnSessions sessions_{context_, terms_, monitor_, wishes_};
   ListState list_ = ListState::awaited;
 
   Obstacle obstacle_ = Obstacle::none;
@@ -456,7 +400,6 @@ class ShardsMachine {
   bool withdrawn_ = context_.settings.starts_withdrawn;
   /// By an operator.
   bool drained_ = false;
-  bool stopping_ = false;
   Instant give_up_at_ = never;
   bool finished_ = false;
   Instant wake_ = long_ago;

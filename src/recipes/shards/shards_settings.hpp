@@ -3,6 +3,7 @@
 #include <leasehold/core/detail/common/random.hpp>
 #include <leasehold/core/settings.hpp>
 
+#include "recipes/deputies/peer_link.hpp"
 #include "recipes/shards/shards_actions.hpp"
 #include "recipes/shards/table_codec.hpp"
 
@@ -25,6 +26,9 @@ struct ShardsSettings {
   /// Watch only the first neighbour, and poll the others.
   bool rations_watches = false;
   bool starts_withdrawn = false;
+  /// G, and the way to the other members, which must outlive the machine. Zero and null with no ride-out.
+  Duration ride_out{};
+  PeerLink* peers = nullptr;
 };
 
 /// Throws Error with Errc::invalid_options.
@@ -59,6 +63,7 @@ struct ShardsContext {
   Random random{settings.member.seed};
   LeaseHandle last_lease = 0;
   Instant excused_until = long_ago;
+  Instant stop_began = never;
 };
 
 }  // namespace leasehold::core::detail

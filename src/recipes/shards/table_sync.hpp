@@ -63,13 +63,13 @@ class TableSync {
     return before && (!table_ || founded) ? Move::lost : Move::changed;
   }
 
-  void read_and_watch(ShardsStep& step) {
+  /// Without an answer by `needed_by`, the session ends.
+  void read_and_watch(ShardsStep& step, Instant needed_by) {
     const Timings& timings = context_.timings();
-    const bool hurries =
-        !step.wait_until(out_of_touch_at()) && step.wait_until(out_of_touch_at() - timings.retry_period);
+    const bool hurries = !step.wait_until(needed_by) && step.wait_until(needed_by - timings.retry_period);
     // Waits end a multiple of L after a change. A read at that moment would race their write, and blame the watch.
     const Duration silence = timings.lease_duration * 3 / 10;
-    sync_.read_and_watch(step, {silence, timings.retry_period, hurries ? out_of_touch_at() : never});
+    sync_.read_and_watch(step, {silence, timings.retry_period, hurries ? needed_by : never});
   }
 
   /// Whether a write may be sent now. If not, it sets the alarm.

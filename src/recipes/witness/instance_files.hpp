@@ -18,6 +18,8 @@ struct Instance {
   std::string identity{};
   std::uint64_t id = 0;
   Timings timings{};
+  /// Zero unless it rides out (rule 35).
+  core::Duration long_duration{};
 
   /// What a Store knows the Lease by.
   [[nodiscard]] std::string lease_name() const { return lease.substr(lease.rfind('/') + 1); }

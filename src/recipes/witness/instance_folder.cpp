@@ -151,7 +151,8 @@ std::pair<Instance, core::detail::FileIdentity> decode_instance(const Json& fiel
   const Instance instance{text_of(fields, "lease"),
                           text_of(fields, "identity"),
                           parse_integer<std::uint64_t>(text_of(fields, "instance"), 16).value_or(0),
-                          {time("leaseDuration"), time("renewDeadline"), time("retryPeriod")}};
+                          {time("leaseDuration"), time("renewDeadline"), time("retryPeriod")},
+                          std::min<core::Duration>(time("longDuration"), 2 * core::longest_wait)};
   core::validate_identity(instance.identity);
   core::validate(instance.timings);
   return {
@@ -241,6 +242,7 @@ std::shared_ptr<InstanceLock> InstanceFolder::create(const Instance& instance) c
                                             {"leaseDuration", format_duration(instance.timings.lease_duration)},
                                             {"renewDeadline", format_duration(instance.timings.renew_deadline)},
                                             {"retryPeriod", format_duration(instance.timings.retry_period)},
+                                            {"longDuration", format_duration(instance.long_duration)},
                                             {"bootId", identity.boot_id},
                                             {"device", identity.device},
                                             {"inode", identity.inode}}) +

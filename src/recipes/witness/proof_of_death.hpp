@@ -40,7 +40,11 @@ struct FileEvidence {
 /// For how long a process must keep an instance's lock once the elector is gone, having last seen `record` (rule 24).
 /// Without a release, nobody has told the work to stop.
 [[nodiscard]] inline Duration lock_outlasts_elector_by(const std::optional<Record>& record, std::uint64_t instance) {
-  return is_term_of(record, instance) ? Duration{record->mark->duration} : Duration::zero();
+  if (!is_term_of(record, instance)) {
+    return Duration::zero();
+  }
+  // However long a term can ride out, its deadline is never further ahead than usual.
+  return record->mark->ride_out ? Duration{record->mark->ride_out->lease_duration} : record->mark->duration;
 }
 
 }  // namespace leasehold::core::detail

@@ -16,7 +16,8 @@ class Release {
   Release(const Instance& dead, Lock& lease, ReleaseHandlers handlers)
       : lease_{lease},
         handlers_{std::move(handlers)},
-        machine_{{.identity = dead.identity, .timings = dead.timings, .seed = random_seed()}, dead.id} {}
+        machine_{
+            {.identity = dead.identity, .timings = dead.timings, .seed = random_seed()}, dead.id, dead.long_duration} {}
 
   void start() { carry_out(machine_.tick(lease_.clock()->now())); }
 

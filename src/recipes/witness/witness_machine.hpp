@@ -23,9 +23,10 @@ namespace leasehold::core::detail {
 /// EndTerm if its release lands.
 class WitnessMachine {
  public:
-  /// The identity and the timings in `settings` are those of the dead instance.
-  WitnessMachine(const Settings& settings, std::uint64_t dead_instance)
+  /// The identity and the timings in `settings` are those of the dead instance, and so is any `long_duration`.
+  WitnessMachine(const Settings& settings, std::uint64_t dead_instance, Duration long_duration = {})
       : timings_{settings.timings},
+        long_duration_{long_duration},
         random_{settings.seed},
         dead_{settings, dead_instance},
         sync_{timings_, random_, 0} {}
@@ -60,7 +61,9 @@ class WitnessMachine {
 
   Actions proceed(Step& step) {
     began_ = std::min(began_, step.now());
-    const Instant expired = began_ + dead_.duration();
+    // A holder that rides out may die in an outage, and its deputies with it.
+    const bool may_be_held = !sync_.latest().known() || is_held_by_the_dead();
+    const Instant expired = began_ + std::max(dead_.duration(), may_be_held ? long_duration_ : Duration{});
     if (settled_ || step.wait_until(expired)) {
       step.emit(Finish{});
       wake_ = never;
@@ -88,6 +91,7 @@ class WitnessMachine {
   }
 
   Timings timings_;
+  Duration long_duration_;
   Random random_;
   /// Composes the release that the instance would have written.
   OwnWrites dead_;

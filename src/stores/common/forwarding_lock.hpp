@@ -17,6 +17,7 @@ class ForwardingLock : public Lock {
   [[nodiscard]] std::string name() const override { return inner_->name(); }
   [[nodiscard]] std::shared_ptr<Clock> clock() const override { return inner_->clock(); }
   [[nodiscard]] bool spreads_load() const override { return inner_->spreads_load(); }
+  [[nodiscard]] std::string local_address() const override { return inner_->local_address(); }
   Operation keep_ready() override { return inner_->keep_ready(); }
 
   Operation read(const core::Delivery& delivery, Handler handler) override {

@@ -61,6 +61,23 @@ std::optional<std::uint64_t> instance_in(const Json& object) {
   return parse_integer<std::uint64_t>(text_of(object, "instance"), 16);
 }
 
+/// One that cannot be read counts as absent, which leaves the long duration to be waited out.
+std::optional<core::RideOutMark> ride_out_in(const Json& stated) {
+  const auto milliseconds = count_in(member(stated, "leaseDurationMilliseconds")).value_or(0);
+  if (milliseconds == 0 || !member(stated, "deputies").is_array()) {
+    return std::nullopt;
+  }
+  core::RideOutMark ride_out{std::chrono::milliseconds{milliseconds}, text_of(stated, "key")};
+  for (const Json& deputy : member(stated, "deputies")) {
+    const auto instance = instance_in(deputy);
+    if (!instance) {
+      return std::nullopt;
+    }
+    ride_out.deputies.push_back(*instance);
+  }
+  return ride_out;
+}
+
 /// A mark that cannot be read is there, but is nobody's.
 std::optional<core::Mark> mark_in(const Json& annotations) {
   const Json mark = annotation(annotations, mark_key);
@@ -73,7 +90,8 @@ std::optional<core::Mark> mark_in(const Json& annotations) {
                       *acquire_time,
                       count_in(member(mark, "priority")).value_or(0),
                       member(mark, "coordinated") == true,
-                      text_of(mark, "value")};
+                      text_of(mark, "value"),
+                      ride_out_in(member(mark, "rideOut"))};
   }
   return annotations.contains(mark_key) ? std::optional{core::Mark{}} : std::nullopt;
 }
@@ -86,6 +104,15 @@ std::string encode_mark(const core::Mark& mark) {
               {"coordinated", mark.coordinated}};
   if (!mark.value.empty()) {
     fields["value"] = mark.value;
+  }
+  if (mark.ride_out) {
+    Json& stated = fields["rideOut"];
+    stated["leaseDurationMilliseconds"] = mark.ride_out->lease_duration.count();
+    stated["key"] = mark.ride_out->key;
+    Json& deputies = stated["deputies"] = Json::array();
+    for (const std::uint64_t instance : mark.ride_out->deputies) {
+      deputies.emplace_back()["instance"] = to_hex(instance);
+    }
   }
   return to_text(fields);
 }

@@ -57,6 +57,7 @@ class SignedTransport {
 
   [[nodiscard]] const StoredCredentials& stored() const { return stored_; }
   [[nodiscard]] const http::Route& route() const { return transport_.route(); }
+  [[nodiscard]] const std::string& local_address() const { return transport_.local_address(); }
 
   /// As Transport::send().
   Operation send(http::Request request, http::Handlers handlers);

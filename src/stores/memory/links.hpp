@@ -38,7 +38,7 @@ class Links : public std::enable_shared_from_this<Links> {
   /// Runs `step`, which must only post, now or when the link is whole again.
   void pass(Id id, std::function<void()> step) {
     const std::scoped_lock lock{mutex_};
-    if (links_[id].partitions > 0) {
+    if (links_[id].partitions + outages_ > 0) {
       links_[id].held.push_back(std::move(step));
     } else {
       step();
@@ -47,7 +47,7 @@ class Links : public std::enable_shared_from_this<Links> {
 
   [[nodiscard]] bool is_cut(Id id) const {
     const std::scoped_lock lock{mutex_};
-    return links_[id].partitions > 0;
+    return links_[id].partitions + outages_ > 0;
   }
 
   Operation cut(const std::vector<Id>& ids) {
@@ -56,6 +56,16 @@ class Links : public std::enable_shared_from_this<Links> {
       ++links_[id].partitions;
     }
     return Operation{[self = shared_from_this(), ids] { self->heal(ids); }};
+  }
+
+  Operation cut_all() {
+    const std::scoped_lock lock{mutex_};
+    ++outages_;
+    return Operation{[self = shared_from_this()] {
+      const std::scoped_lock healing{self->mutex_};
+      --self->outages_;
+      self->pass_held();
+    }};
   }
 
  private:
@@ -68,8 +78,15 @@ class Links : public std::enable_shared_from_this<Links> {
   void heal(const std::vector<Id>& ids) {
     const std::scoped_lock lock{mutex_};
     for (const Id id : ids) {
-      if (--links_[id].partitions == 0) {
-        for (const auto& step : std::exchange(links_[id].held, {})) {
+      --links_[id].partitions;
+    }
+    pass_held();
+  }
+
+  void pass_held() {
+    for (Link& link : links_) {
+      if (link.partitions + outages_ == 0) {
+        for (const auto& step : std::exchange(link.held, {})) {
           step();
         }
       }
@@ -78,6 +95,7 @@ class Links : public std::enable_shared_from_this<Links> {
 
   mutable std::mutex mutex_;
   std::deque<Link> links_;
+  int outages_ = 0;
 };
 
 }  // namespace leasehold::testing::detail

@@ -87,7 +87,7 @@ class MemoryBackend final : public Backend {
       call->timeout =
           clock()->alarm(executor(), clock()->elapsed() + delivery.timeout, [&late = *call, fail = std::move(fail)] {
             late.timed_out = true;
-            fail({Errc::timed_out, "the store does not answer, since this replica is partitioned."});
+            fail({Errc::timed_out, "the store does not answer, since it is away or this replica is partitioned."});
           });
       carry([carry, serve = std::move(serve)](Call& arrived) { serve(arrived, carry); });
     } else {
@@ -140,6 +140,8 @@ Operation MemoryStore::partition_holder(const std::string& name) {
   const auto link = leases_->author(name);
   return link ? links_->cut({*link}) : Operation{};
 }
+
+Operation MemoryStore::outage() { return links_->cut_all(); }
 
 std::optional<core::Record> MemoryStore::get(const std::string& name) const { return leases_->read(name).record; }
 

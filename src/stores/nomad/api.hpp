@@ -29,6 +29,7 @@ class NomadApi : public std::enable_shared_from_this<NomadApi> {
   [[nodiscard]] const Executor& executor() const { return executor_; }
   [[nodiscard]] const nomad::Config& config() const { return config_; }
   [[nodiscard]] const http::Route& route() const { return transport_.route(); }
+  [[nodiscard]] const std::string& local_address() const { return transport_.local_address(); }
   /// `path`, with the namespace and the region as its query.
   [[nodiscard]] std::string target(const std::string& path) const;
 

@@ -36,6 +36,8 @@ Operation VariableLock::erase(const core::Record& record, const core::Delivery& 
 
 Operation VariableLock::keep_ready() { return variable_->api->keep_ready(); }
 
+std::string VariableLock::local_address() const { return variable_->api->local_address(); }
+
 LockSource variable(std::string name, VariableOptions options) {
   VariableLock::validate_name(name, options);
   return variable(load_config(), std::move(name), std::move(options));

@@ -130,6 +130,8 @@ Operation LeaseLock::erase(const core::Record& record, const core::Delivery& del
 
 Operation LeaseLock::keep_ready() { return lease_->api->keep_ready(); }
 
+std::string LeaseLock::local_address() const { return lease_->api->local_address(); }
+
 void LeaseLock::note_term_start(const std::string& identity, const std::optional<core::Record>& lease) {
   if (events_) {
     events_->record(lease, detail::EventType::normal, identity + " became leader");

@@ -42,6 +42,7 @@ class Api : public std::enable_shared_from_this<Api> {
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] const Logger& logger() const { return logger_; }
   [[nodiscard]] const http::Route& route() const { return transport_.route(); }
+  [[nodiscard]] const std::string& local_address() const { return transport_.local_address(); }
 
   /// As Transport::send().
   Operation send(http::Request request, http::Handlers handlers);

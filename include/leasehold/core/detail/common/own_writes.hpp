@@ -27,6 +27,8 @@ enum class Purpose : std::uint8_t {
   keep_grant,
   /// Changes the annotations alone, or nothing but the form.
   annotation,
+  /// Changes only this replica's offer to be a deputy.
+  offer,
 };
 
 /// One write that names us as holder, known by its renewTime.
@@ -81,7 +83,7 @@ class OwnWrites {
 
   /// Writes the spec and the mark of `record`, which is the Lease as last seen. `details` go into the mark.
   void compose(const Step& step, RequestId id, Purpose purpose, const Mark& details, Record& record) {
-    if (purpose == Purpose::annotation) {
+    if (purpose == Purpose::annotation || purpose == Purpose::offer) {
       return;
     }
     const WallTime time = stamp(step);
@@ -106,8 +108,9 @@ class OwnWrites {
     record.mark = Mark{instance_,        duration_,           spec.acquire_time.value_or(time),
                        details.priority, details.coordinated, details.value};
     if (attempts_.size() == most_attempts) {
-      // The first is the likeliest to have landed without a reply.
-      attempts_.erase(attempts_.begin() + 1);
+      // Of those that were not refused, the first is the likeliest to have landed without a reply.
+      const auto refused = std::ranges::find(attempts_, true, &Attempt::refused);
+      attempts_.erase(refused != attempts_.end() ? refused : attempts_.begin() + 1);
     }
     attempts_.push_back({id, purpose, time, step.now()});
   }

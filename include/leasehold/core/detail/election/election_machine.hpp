@@ -31,6 +31,9 @@ class ElectionMachine {
   [[nodiscard]] bool holds_lease() const { return state_.own_writes.owns(); }
   void set_priority(std::int32_t priority) { state_.priorities.set_priority(priority); }
 
+  /// Before the first input. `deputies` must outlive the last.
+  void ride_out_with(DeputyRules& deputies) { state_.deputies = &deputies; }
+
   void publish(std::string value) {
     state_.value_unsent = state_.value_unsent || value != state_.settings.value;
     state_.settings.value = std::move(value);
@@ -46,11 +49,12 @@ class ElectionMachine {
 
   [[nodiscard]] std::uint64_t instance() const { return state_.own_writes.instance(); }
 
-  /// From when this replica could claim the Lease, even if it has withdrawn. `never` until it has seen the Lease, and
-  /// while that is another recipe's.
+  /// From when this replica could claim the Lease, or release it to that end, even if it has withdrawn. `never` until
+  /// it has seen the Lease, and while that is another recipe's.
   [[nodiscard]] Instant free_at() const {
     const bool may_claim = state_.sync.latest().known() && !state_.is_anothers();
-    return may_claim ? state_.priorities.turn_at(record(), state_.expiry.free_at()) : never;
+    const Instant turn = state_.priorities.turn_at(record(), state_.expiry.free_at());
+    return may_claim ? std::min(turn, state_.expiry.releasable_at()) : never;
   }
 
   /// Whether it has neither a term nor work left of one, and is not stopping.
@@ -88,10 +92,12 @@ class ElectionMachine {
       state_.lifecycle.yield(step, {});
     }
     state_.lifecycle.enforce_deadlines(step);
+    let_deputies_proceed(step);
     if (state_.lifecycle.stopping() && !state_.lifecycle.finished()) {
       finish_stop_if_due(step);
     }
     if (state_.lifecycle.finished()) {
+      let_deputies_proceed(step);  // To say goodbye.
       announce_leader(step);
       step.emit(Finish{state_.lifecycle.error()});
       return;
@@ -103,8 +109,7 @@ class ElectionMachine {
     writer_.write_if_due(step, state_);
     if (!state_.lifecycle.abstains()) {
       state_.leaderless.report_stuck_work(step, state_.lifecycle.stuck_at());
-      state_.leaderless.report_long_wait(step, state_.spec_changed, state_.expiry.free_at(),
-                                         state_.expiry.wait_length());
+      report_long_wait(step);
     }
     // A semaphore stays withdrawn from such a slot, so only an observer has no cause to complain.
     const bool kept_out = state_.is_anothers() && (!state_.lifecycle.abstains() || state_.kind() == LeaseKind::slot);
@@ -124,6 +129,9 @@ class ElectionMachine {
     }
     if (!failure.maybe_applied) {
       state_.own_writes.refused(id);
+      if (state_.deputies != nullptr) {
+        state_.deputies->refused(id);
+      }
     }
     if (failure.code == Errc::conflict) {
       state_.leaderless.on_conflict(step, state_.spec_changed);
@@ -160,13 +168,17 @@ class ElectionMachine {
     } else {
       on_foreign_record(step, change, recognition.shows_our_write, claimed);
     }
+    if (state_.deputies != nullptr) {
+      state_.deputies->see(step.now(), state_, recognition.acknowledged ? &*recognition.acknowledged : nullptr);
+    }
   }
 
   void on_acknowledged(Step& step, const Attempt& attempt) {
     state_.sync.write_landed(step, attempt.sent);
     const Instant deadline = attempt.sent + state_.timings().renew_deadline;
     if (state_.lifecycle.renews(step.now())) {
-      state_.lifecycle.extend(step, deadline);
+      // Promises may have carried it further than this write does.
+      state_.lifecycle.extend(step, std::max(deadline, state_.lifecycle.deadline()));
     } else if (attempt.purpose == Purpose::claim && !state_.lifecycle.abstains()) {
       state_.claimed_too_late = step.now() >= deadline;
       if (!state_.claimed_too_late) {
@@ -212,6 +224,20 @@ class ElectionMachine {
     }
   }
 
+  void let_deputies_proceed(Step& step) {
+    if (state_.deputies != nullptr) {
+      state_.deputies->proceed(step, state_);
+    }
+  }
+
+  void report_long_wait(Step& step) {
+    const HolderExpiry& expiry = state_.expiry;
+    if (state_.deputies == nullptr || !state_.deputies->is_deputy()) {
+      state_.leaderless.report_long_wait(step, state_.spec_changed, std::min(expiry.free_at(), expiry.releasable_at()),
+                                         expiry.wait_length(), expiry.short_wait().unchanged_since() != never);
+    }
+  }
+
   void finish_stop_if_due(Step& step) {
     const StopDelay delay = stop_delay(state_, writer_.last_purpose(), step.now());
     if (step.wait_until(delay.until)) {
@@ -223,8 +249,8 @@ class ElectionMachine {
   }
 
   [[nodiscard]] SyncNeeds sync_needs() const {
-    const Duration third =
-        (is_held(record()) ? state_.expiry.duration_of(*record()) : state_.timings().lease_duration) / 3;
+    const Duration third = is_held(record()) ? longest_silence_on(*record(), state_.expiry.duration_of(*record()))
+                                             : state_.timings().lease_duration / 3;
     // Nobody competes for a session, so it is not worth the connection that a watch takes.
     const bool watches = state_.kind() != LeaseKind::session;
     if (state_.lifecycle.in_term()) {

@@ -6,6 +6,7 @@
 #include <leasehold/core/detail/common/renewal_schedule.hpp>
 #include <leasehold/core/detail/election/claim_backoff.hpp>
 #include <leasehold/core/detail/election/coordination.hpp>
+#include <leasehold/core/detail/election/deputy_rules.hpp>
 #include <leasehold/core/detail/election/election_notices.hpp>
 #include <leasehold/core/detail/election/holder_expiry.hpp>
 #include <leasehold/core/detail/election/leaderless_notices.hpp>
@@ -77,6 +78,8 @@ struct ElectionState {
   LeaderlessNotices leaderless;
   /// On the heap, since it is a quarter of the whole and most electors have none.
   std::unique_ptr<Coordination> coordination;
+  /// Null with no ride-out.
+  DeputyRules* deputies = nullptr;
   ElectionNotices notices;
 
   /// When the Lease's spec was last seen to change.

@@ -86,6 +86,9 @@ class ElectionWriter {
         step, write.id, purpose,
         {.priority = state.priorities.priority(), .coordinated = state.coordinated(), .value = state.settings.value},
         write.record);
+    if (state.deputies != nullptr) {
+      state.deputies->amend(step, write.id, purpose, write.record);
+    }
     state.value_unsent = false;
     const bool bears_our_mark = purpose == Purpose::claim || purpose == Purpose::renewal;
     last_sent_ = std::make_unique<Sent>(

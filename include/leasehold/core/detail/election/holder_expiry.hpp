@@ -1,6 +1,7 @@
 #pragma once
 
 #include <leasehold/core/detail/common/latest_record.hpp>
+#include <leasehold/core/detail/election/short_wait.hpp>
 #include <leasehold/core/record.hpp>
 #include <leasehold/core/settings.hpp>
 #include <leasehold/core/time.hpp>
@@ -21,7 +22,7 @@ inline bool same_but_for_preference(const Spec& one, Spec other) {
   return one == other;
 }
 
-/// Works out, on our own clock, from when no other replica can be leading (rules 8, 9 and 18).
+/// Works out, on our own clock, from when no other replica can be leading (rules 8, 9, 18 and 37).
 class HolderExpiry {
  public:
   explicit HolderExpiry(const Settings& settings)
@@ -36,7 +37,15 @@ class HolderExpiry {
   [[nodiscard]] Instant free_at() const { return std::max(expires_, displaced_until_); }
 
   /// When the holder that the record names stops counting as the leader.
-  [[nodiscard]] Instant expires() const { return expires_; }
+  [[nodiscard]] Instant expires() const { return std::min(expires_, short_wait_.anybody_may_release_at()); }
+
+  /// When a holder that rides out with no deputy may be released, or `never`.
+  [[nodiscard]] Instant releasable_at() const { return after_displaced(short_wait_.anybody_may_release_at()); }
+
+  /// A release would tell all that nobody leads, so it must also wait for a holder that is off the record.
+  [[nodiscard]] Instant after_displaced(Instant moment) const { return std::max(moment, displaced_until_); }
+
+  [[nodiscard]] const ShortWait& short_wait() const { return short_wait_; }
 
   /// The duration that free_at() was counted with.
   [[nodiscard]] Duration wait_length() const { return wait_length_; }
@@ -51,12 +60,14 @@ class HolderExpiry {
   void clear() {
     expires_ = long_ago;
     displaced_until_ = long_ago;
+    short_wait_ = {};
   }
 
   /// Returns true if the Lease has lost its holder without a release, and must be waited out.
   bool see(Instant now, const Change& change, const std::optional<Record>& after) {
     const Instant previous = free_at();
     const bool tampered = update(now, change, after);
+    short_wait_.see(now, after, displaced_until_ <= now);
     wait_length_ = free_at() != previous && free_at() > now ? free_at() - now : wait_length_;
     return tampered;
   }
@@ -180,6 +191,7 @@ class HolderExpiry {
   Instant expires_ = long_ago;
   Instant displaced_until_ = long_ago;
   std::optional<std::uint64_t> displaced_instance_;
+  ShortWait short_wait_;
 };
 
 }  // namespace leasehold::core::detail

@@ -37,18 +37,19 @@ class LeaderlessNotices {
 
   /// A follower waits for `free_at`, on a Lease whose spec last changed at `changed`. Only a wait of more than twice
   /// the ordinary one is reported, since a shorter one will soon end by itself.
-  void report_long_wait(Step& step, Instant changed, Instant free_at, Duration longest_stated) {
+  void report_long_wait(Step& step, Instant changed, Instant free_at, Duration longest_stated, bool has_deputies) {
     if (wait_reported_ || free_at <= changed + 2 * ordinary_wait_ || !step.wait_until(changed + ordinary_wait_)) {
       return;
     }
     wait_reported_ = true;
+    const std::string cause =
+        has_deputies ? "unless a deputy releases it, since its holder may lead on their promises"
+                     : "since a holder stated a duration of " + format_duration(longest_stated) + " and may still lead";
     step.emit(Notice{Notice::Kind::tampered,
                      "nobody has renewed the Lease for " + format_duration(ordinary_wait_) +
                          ", but it cannot be taken for another " +
-                         format_duration(std::chrono::ceil<std::chrono::seconds>(free_at - step.now())) +
-                         ", since a holder stated a duration of " + format_duration(longest_stated) +
-                         " and may still lead. If that holder is gone for certain, delete the Lease and restart the "
-                         "replicas."});
+                         format_duration(std::chrono::ceil<std::chrono::seconds>(free_at - step.now())) + ", " + cause +
+                         ". If that holder is gone for certain, delete the Lease and restart the replicas."});
   }
 
   /// Call whenever a write of ours meets a conflict.

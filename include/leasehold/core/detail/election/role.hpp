@@ -55,14 +55,6 @@ enum class Role : std::uint8_t {
   return state.coordinated() ? Role::candidate : Role::follower;
 }
 
-/// The write that a role wants, and from when. By default, none.
-struct WantedWrite {
-  Purpose purpose = Purpose::claim;
-  Instant from = never;
-  /// When the passing of time alone changes the answer.
-  Instant reconsider_at = never;
-};
-
 /// From when a follower may claim, apart from its back-off.
 [[nodiscard]] inline Instant may_claim_at(const ElectionState& state) {
   return state.lifecycle.abstains() ? never : state.priorities.turn_at(state.record(), state.expiry.free_at());
@@ -82,8 +74,17 @@ struct WantedWrite {
   if (now >= turn) {
     return {Purpose::claim, state.backoff.claim_at()};
   }
+  const Instant releasable = state.lifecycle.abstains() ? never : state.expiry.releasable_at();
+  if (now >= releasable) {
+    return {Purpose::release, releasable, turn};
+  }
+  const WantedWrite duty = state.deputies != nullptr ? state.deputies->wanted(state, now) : WantedWrite{};
+  const Instant next = std::min({turn, releasable, duty.reconsider_at});
+  if (now >= duty.from) {
+    return {duty.purpose, duty.from, next};
+  }
   const auto edit = state.priorities.edit(state.record(), state.lifecycle.abstains());
-  return {Purpose::annotation, edit ? edit->from : never, turn};
+  return {Purpose::annotation, edit ? edit->from : never, std::min(next, duty.from)};
 }
 
 [[nodiscard]] inline WantedWrite wanted_as_candidate(const ElectionState& state) {
@@ -106,7 +107,9 @@ struct WantedWrite {
 }
 
 [[nodiscard]] inline WantedWrite wanted_as_leader(const ElectionState& state, Instant now) {
-  const Instant due = state.renewals.after(state.lifecycle.deadline() - state.timings().renew_deadline);
+  const Instant due = state.deputies != nullptr
+                          ? state.deputies->renewal_due()
+                          : state.renewals.after(state.lifecycle.deadline() - state.timings().renew_deadline);
   return {Purpose::renewal, state.value_unsent || state.doubts_preference(now) ? long_ago : due};
 }
 

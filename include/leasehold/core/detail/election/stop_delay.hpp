@@ -8,9 +8,9 @@
 
 namespace leasehold::core::detail {
 
-/// What keeps an elector that is stopping from finishing, and until when at most (rules 13, 15 and 19).
+/// What keeps an elector that is stopping from finishing, and until when at most (rules 13, 15, 19 and 38).
 struct StopDelay {
-  enum class Reason : std::uint8_t { none, term, release, claim_in_flight, withdrawal };
+  enum class Reason : std::uint8_t { none, term, release, claim_in_flight, duty, withdrawal };
 
   Reason reason = Reason::none;
   Instant until = long_ago;
@@ -28,6 +28,10 @@ struct StopDelay {
   }
   if (const auto sent = state.own_writes.unsettled_claim(); sent && now < *sent + state.timings().renew_deadline) {
     return {Reason::claim_in_flight, *sent + state.timings().renew_deadline};
+  }
+  if (const Instant until = state.deputies != nullptr ? state.deputies->delays_stop_until(state) : long_ago;
+      now < until) {
+    return {Reason::duty, until};
   }
   const bool annotating = last_write == Purpose::annotation && state.sync.has_write_in_flight();
   const bool withdrawing = annotating || (!state.coordinated() && state.priorities.edit(state.record(), true)) ||

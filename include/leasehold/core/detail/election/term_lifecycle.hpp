@@ -23,6 +23,7 @@ class TermLifecycle {
   [[nodiscard]] bool closing() const { return phase_ == Phase::closing; }
   [[nodiscard]] bool finished() const { return phase_ == Phase::finished; }
   [[nodiscard]] bool stopping() const { return stop_began_ != never; }
+  [[nodiscard]] Instant stop_began() const { return stop_began_; }
   /// Whether this replica is stopping or has withdrawn, and so wants no term.
   [[nodiscard]] bool abstains() const { return stopping() || withdrew_ != never; }
   [[nodiscard]] StopReason last_reason() const { return last_reason_; }
