@@ -18,9 +18,9 @@ namespace {
 constexpr const char* store_address = "192.0.2.1";
 
 /// A network namespace on the bridge that the API server listens on.
-class Host {
+class BridgedHost {
  public:
-  explicit Host(std::size_t number) : address_{"192.0.2." + std::to_string(10 + number)} {
+  explicit BridgedHost(std::size_t number) : address_{"192.0.2." + std::to_string(10 + number)} {
     const auto id = std::to_string(keeper_.id());
     REQUIRE(eventually([&] {
       return std::filesystem::read_symlink("/proc/" + id + "/ns/net") !=
@@ -95,7 +95,7 @@ class Hosts {
     return contest->join(on_host);
   }
 
-  std::deque<Host> all;
+  std::deque<BridgedHost> all;
   std::unique_ptr<Contest> contest;
 };
 
@@ -165,12 +165,12 @@ class MixedField {
   }
 
   void cut_at_random(unsigned store_percent, unsigned peer_percent) {
-    for (const Host& host : hosts_.all) {
+    for (const BridgedHost& host : hosts_.all) {
       std::array<Words, 2> ways;
       if (random_() % 100 < store_percent) {
         ways.at(random_() % 2).emplace_back(store_address);
       }
-      for (const Host& other : hosts_.all) {
+      for (const BridgedHost& other : hosts_.all) {
         if (random_() % 100 < peer_percent) {
           ways[1].push_back(other.address());
         }

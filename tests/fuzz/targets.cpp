@@ -153,9 +153,10 @@ bool check_base64(std::string_view input) {
   return decode_base64(input).has_value();
 }
 
-std::string sample_datagram() {
-  return seal_datagram(Datagram{{.holder = 1, .deputy = 2, .number = 3, .lease_duration = std::chrono::seconds{15}}, 4},
-                       PairKey{});
+std::string_view sample_datagram() {
+  static const std::string bytes = seal_datagram(
+      Datagram{{.holder = 1, .deputy = 2, .number = 3, .lease_duration = std::chrono::seconds{15}}, 4}, PairKey{});
+  return bytes;
 }
 
 bool check_datagram(std::string_view input) {
