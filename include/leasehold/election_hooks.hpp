@@ -16,6 +16,8 @@ struct ElectionHooks {
   std::function<void(core::Record&)> on_write{};
   /// A read or a write has failed. A watch does not count, since an election can do without one.
   std::function<void(const core::Failure&)> on_failure{};
+  /// A renewal, or a deputy's promise, has put off the end of the term. For work that cannot ask its Term.
+  std::function<void()> on_extended{};
 };
 
 }  // namespace leasehold

@@ -31,8 +31,9 @@ class LEASEHOLD_API JobKey {
     is_held_back      ///< The key gets a write of its own at once.
   };
 
-  /// `lease` is a second Lock on the elector's Lease. Throws Error with Errc::invalid_options.
-  JobKey(std::unique_ptr<Lock> lease, std::string key, const Timings& timings);
+  /// `lease` is a second Lock on the elector's Lease, and any `ride_out` is added to its patience(). Throws Error with
+  /// Errc::invalid_options.
+  JobKey(std::unique_ptr<Lock> lease, std::string key, const Timings& timings, std::chrono::nanoseconds ride_out = {});
   JobKey(const JobKey&) = delete;
   JobKey& operator=(const JobKey&) = delete;
   /// Gives up recording the key.

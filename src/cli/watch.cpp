@@ -69,7 +69,7 @@ class TermPrinter {
     replaced = replaced && (ending == Ending::unknown || ending == Ending::expired);
     const std::string_view left = replaced ? "replaced" : "released";
     const std::string_view unless_expired = tampered ? to_string(ending) : left;
-    const std::string reason{expired ? "expired" : unless_expired};
+    const std::string reason{expired || (ending == Ending::expired && !replaced) ? "expired" : unless_expired};
     // A holder that did not let go was last known to work when it last renewed.
     const auto end = Time::now() - (expired || replaced ? change.silence : std::chrono::nanoseconds{0});
     Json event{{"event", "term_ended"}, {"lease", member.lease}, {"leader", member.identity}, {"reason", reason}};

@@ -1,10 +1,13 @@
 // Rules 35 to 38 with real processes and servers, on loopback.
 
+#include <leasehold/clock.hpp>
+
 #include "catch.hpp"
 #include "contest.hpp"
 #include "nomad_cluster.hpp"
 #include "relay.hpp"
 #include "shard_processes.hpp"
+#include "socket_client.hpp"
 
 #include <csignal>
 
@@ -54,6 +57,32 @@ TEST_CASE("a command runs through an outage of the API server, and a deputy repl
 TEST_CASE("a command runs through an outage of Nomad, and a deputy replaces it", "[ride-out]") {
   NomadContest contest;
   check_ride(contest, Relay::Mode::refusing);
+}
+
+TEST_CASE("a sidecar tells its client of each promise, and watch calls a deputy's release an expiry", "[ride-out]") {
+  Contest contest;
+  Relay relay{contest.server_port()};
+  auto& sidecar = contest.join({.port = relay.port(), .flags = riding + Words{"--socket", contest.files() / "socket"}});
+  SocketClient client{contest.files() / "socket"};
+  client.await("started_leading");
+  auto& deputy = contest.follow(relay.port(), riding);
+  await_deputies(sidecar.process(), {deputy.identity()});
+  const Process watch{{LEASEHOLD_COMMAND, "watch", "--output=json", "--kubeconfig", contest.kubeconfig()}};
+
+  relay.set(Relay::Mode::refusing);
+  sidecar.await_log("leading on the promises of");
+  const auto then = leasehold::Clock::system()->elapsed().time_since_epoch().count();
+  Json line = client.await("extended");
+  while (line["now_boottime_ns"] < then) {
+    line = client.await("extended");
+  }
+  CHECK(line["until_boottime_ns"] > then);
+
+  REQUIRE(eventually([&] { return occurrences(watch.out(), "watching") > 0; }));
+  sidecar.freeze(SIGKILL);
+  relay.set(Relay::Mode::passing);
+  REQUIRE(eventually([&] { return occurrences(watch.out(), "term_ended") > 0; }));
+  CHECK_THAT(watch.out(), contains(R"("reason":"expired")"));
 }
 
 TEST_CASE("no shard moves while the API server is restarted", "[ride-out]") {

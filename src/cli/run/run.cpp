@@ -52,7 +52,8 @@ class Supervisor {
                                               std::bind_front(&Supervisor::on_failure, this)};
                        }}} {
     if (flags.once_per) {
-      once_.emplace(electors_.store().lock(flags.election.names.front()), *flags.once_per, timings());
+      once_.emplace(electors_.store().lock(flags.election.names.front()), *flags.once_per, timings(),
+                    flags.election.ride.longest.value_or(core::Duration{}));
     }
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   }

@@ -29,16 +29,17 @@ Sidecar::Sidecar(boost::asio::io_context& io, const CommonFlags& common, const E
     : io_{io},
       logger_{common.logger},
       flags_{sidecar_flags(flags)},
-      electors_{io,
-                common,
-                flags_,
-                {.print = std::bind_front(&EventPrinter::print, &events),
-                 .on_started = std::bind_front(&Sidecar::on_started, this),
-                 .on_stopped = std::bind_front(&Sidecar::on_stopped, this),
-                 .on_lease =
-                     [this](const std::string&) {
-                       return ElectionHooks{[this](const auto&) { boost::asio::post(io_, [this] { check_term(); }); }};
-                     }}},
+      electors_{
+          io,
+          common,
+          flags_,
+          {.print = std::bind_front(&EventPrinter::print, &events),
+           .on_started = std::bind_front(&Sidecar::on_started, this),
+           .on_stopped = std::bind_front(&Sidecar::on_stopped, this),
+           .on_lease =
+               [this](const std::string&) {
+                 return ElectionHooks{.on_extended = [this] { boost::asio::post(io_, [this] { check_term(); }); }};
+               }}},
       socket_{io,
               *flags.socket,
               common.logger,

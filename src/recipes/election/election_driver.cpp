@@ -328,8 +328,11 @@ void ElectionDriver::perform(const core::StartTerm& start) {
 void ElectionDriver::perform(const core::ExtendTerm& extend) {
   if (!terms_.extend_tenure(extend.deadline)) {
     forfeit_ = StopReason::deadline_passed;
-  } else {
-    reporter_.renewed(clock()->elapsed(), extend.deadline);
+    return;
+  }
+  reporter_.renewed(clock()->elapsed(), extend.deadline);
+  if (hooks_.on_extended) {
+    call(hooks_.on_extended);
   }
 }
 

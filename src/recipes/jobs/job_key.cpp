@@ -48,19 +48,22 @@ struct JobKey::State {
   std::unique_ptr<Lock> lease;
   core::detail::OnceMachine once;
   Timings timings;
+  core::Duration ride_out;
   std::optional<KeyWriter> writer{};
   detail::LeasePort port{};
   /// Set while the key is being recorded.
   Operation alarm{};
 };
 
-JobKey::JobKey(std::unique_ptr<Lock> lease, std::string key, const Timings& timings) {
+JobKey::JobKey(std::unique_ptr<Lock> lease, std::string key, const Timings& timings,
+               std::chrono::nanoseconds ride_out) {
   core::validate(timings);
   if (!lease || key.empty() || key.size() > longest_job_key) {
     throw Error{Errc::invalid_options, "a JobKey needs a Lock, and a key of 1 to " + std::to_string(longest_job_key) +
                                            " bytes. Use a date or a version."};
   }
-  state_ = std::make_unique<State>(State{std::move(lease), core::detail::OnceMachine{std::move(key)}, timings});
+  state_ =
+      std::make_unique<State>(State{std::move(lease), core::detail::OnceMachine{std::move(key)}, timings, ride_out});
 }
 
 JobKey::~JobKey() = default;
@@ -89,7 +92,7 @@ void JobKey::succeed(Release release) {
   state_->writer.emplace(
       state_->once, state_->timings,
       release == Release::follows_at_once ? KeyWriter::Release::follows_at_once : KeyWriter::Release::is_held_back, now,
-      detail::random_seed());
+      detail::random_seed(), state_->ride_out);
   state_->wake_at(now);
 }
 
@@ -97,7 +100,7 @@ bool JobKey::succeeded() const { return state_->once.succeeded(); }
 
 bool JobKey::recorded() const { return state_->once.recorded(); }
 
-std::chrono::nanoseconds JobKey::patience() const { return KeyWriter::patience(state_->timings); }
+std::chrono::nanoseconds JobKey::patience() const { return state_->ride_out + KeyWriter::patience(state_->timings); }
 
 std::string JobKey::trouble() const { return state_->writer ? state_->writer->trouble() : ""; }
 

@@ -31,12 +31,13 @@ class KeyWriter {
   }
 
   /// `once` must outlive it, and see each record first. A release has the key too, so it is given time to land.
-  KeyWriter(const OnceMachine& once, const Timings& timings, Release release, Instant now, std::uint64_t seed)
+  KeyWriter(const OnceMachine& once, const Timings& timings, Release release, Instant now, std::uint64_t seed,
+            Duration ride_out = {})
       : once_{once},
         timeout_{timings.renew_deadline},
         period_{timings.retry_period},
         begins_{release == Release::follows_at_once ? now + timings.retry_period / 4 : now},
-        ends_{now + patience(timings)},
+        ends_{now + ride_out + patience(timings)},
         retries_{timings.retry_period, seed},
         basis_{once.latest()} {}
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <leasehold/core/history.hpp>
 #include <leasehold/core/lease_kind.hpp>
 #include <leasehold/core/record.hpp>
 
@@ -64,7 +65,10 @@ class OnceMachine {
     latest_ = record;
     // A grant has no acquireTime, and so changes neither.
     if (record.spec.holder.empty()) {
-      held_since_.reset();
+      // A release for a holder that rides out says only that it has expired (rule 37).
+      const auto history = history_of(record);
+      const bool expired = !history.empty() && history.front().ending == Ending::expired;
+      held_since_ = expired ? history.front().start : std::optional<WallTime>{};
     } else if (record.spec.acquire_time && record.spec.acquire_time != held_since_) {
       taken_over_ = std::exchange(held_since_, record.spec.acquire_time).has_value();
     }

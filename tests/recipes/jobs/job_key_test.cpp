@@ -18,9 +18,9 @@ using leasehold::testing::Sandbox;
 /// A replica that does the job "v1", which succeeds after a second.
 class Runner {
  public:
-  explicit Runner(Sandbox& sandbox)
+  explicit Runner(Sandbox& sandbox, std::chrono::nanoseconds ride_out = {})
       : store_{sandbox.open("me")},
-        key{store_->lock("job"), "v1", {}},
+        key{store_->lock("job"), "v1", {}, ride_out},
         elector{store_->lock("job"),
                 {[this, &sandbox](const leasehold::Term&) {
                   ++runs;
@@ -61,6 +61,29 @@ TEST_CASE("the Lease keeps the latest 32 keys, whatever bytes they hold", "[rule
   }
   CHECK(record.notes["done"].starts_with("39%2C%2541%20%0A%FF,38"));
   CHECK(leasehold::core::detail::encode_key("a/b:c~\\\"") == "a/b:c~\\\"");
+}
+
+TEST_CASE("with a ride-out, a success early in a long outage is still recorded", "[rule-33]") {
+  Sandbox sandbox;
+  const Runner runner{sandbox, 10min};
+  {
+    const auto outage = sandbox.outage();
+    sandbox.advance(9min);
+  }
+  sandbox.advance(2s);
+  CHECK(runner.key.recorded());
+}
+
+TEST_CASE("a release on behalf of a silent holder does not spare its successor the wait for the key", "[rule-33]") {
+  using leasehold::core::Ending;
+  const Ending ending = GENERATE(Ending::expired, Ending::released);
+  const leasehold::core::WallTime start{1s};
+  OnceMachine once{"v1"};
+  leasehold::core::Record release{.version = 1};
+  leasehold::core::detail::add_to_history(release, leasehold::core::PastTerm{"a", start, start, ending});
+  once.see(release);
+  once.see({.version = 2, .spec = {.holder = "me", .acquire_time = start + 1min}});
+  CHECK(once.start_delay(2s) == (ending == Ending::expired ? 2s : 0s));
 }
 
 TEST_CASE("a replica that finds the key done stops before it can claim the Lease", "[rule-33]") {
