@@ -35,6 +35,7 @@ void Driver::run(std::function<void(const Outcome&)> on_finish) {
     bind_to_this_process();
     on_halt_ = clock_->on_halt([weak = weak_from_this()] {
       if (const auto self = weak.lock()) {
+        self->crashed_ = true;
         self->abandon();
       }
     });

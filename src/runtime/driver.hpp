@@ -125,6 +125,8 @@ class Driver : public std::enable_shared_from_this<Driver> {
   [[nodiscard]] const std::shared_ptr<Clock>& clock() const { return clock_; }
   [[nodiscard]] core::Now now() const { return clock_->now(); }
   [[nodiscard]] bool running() const { return on_finish_ && !abandoned_ && !inherited(); }
+  /// Whether a test has crashed its machine, so that it must not even say goodbye.
+  [[nodiscard]] bool has_crashed() const { return crashed_; }
   [[nodiscard]] bool has_failed() const { return static_cast<bool>(outcome_.exception); }
   [[nodiscard]] const std::exception_ptr& thrown() const { return outcome_.exception; }
   [[nodiscard]] bool stop_due() const { return stop_due_; }
@@ -159,6 +161,7 @@ class Driver : public std::enable_shared_from_this<Driver> {
   bool over_ = false;
   bool stop_due_ = false;
   std::atomic<bool> stop_asked_ = false;
+  std::atomic<bool> crashed_ = false;
   std::function<void(const Outcome&)> on_finish_;
   Outcome outcome_;
   LeasePort port_;

@@ -234,7 +234,7 @@ mutant "rule 33: a new key replaces the others" once.cpp recipes/jobs/once_machi
 mutant "rule 33: a successor does not wait for a late key" once.cpp recipes/jobs/once_machine.hpp \
   "taken_over_ ? retry_period : Duration{}" "Duration{}"
 mutant "rule 33: the key is given up with the release" once.cpp recipes/jobs/key_writer.hpp \
-  "now + patience(timings)" "now + timings.renew_deadline"
+  "now + ride_out + patience(timings)" "now + timings.renew_deadline"
 mutant "rule 33: the key is given up at a conflict" once.cpp recipes/jobs/key_writer.hpp \
   "basis_.reset();" ""
 mutant "rule 34: the end of a term drops the client's guard" sidecar.cpp cli/sidecar/sidecar_machine.hpp \

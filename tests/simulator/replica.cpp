@@ -110,9 +110,10 @@ class Replica final : public Process {
     const auto now = clocks().elapsed;
     require(open_.size() <= most_in_flight_per_object * objects(), "too many requests are in flight");
     require(!in_term_ || (now < deadline_ && election_.wake_at() <= deadline_), "a term is let run past its deadline");
-    require(
-        stop_asked_ == core::never || now < stop_asked_ + settings_.drain_timeout + settings_.timings.renew_deadline,
-        "a stop takes too long");
+    require(stop_asked_ == core::never || now < stop_asked_ +
+                                                    (deputies_ ? cluster_.longest_lease : settings_.drain_timeout) +
+                                                    settings_.timings.renew_deadline,
+            "a stop takes too long");
     require(election_.wake_at() > now, "the election asks to be woken in the past");
     set_alarm();
     if (world().now() < cluster_.calm_at && world().below(1000) < cluster_.sudden_stops) {

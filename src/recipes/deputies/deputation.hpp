@@ -16,6 +16,9 @@ class Deputation : public DeputyRules {
   /// Then the election's tick() is due.
   virtual void receive(Instant now, const PeerMessage& message) = 0;
 
+  /// The election gets no more inputs, though its process has not crashed.
+  virtual void part() = 0;
+
   /// Call after each input to the election.
   virtual std::vector<DeputyNews> take_news() = 0;
 

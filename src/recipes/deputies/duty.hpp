@@ -42,7 +42,8 @@ class Duty {
 
   /// Until when a stop that began at `began` waits to be dropped.
   [[nodiscard]] Instant stays_until(Instant began) const {
-    return is_bound() ? began + timings_.lease_duration + timings_.renew_deadline : long_ago;
+    return is_bound() ? began + std::max(timings_.lease_duration, term_->lease_duration) + timings_.renew_deadline
+                      : long_ago;
   }
 
   /// `unchanged_since` is what ShortWait says of `record`.

@@ -32,6 +32,7 @@ class ElectionDeputies final : public Deputation {
     }
   }
 
+  void part() override { duty_.part(); }
   std::vector<DeputyNews> take_news() override { return std::exchange(news_, {}); }
   [[nodiscard]] const std::string& why_lapsed() const override { return why_lapsed_; }
 
@@ -68,6 +69,9 @@ class ElectionDeputies final : public Deputation {
       return;
     }
     ride_->proceed(step, state.renewals);
+    if (ride_->is_overdue(step)) {
+      state.sync.restart_writes();
+    }
     if (const Instant deadline = ride_->deadline(); deadline > lifecycle.deadline()) {
       lifecycle.extend(step, deadline);
     }

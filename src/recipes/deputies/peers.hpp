@@ -80,12 +80,10 @@ class Peers {
     }
   }
 
-  /// Frees the port. Whatever was given the link must have gone.
-  void end() {
-    std::unique_lock lock{driver_.gate_, std::defer_lock};
-    if (!driver_.inherited()) {
-      lock.lock();
-    }
+  /// Frees the port, once `drop_user` has destroyed whatever was given the link. Not in a forked child.
+  void end(const std::function<void()>& drop_user) {
+    const std::scoped_lock lock{driver_.gate_};
+    drop_user();
     endpoint_.reset();
   }
 

@@ -39,7 +39,7 @@ class Ride {
     cover_.see(record, acknowledged != nullptr ? acknowledged->sent : cover_.renewed_at());
     roster_.see_offers(now, offers_in(record), cover_.needed());
     if (acknowledged != nullptr) {
-      roster_.renewed(now, acknowledged->sent, acknowledged->renew_time);
+      roster_.renewed(now, acknowledged->sent, *record.spec.renew_time);
       notices_.renewed(now);
     }
     has_written_ = false;
@@ -59,7 +59,18 @@ class Ride {
     if (is_hurried_) {
       renewal_due_ = has_written_ ? long_ago : std::min(renewal_due_, may_hurry_at_);
     }
+    // While promises keep coming, a store that has been failing for long is spared a leader's quick retries.
+    const Duration fresh = timings_.renew_deadline - timings_.retry_period - timings_.slack();
+    if (has_written_ && step.reached(notices_.waiting_since() + timings_.renew_deadline) &&
+        !step.wait_until(deadline() - fresh)) {
+      renewal_due_ = wrote_at_ + std::min(timings_.calm_period(), timings_.lease_duration / 2);
+    }
     notices_.report(step);
+  }
+
+  /// Whether to renew whatever the store has asked for, lest a deputy take our silence for being cut off (rule 38).
+  [[nodiscard]] bool is_overdue(Step& step) const {
+    return has_written_ && !cover_.named().empty() && step.wait_until(wrote_at_ + timings_.lease_duration / 2);
   }
 
   /// `renewal` states a ride-out, and is about to be sent.
@@ -71,6 +82,7 @@ class Ride {
     });
     cover_.wrote(id, step.now(), next_);
     notices_.renewal_sent(step.now());
+    wrote_at_ = step.now();
     if (std::exchange(has_written_, true)) {
       return;
     }
@@ -102,6 +114,7 @@ class Ride {
   /// Since when nobody has been fit to be a deputy.
   Instant forsaken_at_ = never;
   Instant renewal_due_ = never;
+  Instant wrote_at_ = long_ago;
   Instant may_hurry_at_ = long_ago;
   /// The record names other deputies than it should.
   bool is_hurried_ = false;

@@ -22,6 +22,7 @@ class RideNotices {
   RideNotices(const RideTimings& timings, const Cover& cover, const Roster& roster, std::vector<DeputyNews>& news)
       : timings_{timings}, cover_{cover}, roster_{roster}, news_{news} {}
 
+  [[nodiscard]] Instant waiting_since() const { return waiting_since_; }
   void renewal_sent(Instant now) { waiting_since_ = std::min(waiting_since_, now); }
 
   void renewed(Instant now) {

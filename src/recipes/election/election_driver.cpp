@@ -238,8 +238,7 @@ void ElectionDriver::on_finished() {
   post([this] {
     instance_start_ = {};
     let_go_of_instance_lock();
-    deputation_.reset();
-    peers_.end();
+    peers_.end([this] { deputation_.reset(); });
     candidate_.reset();
     lock_.reset();
   });
@@ -247,6 +246,9 @@ void ElectionDriver::on_finished() {
 
 void ElectionDriver::on_abandoned() {
   terms_.abandon();
+  if (deputation_ && !has_crashed()) {
+    deputation_->part();
+  }
   peers_.go_deaf();
 }
 

@@ -85,8 +85,9 @@ class OwnSessions {
   void retire_if_ended(ShardsStep& step) {
     if (present_ && present_->phase() == Session::Phase::ended) {
       terms_.end_all(step, present_->end_reason());
+      const bool may_be_admitted = present_->duration().count() > 0 && !wishes_.has_joined();
       wishes_.session_ended(present_->end_reason());
-      ended_.push_back({std::move(present_)});
+      ended_.push_back({std::move(present_), may_be_admitted && context_.settings.peers != nullptr});
     }
   }
 
@@ -95,11 +96,13 @@ class OwnSessions {
       present_->release(step);
       retire_if_ended(step);
     }
-    for (auto& [session, released] : ended_) {
+    for (auto& [session, leaves_lease, released] : ended_) {
       if (!released && !terms_.is_busy(session->id())) {
         released = true;
         session->release(step);
-        monitor_.close_own(session->id(), is_by_choice(session->end_reason()));
+        if (!leaves_lease || monitor_.is_member(session->id())) {
+          monitor_.close_own(session->id(), is_by_choice(session->end_reason()));
+        }
       }
     }
     ended_.remove_if([](const Ended& each) { return each.released && each.session->finished(); });
@@ -108,6 +111,8 @@ class OwnSessions {
  private:
   struct Ended {
     std::unique_ptr<Session> session;
+    /// It may yet appear in the table, and a missing Lease would then be waited out for the long duration (rule 30).
+    bool leaves_lease = false;
     bool released = false;
   };
 

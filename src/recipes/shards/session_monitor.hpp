@@ -93,6 +93,10 @@ class SessionMonitor {
     return first != sessions_.end() && first->first == position_;
   }
 
+  [[nodiscard]] bool is_member(SessionId id) const {
+    return sessions_.contains(id) && sessions_.at(id).standing() != Standing::stray;
+  }
+
   void begin_own(SessionId id) { position_ = id; }
 
   void close_own(SessionId id, bool by_choice) {

@@ -265,16 +265,16 @@ void ShardsDriver::note_trouble(core::detail::LeaseHandle source, const core::No
 
 void ShardsDriver::on_abandoned() {
   terms_.abandon();
+  if (machine_ && !has_crashed()) {
+    machine_->part();
+  }
   peers_.go_deaf();
 }
 
 void ShardsDriver::on_finished() {
   leases_->end();
   // Not at once, since this may be inside one of its inputs.
-  post([this] {
-    machine_.reset();
-    peers_.end();
-  });
+  post([this] { peers_.end([this] { machine_.reset(); }); });
   if (inherited()) {
     return;
   }

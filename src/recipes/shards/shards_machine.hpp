@@ -81,6 +81,9 @@ class ShardsMachine {
     });
   }
 
+  /// It gets no more inputs, though its process has not crashed.
+  void part() { monitor_.part(); }
+
   /// The answer to DrainShard, for each of `shards`.
   [[nodiscard]] ShardsActions on_drained(Now now, std::span<const Shard> shards) {
     return run(now, [&](ShardsStep& step) {
@@ -312,7 +315,7 @@ class ShardsMachine {
 
   void finish(ShardsStep& step, std::optional<Error> error = std::nullopt) {
     finished_ = true;
-    monitor_.part();
+    part();
     step.emit(Finish{std::move(error)});
   }
 

@@ -106,6 +106,30 @@ TEST_CASE("a deputy that stops in an outage says goodbye, and the term goes on",
   CHECK(group.term.valid());
 }
 
+TEST_CASE("a deputy that is destroyed in an outage says goodbye too", "[rule-38]") {
+  Riders group;
+  group.settle({"a", "b"});
+  const auto outage = group.sandbox.outage();
+  group.join("b");
+  group.sandbox.advance(5min);
+  CHECK(group.term.valid());
+}
+
+TEST_CASE("a holder that came while another was waited out is released L after that wait", "[rule-37]") {
+  Riders group;
+  group.settle({"a", "b"});
+  group.sandbox.crash("a");
+  group.sandbox.crash("b");
+  group.join("c");
+  group.sandbox.advance(1min);
+  group.join("d");
+  group.sandbox.advance(14min + 30s);
+  REQUIRE(group.leader() == "c");
+  group.sandbox.crash("c");
+  group.sandbox.advance(45s);
+  CHECK(group.leader() == "d");
+}
+
 TEST_CASE("a deputy that is stopping or has withdrawn still releases for a dead holder", "[rule-37][rule-38]") {
   Riders group;
   group.settle({"a", "b"});

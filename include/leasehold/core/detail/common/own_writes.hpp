@@ -36,6 +36,8 @@ struct Attempt {
   RequestId id = 0;
   Purpose purpose = Purpose::claim;
   WallTime renew_time{};
+  /// That of the last write which it stands for too.
+  WallTime last_renew_time{};
   Instant sent{};
   bool refused = false;
 };
@@ -51,7 +53,7 @@ class OwnWrites {
     bool shows_our_write = false;
   };
 
-  /// Attempts on one version of the Lease that are remembered. Forgetting one can cost a term, never safety.
+  /// Attempts on one version of the Lease that are remembered. Beyond that, some are merged.
   static constexpr std::size_t most_attempts = 256;
 
   OwnWrites(const Settings& settings, std::uint64_t instance)
@@ -108,11 +110,13 @@ class OwnWrites {
     record.mark = Mark{instance_,        duration_,           spec.acquire_time.value_or(time),
                        details.priority, details.coordinated, details.value};
     if (attempts_.size() == most_attempts) {
-      // Of those that were not refused, the first is the likeliest to have landed without a reply.
-      const auto refused = std::ranges::find(attempts_, true, &Attempt::refused);
-      attempts_.erase(refused != attempts_.end() ? refused : attempts_.begin() + 1);
+      // The first is the likeliest to have landed without a reply. A later renewal can pass for the one before it.
+      if (attempts_[1].purpose == Purpose::renewal && attempts_[2].purpose == Purpose::renewal) {
+        attempts_[1].last_renew_time = attempts_[2].last_renew_time;
+      }
+      attempts_.erase(attempts_.begin() + 2);
     }
-    attempts_.push_back({id, purpose, time, step.now()});
+    attempts_.push_back({id, purpose, time, time, step.now()});
   }
 
   void refused(RequestId id) {
@@ -126,7 +130,9 @@ class OwnWrites {
     Recognition result;
     bool ours = false;
     if (after && after->spec.holder == identity_ && after->spec.renew_time) {
-      const auto attempt = std::ranges::find(attempts_, *after->spec.renew_time, &Attempt::renew_time);
+      const auto attempt = std::ranges::find_if(attempts_, [&](const Attempt& each) {
+        return each.renew_time <= after->spec.renew_time && after->spec.renew_time <= each.last_renew_time;
+      });
       result.shows_our_write = attempt != attempts_.end() || after->spec.renew_time == owned_renew_time_;
       const bool same_lease =
           !change.before || (change.before->uid == after->uid && change.move != VersionMove::rewound);

@@ -92,6 +92,9 @@ class ElectionMachine {
       state_.lifecycle.yield(step, {});
     }
     state_.lifecycle.enforce_deadlines(step);
+    if (state_.expiry.catch_up(step, record()) && state_.deputies != nullptr) {
+      state_.deputies->see(step.now(), state_, nullptr);
+    }
     let_deputies_proceed(step);
     if (state_.lifecycle.stopping() && !state_.lifecycle.finished()) {
       finish_stop_if_due(step);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <leasehold/core/detail/common/latest_record.hpp>
+#include <leasehold/core/detail/common/step.hpp>
 #include <leasehold/core/detail/election/short_wait.hpp>
 #include <leasehold/core/record.hpp>
 #include <leasehold/core/settings.hpp>
@@ -61,6 +62,7 @@ class HolderExpiry {
     expires_ = long_ago;
     displaced_until_ = long_ago;
     short_wait_ = {};
+    passed_over_ = false;
   }
 
   /// Returns true if the Lease has lost its holder without a release, and must be waited out.
@@ -68,8 +70,19 @@ class HolderExpiry {
     const Instant previous = free_at();
     const bool tampered = update(now, change, after);
     short_wait_.see(now, after, displaced_until_ <= now);
+    passed_over_ = displaced_until_ > now && after && rides_out(*after);
     wait_length_ = free_at() != previous && free_at() > now ? free_at() - now : wait_length_;
     return tampered;
+  }
+
+  /// Returns true if a holder that rides out has just come to count, since no earlier one can be leading any more.
+  bool catch_up(Step& step, const std::optional<Record>& record) {
+    if (!passed_over_ || !step.wait_until(displaced_until_)) {
+      return false;
+    }
+    passed_over_ = false;
+    short_wait_.see(step.now(), record, true);
+    return true;
   }
 
  private:
@@ -192,6 +205,7 @@ class HolderExpiry {
   Instant displaced_until_ = long_ago;
   std::optional<std::uint64_t> displaced_instance_;
   ShortWait short_wait_;
+  bool passed_over_ = false;
 };
 
 }  // namespace leasehold::core::detail
