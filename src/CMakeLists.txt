@@ -24,6 +24,7 @@ leasehold_add_sources(deputies recipes/deputies datagram deputies peer_address p
 leasehold_add_sources(heartbeat recipes/heartbeat heartbeat)
 leasehold_add_sources(jobs recipes/jobs job_key)
 leasehold_add_sources(membership recipes/membership membership)
+leasehold_add_sources(report recipes/report deletion judge_many_leases judge_one_lease recipe_leases report)
 leasehold_add_sources(semaphore recipes/semaphore background_semaphore semaphore semaphore_control semaphore_driver)
 leasehold_add_sources(shards recipes/shards
   background_shards drain shard_group shard_leases shard_work shards shards_control shards_driver shards_metrics shards_state)

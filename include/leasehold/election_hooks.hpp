@@ -1,6 +1,7 @@
 #pragma once
 
 #include <leasehold/core/record.hpp>
+#include <leasehold/core/term_end.hpp>
 
 #include <functional>
 #include <optional>
@@ -18,6 +19,9 @@ struct ElectionHooks {
   std::function<void(const core::Failure&)> on_failure{};
   /// A renewal, or a deputy's promise, has put off the end of the term. For work that cannot ask its Term.
   std::function<void()> on_extended{};
+  /// A term has ended, and nobody has been told why yet. Changes to the cause and the detail go into the log, the
+  /// status and the Event. With Cause::application, the Lease's history says that the term failed.
+  std::function<void(TermEnd&)> on_ending{};
 };
 
 }  // namespace leasehold

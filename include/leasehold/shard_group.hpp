@@ -31,6 +31,8 @@ struct ShardGroup {
     std::vector<Shard> draining_shards{};
     /// How often its name has lately crashed or failed at a shard. Each doubles the time for which it is `waiting`.
     std::uint32_t setbacks = 0;
+    std::chrono::seconds duration{};  ///< How long its session lasts without a renewal.
+    std::vector<Shard> owned{};       ///< Its shards.
   };
 
   /// False while a new table waits for the sessions of the last one to end.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <leasehold/core/error.hpp>
+#include <leasehold/core/lease_kind.hpp>
 #include <leasehold/core/term_end.hpp>
 #include <leasehold/core/text.hpp>
 
@@ -101,7 +102,8 @@ struct Status {
   /// A renewal may land up to renew_deadline - retry_period late. This is the part of that time, from 0 to 1, which the
   /// last one left unused, or which is left now if that is less. Outside a term it is 1.
   double margin = 1;
-  std::optional<RideOutStatus> ride_out{};  ///< Empty without Options::ride_out.
+  core::LeaseKind kind = core::LeaseKind::unknown;  ///< That of the Lease, as last seen.
+  std::optional<RideOutStatus> ride_out{};          ///< Empty without Options::ride_out.
 
   /// Term::valid(), when this was taken.
   [[nodiscard]] bool leading() const { return state == State::leading || state == State::draining; }

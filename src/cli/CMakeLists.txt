@@ -1,8 +1,9 @@
 find_package(CLI11 2.1 CONFIG REQUIRED)
 
 add_executable(leasehold_cli
-  arguments.cpp doctor.cpp drain.cpp elect.cpp history_output.cpp main.cpp members.cpp ride_report.cpp shards.cpp
-  shards_doctor.cpp shards_status.cpp status.cpp step_down.cpp watch.cpp witness.cpp
+  arguments.cpp delete.cpp drain.cpp elect.cpp main.cpp members.cpp shards.cpp step_down.cpp witness.cpp
+  doctor/doctor.cpp doctor/recipe_findings.cpp watch/watch.cpp
+  status/group_output.cpp status/history_output.cpp status/lease_output.cpp status/status.cpp status/survey.cpp
   common/electors.cpp common/endpoints.cpp common/event_printer.cpp common/inheritance.cpp common/listener.cpp
   common/output.cpp common/ride_flags.cpp common/stores.cpp common/usage.cpp
   run/descendants.cpp run/guard_process.cpp run/job.cpp run/run.cpp run/signals.cpp

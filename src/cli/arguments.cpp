@@ -56,6 +56,7 @@ void add_optional_number(CLI::App& command, const std::string& flag, std::option
   command.add_option_function<std::string>(flag, store, help)->type_name("N");
 }
 
+/// `Enum` may be an optional one.
 template <class Enum>
 void add_choice(CLI::App& command, const std::string& flag, Enum& target,
                 const std::vector<std::pair<std::string, Enum>>& choices, const std::string& help) {
@@ -238,7 +239,8 @@ void add_flags(CLI::App& command, DrainFlags& flags) {
 }
 
 void add_flags(CLI::App& command, Choice& choice) {
-  auto* name = command.add_option("--name", choice.name, "One Lease. Default: all in the namespace")->type_name("NAME");
+  auto* name =
+      command.add_option("--name", choice.name, "One recipe. Default: all in the namespace")->type_name("NAME");
   command.add_option("-l,--selector", choice.selector, "Only the Leases with these labels")
       ->type_name("K=V")
       ->excludes(name);
@@ -246,7 +248,16 @@ void add_flags(CLI::App& command, Choice& choice) {
 
 void add_flags(CLI::App& command, StatusFlags& flags) {
   add_flags(command, flags.choice);
+  command.add_flag("-A,--all-namespaces", flags.all_namespaces, "Look in every namespace");
+  command.add_flag("--check", flags.checks, "Exit 1 if anything that is shown is degraded or down");
   add_duration(command, "--request-timeout", flags.timeout, "How long to wait for each answer");
+}
+
+void add_flags(CLI::App& command, DeleteFlags& flags) {
+  command.add_option("--name", flags.name, "The recipe, as status shows it")->type_name("NAME")->required();
+  add_text(command, "--key", flags.key, "Delete nothing, but let this key of a job run again")->type_name("KEY");
+  add_duration(command, "--timeout", flags.timeout, "The longest to watch a holder for a sign of life");
+  command.add_flag("--force", flags.forces, "Do not watch. If a holder is alive, that can make two leaders");
 }
 
 void add_flags(CLI::App& command, WatchFlags& flags) { add_flags(command, flags.choice); }
@@ -273,15 +284,17 @@ void add_flags(CLI::App& command, WitnessFlags& flags) {
 
 void add_flags(CLI::App& command, DoctorFlags& flags) {
   DiagnosisOptions& options = flags.options;
-  command.add_option("--name", options.lease_name, "The Lease to check permissions for. Default: any")
+  command.add_option("--name", options.lease_name, "The recipe to check. Default: permissions for any")
       ->type_name("NAME");
   command.add_flag("--coordinated", options.coordinated, "Also check what a coordinated election needs");
-  add_choice(command, "--for", options.recipe,
+  add_choice(command, "--for", flags.recipe,
              {{"election", Recipe::election},
               {"heartbeat", Recipe::heartbeat},
               {"membership", Recipe::membership},
               {"shards", Recipe::shards}},
-             "The recipe to check permissions for");
+             "The kind of recipe. Default: that of what is there, or an election");
+  add_optional_number(command, "--slots", flags.slots, "Check a semaphore with so many slots");
+  add_optional_number(command, "--count", flags.count, "Check a group with so many shards");
   add_duration(command, "--request-timeout", options.timeout, "How long to wait for each answer");
   add_timings(command, options.timings);
   add_ride_out(command, flags.ride);
@@ -344,8 +357,9 @@ std::variant<Invocation, Exit> parse_arguments(std::span<char*> all) {
   add_command<WitnessFlags>(app, invocation, "witness", "Release a Lease as soon as its holder's process dies");
   add_command<ShardsFlags>(app, invocation, "shards", "Own a share of a group's shards until SIGTERM or SIGINT");
   add_command<DrainFlags>(app, invocation, "drain", "Move a member's shards to the others, and keep it out");
-  add_command<StatusFlags>(app, invocation, "status", "Show Leases, their holders and their candidates");
-  add_command<WatchFlags>(app, invocation, "watch", "Print terms as they start and end");
+  add_command<StatusFlags>(app, invocation, "status", "Show each recipe, and whether it is being served");
+  add_command<WatchFlags>(app, invocation, "watch", "Print terms as they start and end, and shards as they move");
+  add_command<DeleteFlags>(app, invocation, "delete", "Remove a recipe that nobody holds, or one key of a job");
   add_command<StepDownFlags>(app, invocation, "step-down", "Ask the leader to hand over, and report who leads next");
   add_command<MembersFlags>(app, invocation, "members", "List the live heartbeats of a group as they change");
   add_command<DoctorFlags>(app, invocation, "doctor",

@@ -230,7 +230,7 @@ mutant "rule 33: the claim's record is not checked" once.cpp recipes/jobs/once_m
 mutant "rule 33: a job that was told to stop is recorded" once.cpp recipes/jobs/once_machine.hpp \
   "end == JobEnd::by_itself && " ""
 mutant "rule 33: a new key replaces the others" once.cpp recipes/jobs/once_machine.hpp \
-  "most_done_keys - 1" "std::size_t{0}"
+  "keys.insert(keys.begin(), key_);" "keys = {key_};"
 mutant "rule 33: a successor does not wait for a late key" once.cpp recipes/jobs/once_machine.hpp \
   "taken_over_ ? retry_period : Duration{}" "Duration{}"
 mutant "rule 33: the key is given up with the release" once.cpp recipes/jobs/key_writer.hpp \

@@ -33,7 +33,7 @@ enum class Ending : std::uint8_t {
   /// Somebody changed or emptied the holder, other than by a claim or a release.
   overwritten,
   deleted,  ///< Somebody deleted the Lease.
-  /// Its work was stuck, or threw.
+  /// Its work was stuck, failed or died.
   failed,
 };
 

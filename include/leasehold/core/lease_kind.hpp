@@ -37,7 +37,7 @@ enum class LeaseKind : std::uint8_t {
   /// It is unused, or another program's, or was written before leasehold stated kinds.
   unknown,
   election,  ///< It names one leader.
-  /// An election that has keys which are done.
+  /// An election that is held to run a job once for each key.
   job,
   slot,       ///< One slot of a semaphore.
   table,      ///< Says who owns each shard of a group.
@@ -61,10 +61,10 @@ inline LeaseKind kind_of(const Notes& notes) {
   if (notes.contains(detail::slots_note)) {
     return LeaseKind::slot;
   }
-  if (notes.contains(detail::done_note)) {
+  const auto stated = notes.find(detail::kind_note);
+  if (notes.contains(detail::done_note) || (stated != notes.end() && stated->second == "job")) {
     return LeaseKind::job;
   }
-  const auto stated = notes.find(detail::kind_note);
   if (notes.contains(detail::history_note) || (stated != notes.end() && stated->second == "election")) {
     return LeaseKind::election;
   }

@@ -19,7 +19,7 @@ enum class Cause : std::uint8_t {
   step_down,    ///< It was asked to make way, or withdrew.
   priority,     ///< It made way for a higher priority, or for the server's choice.
   stopped,      ///< It was asked to stop.
-  application,  ///< The application's work did not drain, stopped making progress, or threw.
+  application,  ///< The application's work did not drain, stopped making progress, failed or died.
 };
 
 /// The enumerator's name.
@@ -46,6 +46,9 @@ struct TermEnd {
   /// For people: the evidence, and what to do.
   std::string detail{};
 };
+
+/// Whether the term ended by choice, and not for a fault in its work.
+inline bool is_routine(const TermEnd& end) { return is_by_choice(end.reason) && end.cause != Cause::application; }
 
 /// One line: `reason (cause): detail`.
 inline std::string to_string(const TermEnd& end) {

@@ -26,6 +26,8 @@ struct LeaseSelector {
   std::string namespace_name{};
   /// Just this Lease, which is all that a Role with resourceNames allows.
   std::string name{};
+  /// In every namespace, which needs a ClusterRole. Each Lease is then named `namespace/name`, and only list() works.
+  bool all_namespaces = false;
 };
 
 /// The Leases that a selector matches. It needs `list` and `watch`, and `delete` for erase().

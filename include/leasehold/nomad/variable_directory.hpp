@@ -7,7 +7,9 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace leasehold::nomad {
@@ -32,6 +34,10 @@ class LEASEHOLD_API VariableDirectory final : public Directory {
   /// Answers once, with the region that holds these Leases. If the Config names none and there are several, it is the
   /// agent's own, and the answer has them all. It is empty if Nomad does not say.
   Operation find_regions(const core::Delivery& delivery, std::function<void(std::vector<std::string>)> handler);
+
+  /// Answers once, with each namespace in which the token may list a Variable under the prefix, or with the Failure.
+  Operation find_namespaces(const core::Delivery& delivery,
+                            std::function<void(std::variant<std::set<std::string>, core::Failure>)> handler);
 
  private:
   [[nodiscard]] bool holds(const std::string& lease) const;

@@ -16,5 +16,6 @@ Exit execute(const CommonFlags& common, const MembersFlags& flags);
 Exit execute(const CommonFlags& common, const StepDownFlags& flags);
 Exit execute(const CommonFlags& common, const WitnessFlags& flags);
 Exit execute(const CommonFlags& common, const DoctorFlags& flags);
+Exit execute(const CommonFlags& common, const DeleteFlags& flags);
 
 }  // namespace leasehold::cli

@@ -61,7 +61,7 @@ LeaseOptions checked_lease_options(const CommonFlags& common, const ElectFlags& 
   if (flags.coordinated) {
     if (flags.ride.longest) {
       throw Error{Errc::invalid_options,
-                  "with --coordinated the server judges expiry, so no term can ride out. Leave out it or --ride-out."};
+                  "with --coordinated the server judges expiry, so no term can ride out. Leave one of them out."};
     }
     if (flags.names.size() > 1) {
       throw Error{Errc::invalid_options, "a candidate stands for one Lease, so --coordinated takes one --name."};
@@ -154,15 +154,14 @@ void Electors::on_started(std::size_t index, const Term& term) const {
 }
 
 void Electors::on_stopped(std::size_t index, StopReason reason) const {
-  TermEnd end = status_of(index).last_end.value_or(TermEnd{reason});
+  const TermEnd end = status_of(index).last_end.value_or(TermEnd{reason});
   if (hooks_.on_stopped) {
     hooks_.on_stopped(end);
   }
   Json event{{"event", "stopped_leading"}};
   event.update(fields_of(end));
   const auto account = " (" + std::string{to_string(end.cause)} + "): " + end.detail;
-  print(index, std::move(event),
-        "stopped leading: " + explain(reason) + (reason == StopReason::released ? "" : account));
+  print(index, std::move(event), "stopped leading: " + explain(reason) + (end.cause == Cause::stopped ? "" : account));
 }
 
 void Electors::on_new_leader(std::size_t index, const std::string& leader) const {

@@ -37,8 +37,8 @@ class Electors {
   struct Hooks {
     std::function<void(Json event, const std::string& sentence)> print{};
     std::function<void(const Term&, const TermPlace&)> on_started{};
-    /// Before the event is printed. It may put the detail better, if it knows more than the elector.
-    std::function<void(TermEnd&)> on_stopped{};
+    /// Before the event is printed.
+    std::function<void(const TermEnd&)> on_stopped{};
     /// Those for the election on one Lease.
     std::function<ElectionHooks(const std::string& lease)> on_lease{};
   };

@@ -5,6 +5,7 @@
 #include <leasehold/kubernetes/lease.hpp>
 #include <leasehold/log.hpp>
 #include <leasehold/options.hpp>
+#include <leasehold/report.hpp>
 #include <leasehold/shard_options.hpp>
 
 #include <chrono>
@@ -75,6 +76,15 @@ struct Choice {
 struct StatusFlags {
   Choice choice{};
   std::chrono::nanoseconds timeout = std::chrono::seconds{10};
+  bool all_namespaces = false;
+  bool checks = false;
+};
+
+struct DeleteFlags {
+  std::string name{};
+  std::optional<std::string> key{};
+  std::chrono::nanoseconds timeout = DeleteOptions{}.timeout;
+  bool forces = false;
 };
 
 struct WatchFlags {
@@ -118,13 +128,17 @@ struct DrainFlags {
 
 struct DoctorFlags {
   DiagnosisOptions options{};
+  /// By default, that of what is there.
+  std::optional<Recipe> recipe{};
+  std::optional<std::uint32_t> slots{};
+  std::optional<std::uint32_t> count{};
   RideFlags ride{};
 };
 
 struct Invocation {
   CommonFlags common{};
   std::variant<ElectFlags, RunFlags, ShardsFlags, DrainFlags, StatusFlags, WatchFlags, MembersFlags, StepDownFlags,
-               WitnessFlags, DoctorFlags>
+               WitnessFlags, DoctorFlags, DeleteFlags>
       flags{};
 };
 

@@ -49,7 +49,9 @@ class Supervisor {
                        [this](const std::string& lease) {
                          return ElectionHooks{std::bind_front(&Supervisor::on_record, this, lease),
                                               std::bind_front(&Supervisor::on_write, this, lease),
-                                              std::bind_front(&Supervisor::on_failure, this)};
+                                              std::bind_front(&Supervisor::on_failure, this),
+                                              {},
+                                              std::bind_front(&Supervisor::explain, this)};
                        }}} {
     if (flags.once_per) {
       once_.emplace(electors_.store().lock(flags.election.names.front()), *flags.once_per, timings(),
@@ -293,6 +295,12 @@ class Supervisor {
     on_stop_.emplace(term.stop_token(), [this] { job_->stop(stop_request()); });
   }
 
+  void explain(TermEnd& end) {
+    if (const std::string failure = std::exchange(failure_, {}); !failure.empty() && is_by_choice(end.reason)) {
+      end = {end.reason, Cause::application, failure + "."};
+    }
+  }
+
   void on_stopped() {
     if (job_) {
       job_->abort();
@@ -312,12 +320,13 @@ class Supervisor {
     }
   }
 
-  void log_end_of_command(const Report& outcome) const {
+  void log_end_of_command(const Report& outcome) {
     const bool stopped = outcome.kind == Report::Kind::stopped;
     const auto how = outcome.signal != 0 ? "was killed by " + signal_name(outcome.signal)
                                          : "exited with code " + std::to_string(outcome.number);
     const bool expected = stopped && outcome.signal == stop_request().number;
     if (outcome.number != 0) {
+      failure_ = stopped || is_signalled() ? "" : "the command " + how;
       detail::log(logger_, expected ? LogLevel::info : LogLevel::warning,
                   "the command " + how + (stopped ? ", after it was told to stop" : ""));
     }
@@ -355,9 +364,11 @@ class Supervisor {
 
   void judge(const std::optional<Report>& outcome) {
     if (!outcome) {
-      give_up(std::string{"the guard process died or was frozen, so "} +
-              (command_ended_ ? "what the command left behind" : "the command") + " was killed");
+      failure_ = std::string{"the guard process died or was frozen, so "} +
+                 (command_ended_ ? "what the command left behind" : "the command") + " was killed";
+      give_up(failure_);
     } else if (outcome->kind == Report::Kind::not_started) {
+      failure_ = "the command could not be started";
       give_up("cannot run " + quote(flags_.command.front()) + ": " +
                   detail::explain_errno(outcome->number, "Check its path, and that this user may run it."),
               outcome->number == ENOENT ? 127 : 126);
@@ -383,6 +394,8 @@ class Supervisor {
   /// By Lease.
   std::map<std::string, RivalActivity> rivals_;
   StoreRefusals refusals_;
+  /// How the command has failed in this term, if it has.
+  std::string failure_;
   std::optional<int> code_;
   /// The signal that is stopping leasehold, if any.
   ReceivedSignal stop_;

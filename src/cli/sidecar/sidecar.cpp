@@ -29,17 +29,17 @@ Sidecar::Sidecar(boost::asio::io_context& io, const CommonFlags& common, const E
     : io_{io},
       logger_{common.logger},
       flags_{sidecar_flags(flags)},
-      electors_{
-          io,
-          common,
-          flags_,
-          {.print = std::bind_front(&EventPrinter::print, &events),
-           .on_started = std::bind_front(&Sidecar::on_started, this),
-           .on_stopped = std::bind_front(&Sidecar::on_stopped, this),
-           .on_lease =
-               [this](const std::string&) {
-                 return ElectionHooks{.on_extended = [this] { boost::asio::post(io_, [this] { check_term(); }); }};
-               }}},
+      electors_{io,
+                common,
+                flags_,
+                {.print = std::bind_front(&EventPrinter::print, &events),
+                 .on_started = std::bind_front(&Sidecar::on_started, this),
+                 .on_stopped = std::bind_front(&Sidecar::on_stopped, this),
+                 .on_lease =
+                     [this](const std::string&) {
+                       return ElectionHooks{.on_extended = [this] { boost::asio::post(io_, [this] { check_term(); }); },
+                                            .on_ending = std::bind_front(&Sidecar::explain, this)};
+                     }}},
       socket_{io,
               *flags.socket,
               common.logger,
@@ -99,19 +99,21 @@ void Sidecar::on_started(const Term& term, const TermPlace& place) {
   await_reading();
 }
 
-void Sidecar::on_stopped(TermEnd& end) {
+void Sidecar::explain(TermEnd& end) const {
   if (end.reason == StopReason::watchdog_expired) {
     end.detail = unread_line_warning();
   } else if (work_abandoned_ && (end.reason == StopReason::yielded || end.reason == StopReason::drain_timed_out)) {
+    end.cause = Cause::application;
     end.detail = "the client closed its socket without saying \"drained\", as it does by dying.";
   } else if (end.reason == StopReason::yielded && client_left_) {
     end.detail = "the client closed its socket, as it does by exiting.";
-    // The elector's own line knows only that it was withdrawn.
-    detail::log(logger_, LogLevel::info, end.detail);
   } else if (end.reason == StopReason::drain_timed_out) {
     end.detail = "the client did not say \"drained\" within " + format_duration(flags_.options.drain_timeout) +
                  " of \"stopping\". Make it finish its work sooner.";
   }
+}
+
+void Sidecar::on_stopped(const TermEnd& end) {
   last_end_ = end;
   carry_out(machine_.term_ended());
 }

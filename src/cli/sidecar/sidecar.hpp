@@ -29,7 +29,9 @@ class Sidecar {
   void on_message(Json& message);
 
   void on_started(const Term& term, const TermPlace& place);
-  void on_stopped(TermEnd& end);
+  /// It knows more than the elector, which sees only a withdrawal or a guard.
+  void explain(TermEnd& end) const;
+  void on_stopped(const TermEnd& end);
   void check_term();
   void await_reading();
 

@@ -44,7 +44,10 @@ Finding try_peer_address(const Lock& lease, const std::string& peer_address) {
                                                "others, give a peer address that they can.")
                : finding(Verdict::ok, where + " works here. Any NetworkPolicy must let the other replicas reach it");
   } catch (const Error& error) {
-    return finding(Verdict::failed, error.what());
+    // As it is beside a running replica that has these flags.
+    const bool is_taken =
+        std::string_view{error.what()}.find(std::generic_category().message(EADDRINUSE)) != std::string_view::npos;
+    return finding(is_taken ? Verdict::warning : Verdict::failed, error.what());
   }
 }
 

@@ -36,7 +36,9 @@ class Duty {
 
   /// When the offer should be made, rewritten or removed, or `never`.
   [[nodiscard]] Instant offer_due() const {
-    const Instant change = serves_ ? offer_.due() : (has_offer() && !is_bound() ? long_ago : never);
+    // One that is waiting out an earlier holder could not release, and so would answer no ping.
+    const Instant offer = renewed_at_ != never ? offer_.due() : never;
+    const Instant change = serves_ ? offer : (has_offer() && !is_bound() ? long_ago : never);
     return std::min(change, test_due());
   }
 

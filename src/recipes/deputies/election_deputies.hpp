@@ -63,6 +63,12 @@ class ElectionDeputies final : public Deputation {
     duty_.set_wish(!lifecycle.stopping(), lifecycle.stop_began());
     if (lifecycle.finished()) {
       duty_.part();
+    } else if (duty_.is_bound() && lifecycle.stopping() &&
+               step.wait_until(lifecycle.stop_began() + timings_.retry_period) &&
+               !std::exchange(told_of_delay_, true)) {
+      news_.push_back({DeputyNews::Kind::remark,
+                       "this replica is a deputy, and the leader has not dropped it yet, so its stop can take up to " +
+                           format_duration(duty_.stays_until(lifecycle.stop_began()) - lifecycle.stop_began())});
     }
     if (!ride_ || !renews(state, step.now())) {
       end_ride(step.now());
@@ -130,6 +136,7 @@ class ElectionDeputies final : public Deputation {
   /// While we renew.
   std::optional<Ride> ride_;
   std::string why_lapsed_;
+  bool told_of_delay_ = false;
 };
 
 }  // namespace leasehold::core::detail

@@ -49,14 +49,16 @@ class RideNotices {
       return "It had no deputy to lead on.";
     }
     if (now >= cover_.renewed_at() + timings_.ride_out) {
-      return "It led on promises until its ride-out of " + format_duration(timings_.ride_out) + " had passed.";
+      return "Before that, it led on promises until its ride-out of " + format_duration(timings_.ride_out) +
+             " had passed.";
     }
     const auto promised_at = [&](auto each) { return roster_.promised_at(each); };
     const auto slowest = std::ranges::min(named, {}, promised_at);
     if (promised_at(slowest) + timings_.renew_deadline > now) {
       return "A write that changed its deputies went unanswered, so their promises did not count.";
     }
-    return "Its deputy " + quote(identity_of(slowest)) +
+    return "The last renewal was " + since(cover_.renewed_at(), now) + " ago. Its deputy " +
+           quote(identity_of(slowest)) +
            " gave no more promises, as when either of them is cut off, or that one has died.";
   }
 

@@ -346,11 +346,19 @@ void ElectionDriver::perform(const core::Drain& /*drain*/) {
 void ElectionDriver::perform(const core::EndTerm& end) {
   in_term_ = false;
   terms_.end(only_term);
-  const TermEnd account = reporter_.ended(clock()->elapsed(), end.reason, election_->record(),
-                                          deputation_ ? deputation_->why_lapsed() : "");
+  TermEnd account = reporter_.explain(clock()->elapsed(), end.reason, election_->record(),
+                                      deputation_ ? deputation_->why_lapsed() : "");
+  if (hooks_.on_ending) {
+    call([&] { hooks_.on_ending(account); });
+    account.reason = end.reason;
+  }
+  if (account.cause == Cause::application) {
+    core::detail::machine_of(*election_).lifecycle().blame_work();
+  }
+  reporter_.ended(clock()->elapsed(), account);
   lock_->note_term_end(names().identity, account, election_->record());
   const bool stopped = terms_.tell_stopped(only_term, end.reason);
-  log(is_by_choice(end.reason) ? LogLevel::info : LogLevel::warning, "stopped leading: " + to_string(account),
+  log(is_routine(account) ? LogLevel::info : LogLevel::warning, "stopped leading: " + to_string(account),
       to_string(account.cause));
   if (!stopped) {
     finish();  // The work may still be running, so the Lease is left to expire.

@@ -38,6 +38,10 @@ std::string to_prometheus(std::span<const Status> electors) {
              [&](const Status& status) { out.sample(std::to_string(status.counters.slow_paths)); });
   out.family("leasehold_healthy", "gauge", "0 if the elector is stuck, and otherwise 1.",
              [&](const Status& status) { out.sample(status.healthy() ? "1" : "0"); });
+  out.family("leasehold_in_trouble", "gauge", "1 while something keeps the election from working, which the log names.",
+             [&](const Status& status) { out.sample(status.trouble.empty() ? "0" : "1"); });
+  out.family("leasehold_lease_info", "gauge", "Always 1, with the kind of the Lease.",
+             [&](const Status& status) { out.sample("1", label("kind", to_string(status.kind))); });
   out.family("leasehold_term_remaining_seconds", "gauge", "How long the term lasts without another renewal.",
              [&](const Status& status) { out.sample(in_seconds(status.remaining)); });
   out.family("leasehold_terms_started_total", "counter", "Terms that this replica has started.",

@@ -29,6 +29,7 @@ Status SharedStatus::status(core::Instant now, core::Instant start_queued) const
           .counters = counters_,
           .last_end = last_end_ ? std::optional{*last_end_} : std::nullopt,
           .margin = leading ? std::min(margin_, std::chrono::duration<double>{remaining} / whole_margin_) : 1,
+          .kind = kind_,
           .ride_out = ride_out_ ? std::optional{*ride_out_} : std::nullopt};
 }
 

@@ -7,6 +7,7 @@
 #include "recipes/deputies/ride_out_support.hpp"
 #include "runtime/term_state.hpp"
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -38,6 +39,7 @@ class SharedStatus {
   void noticed(const core::Notice& notice);
   void renewal_took(core::Duration time);
   void request_failed(Errc code, bool was_renewal);
+  void kind_is(core::LeaseKind kind) { kind_ = kind; }
   void witness_released();
   void hear(const core::detail::DeputyNews& news);
   void finished(std::string error);
@@ -50,6 +52,7 @@ class SharedStatus {
   const core::Duration drain_timeout_;
   const core::Duration whole_margin_;
 
+  std::atomic<core::LeaseKind> kind_ = core::LeaseKind::unknown;
   mutable std::mutex mutex_;
   std::shared_ptr<TermState> term_;
   Leader leader_;

@@ -33,8 +33,8 @@ void TermReporter::drains(const std::optional<core::Record>& lease) {
   evidence_->drains(lease.value_or(core::Record{}), priority_, wish_);
 }
 
-TermEnd TermReporter::ended(core::Instant now, StopReason reason, const std::optional<core::Record>& lease,
-                            const std::string& why_lapsed) {
+TermEnd TermReporter::explain(core::Instant now, StopReason reason, const std::optional<core::Record>& lease,
+                              const std::string& why_lapsed) {
   if (!is_by_choice(reason)) {
     evidence_->throttled(read_cpu_throttling(), false);
   }
@@ -42,7 +42,7 @@ TermEnd TermReporter::ended(core::Instant now, StopReason reason, const std::opt
   if (reason == StopReason::deadline_passed && end.cause != Cause::stalled && !why_lapsed.empty()) {
     end.detail += " " + why_lapsed;
   }
-  return ended(now, std::move(end));
+  return end;
 }
 
 TermEnd TermReporter::ended(core::Instant now, TermEnd end) {
@@ -82,6 +82,7 @@ void TermReporter::sees(const std::optional<core::Record>& lease) {
   if (!lease || before == term_seen_) {
     return;
   }
+  status_.kind_is(kind_of(*lease));
   const auto history = core::history_of(*lease);
   // A restarted process releases its predecessor's Lease before it first looks.
   const bool missed_last = !before && lease->spec.holder.empty() && !history.empty();

@@ -30,9 +30,9 @@ class TermReporter {
   void answered(core::Instant now, core::Instant sent, bool was_renewal, const core::Failure* failure);
   void drains(const std::optional<core::Record>& lease);
   /// With a ride-out, `why_lapsed` is added to the account of a deadline that has passed.
-  TermEnd ended(core::Instant now, StopReason reason, const std::optional<core::Record>& lease,
-                const std::string& why_lapsed);
-  /// For an ending that the term's own Lease and requests cannot explain.
+  TermEnd explain(core::Instant now, StopReason reason, const std::optional<core::Record>& lease,
+                  const std::string& why_lapsed);
+  /// Returns `end`.
   TermEnd ended(core::Instant now, TermEnd end);
 
   /// Call before each input to the election, and with the alarm after it.

@@ -47,6 +47,23 @@ inline std::vector<std::string> done_keys(const Record& record) {
   return keys;
 }
 
+/// Keeps the latest of them.
+inline void set_done_keys(Record& record, const std::vector<std::string>& keys) {
+  std::string note;
+  for (std::size_t index = 0; index < std::min(keys.size(), most_done_keys); ++index) {
+    note += (index == 0 ? "" : ",") + encode_key(keys[index]);
+  }
+  note.empty() ? void(record.notes.erase(done_note)) : void(record.notes[done_note] = note);
+}
+
+/// Returns whether it was there.
+inline bool forget_done_key(Record& record, const std::string& key) {
+  auto keys = done_keys(record);
+  const bool was_there = std::erase(keys, key) > 0;
+  set_done_keys(record, keys);
+  return was_there;
+}
+
 /// Decides whether the job for one key may start, and when the key is recorded (rule 33). It stands between an Election
 /// and its store, and sends nothing itself: KeyWriter does that.
 class OnceMachine {
@@ -79,13 +96,11 @@ class OnceMachine {
 
   /// Call with every record that the Election writes.
   void amend(Record& record) const {
+    record.notes[kind_note] = "job";
     if (succeeded_ && !holds_key(record)) {
-      std::string note = encode_key(key_);
-      const auto older = done_keys(record);
-      for (std::size_t index = 0; index < std::min(older.size(), most_done_keys - 1); ++index) {
-        note += "," + encode_key(older[index]);
-      }
-      record.notes[done_note] = note;
+      auto keys = done_keys(record);
+      keys.insert(keys.begin(), key_);
+      set_done_keys(record, keys);
     }
   }
 

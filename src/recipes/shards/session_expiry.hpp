@@ -123,6 +123,7 @@ class SessionExpiry {
       stop_following(step);
       return;
     }
+    report_long_wait(context.timings(), step);
     if (!sync_) {
       sync_ = std::make_unique<LeaseSync>(context, context.open_lease(step, OpenLease::Kind::other_session, id_));
     }
@@ -160,6 +161,19 @@ class SessionExpiry {
     return sync_->record() && sync_->record()->uid == seen_->uid && sync_->record()->spec == seen_->spec;
   }
 
+  /// Only a member that cannot end the wait itself speaks of it.
+  void report_long_wait(const Timings& timings, ShardsStep& step) {
+    const Duration ordinary = timings.lease_duration + calm_renewal_period;
+    if (standing_ == Standing::member && duration_ > 2 * ordinary && seen_ && seen_->last >= seen_->first + ordinary &&
+        !closed_ && deputy_.release_at() == never && std::exchange(reported_, seen_->first) != seen_->first) {
+      step.emit(Notice{
+          Notice::Kind::tampered,
+          "the member " + quote(seen_->spec.holder) +
+              " has stopped renewing its session. Unless a deputy releases that, its shards cannot move for another " +
+              format_duration(std::chrono::ceil<std::chrono::seconds>(seen_->first + duration_ - step.now())) + "."});
+    }
+  }
+
   void close_lease(ShardsStep& step) {
     if (const auto sync = std::exchange(sync_, nullptr)) {
       step.emit(CloseLease{sync->handle()});
@@ -181,6 +195,8 @@ class SessionExpiry {
   std::optional<Seen> seen_;
   /// When it will be over, since a read has found no Lease.
   Instant missing_until_ = never;
+  /// Seen::first of the last silence that was reported.
+  Instant reported_ = long_ago;
   bool closed_ = false;
   bool by_choice_ = false;
   bool unlisted_ = false;

@@ -67,8 +67,9 @@ class SessionReporter {
 
   TermEnd ended(core::Instant now, const core::detail::EndSession& session) {
     in_session_ = false;
-    return session.end.detail.empty() ? terms_.ended(now, session.end.reason, session.lease, session.why_lapsed)
-                                      : terms_.ended(now, session.end);
+    return terms_.ended(now, session.end.detail.empty()
+                                 ? terms_.explain(now, session.end.reason, session.lease, session.why_lapsed)
+                                 : session.end);
   }
 
   [[nodiscard]] bool in_session() const { return in_session_; }

@@ -17,13 +17,16 @@ std::optional<ShardGroup> read_shard_group(const std::string& name, const core::
     const auto drains = is_staying(line) ? line.slow_drains : core::detail::SlowDrains{line.shards};
     group.members.push_back({line.identity, line.value, core::detail::session_lease_name(name, line.session),
                              std::string{core::detail::table_text::states.at(static_cast<std::size_t>(line.state))},
-                             line.shards, drains.count, drains.named, table->hints.setbacks_of(line.identity)});
+                             line.shards, drains.count, drains.named, table->hints.setbacks_of(line.identity),
+                             line.duration});
   }
   for (Shard shard = 0; shard < table->count(); ++shard) {
     if (const auto* owner = table->owner(shard); owner == nullptr) {
       group.unowned.push_back(shard);
-    } else if (!is_staying(*owner)) {
-      group.members.at(table->owners[shard] - 1U).draining_shards.push_back(shard);
+    } else {
+      ShardGroup::Member& member = group.members.at(table->owners[shard] - 1U);
+      member.owned.push_back(shard);
+      is_staying(*owner) ? void() : member.draining_shards.push_back(shard);
     }
   }
   return group;

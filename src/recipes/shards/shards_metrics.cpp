@@ -23,6 +23,8 @@ std::string to_prometheus(std::span<const ShardsStatus> groups) {
   gauge("leasehold_shards_in_session", "1 while this member has a valid session.", &ShardsStatus::in_session);
   gauge("leasehold_shards_withdrawn", "1 while this member is withdrawn or drained.", &ShardsStatus::withdrawn);
   gauge("leasehold_shards_healthy", "0 if this member is stuck, and otherwise 1.", &ShardsStatus::healthy);
+  gauge("leasehold_shards_in_trouble", "1 while the store or the group keeps this member out, as its log says.",
+        [](const ShardsStatus& group) { return !group.trouble.empty() && !group.withdrawn; });
   out.family("leasehold_shards_terms_started_total", "counter", "Terms on shards that this member has started.",
              [&](const ShardsStatus& group) { out.sample(std::to_string(group.terms_started)); });
   out.family("leasehold_shards_terms_ended_total", "counter", "Terms on shards that have ended here, by reason.",

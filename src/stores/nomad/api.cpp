@@ -100,8 +100,8 @@ NomadApi::NomadApi(Executor strand, nomad::Config config, Logger logger)
                  {std::bind_front(nomad_headers, config_.http_auth), doubts_token},
                  logger_} {}
 
-std::string NomadApi::target(const std::string& path) const {
-  return path + "?namespace=" + config_.namespace_name +
+std::string NomadApi::target(const std::string& path, const std::string& in) const {
+  return path + "?namespace=" + (in.empty() ? config_.namespace_name : in) +
          (config_.region.empty() ? "" : "&region=" + percent_encode(config_.region));
 }
 

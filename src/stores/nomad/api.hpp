@@ -30,8 +30,8 @@ class NomadApi : public std::enable_shared_from_this<NomadApi> {
   [[nodiscard]] const nomad::Config& config() const { return config_; }
   [[nodiscard]] const http::Route& route() const { return transport_.route(); }
   [[nodiscard]] const std::string& local_address() const { return transport_.local_address(); }
-  /// `path`, with the namespace and the region as its query.
-  [[nodiscard]] std::string target(const std::string& path) const;
+  /// `path`, with the region and our namespace, or else `in`, as its query.
+  [[nodiscard]] std::string target(const std::string& path, const std::string& in = {}) const;
 
   /// As Transport::send().
   Operation send(http::Request request, Handler handler);

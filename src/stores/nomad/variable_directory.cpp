@@ -136,6 +136,50 @@ class PrefixWatch : public std::enable_shared_from_this<PrefixWatch> {
   Operation step_;
 };
 
+/// Lists a prefix in all namespaces, page by page.
+class NamespaceSearch {
+ public:
+  using Handler = std::function<void(std::variant<std::set<std::string>, core::Failure>)>;
+
+  NamespaceSearch(std::shared_ptr<NomadApi> api, std::string prefix, core::Delivery delivery, Handler handler)
+      : api_{std::move(api)}, prefix_{std::move(prefix)}, delivery_{delivery}, handler_{std::move(handler)} {}
+
+  void start(const std::string& token = {}) {
+    const auto target =
+        api_->target("/v1/vars", "*") + "&per_page=500&prefix=" + prefix_ + "&next_token=" + percent_encode(token);
+    step_ = api_->send(http::request_for(http::Method::get, target, delivery_),
+                       std::bind_front(&NamespaceSearch::on_page, this));
+  }
+
+ private:
+  void on_page(const http::Outcome& outcome) {
+    const auto handler = handler_;
+    const auto* response = std::get_if<http::Response>(&outcome);
+    if (response == nullptr || response->status != 200) {
+      handler(response == nullptr ? std::get<core::Failure>(outcome)
+                                  : nomad_refusal(*response, "list", "*", prefix_ + "*"));
+      return;
+    }
+    try {
+      for (const Json& variable : parse_json(response->body)) {
+        found_.insert(text_of(variable, "Namespace"));
+      }
+    } catch (const Error& refusal) {
+      handler(nomad_refusal(refusal));
+      return;
+    }
+    const auto token = response->extension("x-nomad-nexttoken");
+    token.empty() ? handler(found_) : start(token);
+  }
+
+  std::shared_ptr<NomadApi> api_;
+  std::string prefix_;
+  core::Delivery delivery_;
+  Handler handler_;
+  std::set<std::string> found_;
+  Operation step_;
+};
+
 /// Follows one Variable as a group of one.
 Operation watch_alone(const VariableClient& variable, const std::string& name, const core::Delivery& delivery,
                       Directory::Handler handler) {
@@ -203,6 +247,11 @@ Operation VariableDirectory::keep_ready() { return api_->keep_ready(); }
 Operation VariableDirectory::find_regions(const core::Delivery& delivery,
                                           std::function<void(std::vector<std::string>)> handler) {
   return api_->find_regions(delivery, std::move(handler));
+}
+
+Operation VariableDirectory::find_namespaces(
+    const core::Delivery& delivery, std::function<void(std::variant<std::set<std::string>, core::Failure>)> handler) {
+  return detail::start_job<detail::NamespaceSearch>(api_, options_.prefix, delivery, std::move(handler));
 }
 
 }  // namespace nomad

@@ -2,6 +2,7 @@
 
 #include <leasehold/semaphore.hpp>
 
+#include "basics.hpp"
 #include "recipes/shards/sandboxed_group.hpp"
 #include "riders.hpp"
 
@@ -59,6 +60,18 @@ TEST_CASE("an outage moves no shard, and a lost member's shards move after L", "
   group.sandbox.crash("c");
   group.sandbox.advance(timings.lease_duration);
   CHECK(std::ranges::count(group.owners(), "") == 0);
+}
+
+TEST_CASE("a new member says that a dead one's shards are in a long wait", "[rule-37]") {
+  sandboxed::Group group{4};
+  group.join("a", riding({}));
+  group.join("b", riding({}));
+  group.sandbox.advance(1min);
+  group.sandbox.crash("a");
+  group.sandbox.crash("b");
+  group.join("c", riding({}));
+  group.sandbox.advance(5min);
+  CHECK(occurrences(group.log, R"(the member "a" has stopped renewing its session)") == 1);
 }
 
 TEST_CASE("a lone member that rides out has its shards back L after a crash", "[rule-37]") {

@@ -104,6 +104,7 @@ TEST_CASE("a deputy that stops in an outage says goodbye, and the term goes on",
   CHECK(group.finished_at.at("b") - asked_at >= 15s);
   CHECK(group.finished_at.at("b") - asked_at <= 17s);
   CHECK(group.term.valid());
+  CHECK_THAT(group.logs["b"], contains("its stop can take up to 25s"));
 }
 
 TEST_CASE("a deputy that is destroyed in an outage says goodbye too", "[rule-38]") {

@@ -16,8 +16,11 @@ LeaseDirectory::LeaseDirectory(const Client& client, const LeaseSelector& select
   if (!selector.name.empty()) {
     detail::check_lease_name(selector.name);
   }
-  leases_ = std::make_shared<detail::Collection>(
-      detail::Collection{detail::leases_of(client, selector.namespace_name, selector.name), selector.labels});
+  detail::Collection leases{detail::leases_of(client, selector.namespace_name, selector.name), selector.labels};
+  if (selector.all_namespaces) {
+    leases.objects.namespace_name.clear();
+  }
+  leases_ = std::make_shared<detail::Collection>(std::move(leases));
 }
 
 void LeaseDirectory::validate_labels(std::string_view labels) {
@@ -28,7 +31,8 @@ boost::asio::any_io_executor LeaseDirectory::get_executor() const { return lease
 
 std::string LeaseDirectory::name() const {
   const auto& [objects, labels] = *leases_;
-  return objects.namespace_name + "/" + (objects.expected.name.empty() ? "[" + labels + "]" : objects.expected.name);
+  return (objects.namespace_name.empty() ? "*" : objects.namespace_name) + "/" +
+         (objects.expected.name.empty() ? "[" + labels + "]" : objects.expected.name);
 }
 
 Operation LeaseDirectory::watch(const core::Delivery& delivery, Handler handler) {
@@ -84,7 +88,7 @@ bool LeaseDirectory::is_whole_namespace() const {
 
 bool LeaseDirectory::holds(const std::string& lease) const {
   const auto& only = leases_->objects.expected.name;
-  return detail::is_dns_name(lease) && (only.empty() || lease == only);
+  return !leases_->objects.namespace_name.empty() && detail::is_dns_name(lease) && (only.empty() || lease == only);
 }
 
 detail::Collection LeaseDirectory::just(const std::string& lease) const {

@@ -141,8 +141,8 @@ void LeaseLock::note_term_start(const std::string& identity, const std::optional
 void LeaseLock::note_term_end(const std::string& identity, const TermEnd& end,
                               const std::optional<core::Record>& lease) {
   if (events_) {
-    events_->record(lease, is_by_choice(end.reason) ? detail::EventType::normal : detail::EventType::warning,
-                    identity + " stopped leading" + (end.reason == StopReason::released ? "" : ": " + to_string(end)));
+    events_->record(lease, is_routine(end) ? detail::EventType::normal : detail::EventType::warning,
+                    identity + " stopped leading" + (end.cause == Cause::stopped ? "" : ": " + to_string(end)));
   }
 }
 

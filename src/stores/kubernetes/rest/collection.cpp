@@ -29,6 +29,10 @@ class CollectionReader : public std::enable_shared_from_this<CollectionReader> {
 
   [[nodiscard]] const ObjectClient& objects() const { return collection_.objects; }
 
+  [[nodiscard]] std::string prefix_of(const Json& object) const {
+    return objects().namespace_name.empty() ? text_of(member(object, "metadata"), "namespace") + "/" : "";
+  }
+
   /// The field selector is also what lets a Role that is limited by resourceNames list and watch.
   [[nodiscard]] std::string target(const std::string& query) const {
     const auto& name = objects().expected.name;
@@ -66,7 +70,7 @@ class CollectionReader : public std::enable_shared_from_this<CollectionReader> {
 
   void hand_out(Page page) {
     for (Json& object : page.items) {
-      Item item{name_of(object), {.missing_at = page.version}};
+      Item item{prefix_of(object) + name_of(object), {.missing_at = page.version}};
       item.snapshot.record = share_object(std::move(object));
       if (!deliver(std::move(item))) {
         return;
@@ -81,6 +85,10 @@ class CollectionReader : public std::enable_shared_from_this<CollectionReader> {
   }
 
   void watch_from(core::Version version) {
+    if (objects().namespace_name.empty()) {
+      deliver(core::Failure{Errc::watch_unavailable, "the Leases of all namespaces can only be listed."});
+      return;
+    }
     // Spread out, so that replicas which started together do not all list together.
     const std::chrono::seconds lifetime{1800 + (random_seed() % 1800)};
     const auto query =

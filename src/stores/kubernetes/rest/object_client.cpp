@@ -61,7 +61,8 @@ JsonReply as_deletion(std::string_view body) {
 }  // namespace
 
 std::string ObjectClient::collection_path() const {
-  return "/apis/coordination.k8s.io/" + version + "/namespaces/" + namespace_name + "/" + access("").resource;
+  return "/apis/coordination.k8s.io/" + version + (namespace_name.empty() ? "" : "/namespaces/" + namespace_name) +
+         "/" + access("").resource;
 }
 
 Access ObjectClient::access(std::string verb) const {

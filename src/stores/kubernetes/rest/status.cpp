@@ -40,6 +40,10 @@ std::string explain_forbidden(const std::string& message, const Access& access) 
     return "the server forbids the request to " + access.verb + " " + access.resource +
            ", and names no missing permission.";
   }
+  if (access.namespace_name.empty()) {
+    return "permission is missing to " + access.verb + " " + access.resource +
+           " in all namespaces. Grant that verb in a ClusterRole, or look in one namespace.";
+  }
   return "permission is missing to " + (lacks_create ? "create" : access.verb) + " " + access.resource +
          " in namespace " + quote(access.namespace_name) +
          ". Grant that verb in a Role, and bind it to this user; `leasehold doctor" +

@@ -112,6 +112,9 @@ class ElectionMachine {
     writer_.write_if_due(step, state_);
     if (!state_.lifecycle.abstains()) {
       state_.leaderless.report_stuck_work(step, state_.lifecycle.stuck_at());
+    }
+    // A semaphore stays withdrawn from a slot until it is free.
+    if (!state_.lifecycle.abstains() || state_.kind() == LeaseKind::slot) {
       report_long_wait(step);
     }
     // A semaphore stays withdrawn from such a slot, so only an observer has no cause to complain.
@@ -245,7 +248,7 @@ class ElectionMachine {
     const StopDelay delay = stop_delay(state_, writer_.last_purpose(), step.now());
     if (step.wait_until(delay.until)) {
       if (delay.reason == StopDelay::Reason::release) {
-        ElectionNotices::report_not_released(step);
+        ElectionNotices::report_not_released(step, *record());
       }
       state_.lifecycle.finish();
     }

@@ -57,8 +57,14 @@ class ElectionNotices {
                                                  ", in case its holder still leads."});
   }
 
-  static void report_not_released(Step& step) {
-    step.emit(Notice{Notice::Kind::not_released, "stopping without a release: the Lease is left to expire"});
+  static void report_not_released(Step& step, const Record& lease) {
+    const bool has_deputies = has_live_mark(lease) && lease.mark->ride_out && !lease.mark->ride_out->deputies.empty();
+    step.emit(
+        Notice{Notice::Kind::not_released,
+               "stopping without a release: the Lease is left to " +
+                   (has_deputies ? "its deputies. If they stop too before the store is back, nobody can lead for " +
+                                       format_duration(lease.mark->duration)
+                                 : "expire")});
   }
 
  private:

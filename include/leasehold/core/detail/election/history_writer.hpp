@@ -42,8 +42,7 @@ class HistoryWriter {
     if (reason == StopReason::deadline_passed || state.claimed_too_late) {
       return Ending::expired;
     }
-    if (reason == StopReason::watchdog_expired || reason == StopReason::callback_failed ||
-        reason == StopReason::drain_timed_out) {
+    if (state.lifecycle.work_failed()) {
       return Ending::failed;
     }
     if (!state.lifecycle.yielding()) {

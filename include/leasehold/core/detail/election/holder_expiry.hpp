@@ -71,7 +71,7 @@ class HolderExpiry {
     const bool tampered = update(now, change, after);
     short_wait_.see(now, after, displaced_until_ <= now);
     passed_over_ = displaced_until_ > now && after && rides_out(*after);
-    wait_length_ = free_at() != previous && free_at() > now ? free_at() - now : wait_length_;
+    wait_length_ = free_at() > previous && free_at() > now ? free_at() - now : wait_length_;
     return tampered;
   }
 

@@ -49,7 +49,8 @@ class LeaderlessNotices {
                      "nobody has renewed the Lease for " + format_duration(ordinary_wait_) +
                          ", but it cannot be taken for another " +
                          format_duration(std::chrono::ceil<std::chrono::seconds>(free_at - step.now())) + ", " + cause +
-                         ". If that holder is gone for certain, delete the Lease and restart the replicas."});
+                         ". If that holder is gone for certain, stop all the replicas, run leasehold delete --force, "
+                         "and start them again."});
   }
 
   /// Call whenever a write of ours meets a conflict.

@@ -144,6 +144,10 @@ class TermLifecycle {
     }
   }
 
+  /// The last term ended for a fault in its work, whatever its reason.
+  void blame_work() { work_failed_ = true; }
+  [[nodiscard]] bool work_failed() const { return work_failed_; }
+
   void closed() { phase_ = closing() ? Phase::following : phase_; }
 
   void finish(std::optional<Error> error = std::nullopt) {
@@ -173,6 +177,8 @@ class TermLifecycle {
   void end(Step& step, StopReason reason) {
     phase_ = Phase::closing;
     last_reason_ = reason;
+    work_failed_ = reason == StopReason::watchdog_expired || reason == StopReason::callback_failed ||
+                   reason == StopReason::drain_timed_out;
     ended_ = step.now();
     renew_until_ = long_ago;
     step.emit(EndTerm{reason});
@@ -191,6 +197,7 @@ class TermLifecycle {
   Instant stop_began_ = never;
   Instant withdrew_ = never;
   bool yielding_ = false;
+  bool work_failed_ = false;
   StopReason last_reason_ = StopReason::released;
   std::string successor_;
   std::optional<Error> error_;

@@ -1,11 +1,14 @@
 #include <leasehold/membership.hpp>
+#include <leasehold/report.hpp>
 
 #include "common/commands.hpp"
 #include "common/output.hpp"
 #include "common/session.hpp"
 #include "common/stores.hpp"
 #include "common/usage.hpp"
-#include "ending_recorder.hpp"
+#include "support/await.hpp"
+#include "watch/ending_recorder.hpp"
+#include "watch/table_printer.hpp"
 
 #include <map>
 
@@ -81,7 +84,7 @@ class TermPrinter {
     } else if (ending == Ending::overwritten && !writer.empty()) {
       event["by"] = writer;
       sentence += " by " + shown(writer);
-    } else if (ending == Ending::step_down || ending == Ending::priority) {
+    } else if (ending == Ending::step_down || ending == Ending::priority || ending == Ending::failed) {
       event["ending"] = to_string(ending);
       sentence += " (" + std::string{to_string(ending)} + ")";
     }
@@ -106,13 +109,47 @@ class TermPrinter {
   bool in_touch_ = false;
 };
 
+/// Whether `name` may be that of a group or a semaphore, whose other Leases only a watch of the namespace shows. If
+/// that cannot be told in a moment, or is forbidden, the one Lease is watched.
+bool may_have_several_leases(boost::asio::io_context& io, const Store& store, const std::string& name) {
+  const core::Delivery delivery{.timeout = std::chrono::seconds{5}, .awaits_login = true};
+  const auto list = [&](const std::unique_ptr<Directory>& leases) {
+    return detail::await<core::Listing>(io, [&](const auto& handler) { return leases->list(delivery, handler); });
+  };
+  const auto listing = list(store.directory(name));
+  const auto* found = std::get_if<0>(&listing);
+  if (found == nullptr ||
+      (!found->empty() && core::kind_of(*found->front().snapshot.record) != core::LeaseKind::table)) {
+    return false;
+  }
+  return list(store.select("leasehold/shards=none")).index() == 0;
+}
+
+/// Whether a Lease is part of the recipe `name`. One that has gone may have been.
+bool is_part_of(const std::string& name, const core::Sighting& lease) {
+  const auto& record = lease.snapshot.record;
+  return lease.name == name || (lease.name.starts_with(name + "-") &&
+                                (!record || report_on({{lease.name, *record}}, {}).front().name == name));
+}
+
 }  // namespace
 
 Exit execute(const CommonFlags& common, const WatchFlags& flags) {
   check_choice(common, flags.choice);
   Session session{common.output};
   const auto store = chosen_store(common).open({session.io().get_executor(), common.logger});
-  auto leases = std::make_unique<EndingRecorder>(chosen_leases(*store, flags.choice));
+  const std::string& name = flags.choice.name;
+  const bool is_wide = !name.empty() && may_have_several_leases(session.io(), *store, name);
+  session.io().restart();
+  TablePrinter tables{session.events()};
+  const auto is_wanted = [&](const core::Sighting& lease) {
+    if (is_wide && !is_part_of(name, lease)) {
+      return false;
+    }
+    tables.see(lease.name, lease.snapshot.record);
+    return true;
+  };
+  auto leases = std::make_unique<EndingRecorder>(chosen_leases(*store, is_wide ? Choice{} : flags.choice), is_wanted);
   TermPrinter printer{session.events(), *leases};
   Membership holders{
       std::move(leases), [&](const MembershipUpdate& news) { printer.tell(news); }, {.logger = common.logger}};

@@ -4,6 +4,7 @@
 #include <leasehold/core/members.hpp>
 #include <leasehold/directory.hpp>
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -12,7 +13,7 @@
 
 namespace leasehold::cli {
 
-/// Passes a Directory through, and notes how each term ended, which a Membership does not say.
+/// Passes on the wanted Leases of a Directory, and notes how each term ended, which a Membership does not say.
 class EndingRecorder final : public Directory {
  public:
   struct End {
@@ -21,7 +22,9 @@ class EndingRecorder final : public Directory {
     std::string writer{};
   };
 
-  explicit EndingRecorder(std::unique_ptr<Directory> leases) : leases_{std::move(leases)} {}
+  /// `is_wanted` is shown each sighting.
+  EndingRecorder(std::unique_ptr<Directory> leases, std::function<bool(const core::Sighting&)> is_wanted)
+      : leases_{std::move(leases)}, is_wanted_{std::move(is_wanted)} {}
 
   /// Of a term that has just ended.
   End take_end(const Member& member) {
@@ -36,6 +39,9 @@ class EndingRecorder final : public Directory {
   Operation watch(const core::Delivery& delivery, Handler handler) override {
     return leases_->watch(delivery, [this, handler = std::move(handler)](core::DirectoryEvent event) {
       if (const auto* sighting = std::get_if<core::Sighting>(&event)) {
+        if (!is_wanted_(*sighting)) {
+          return;
+        }
         see(sighting->name, sighting->snapshot.record);
       }
       handler(std::move(event));
@@ -69,6 +75,7 @@ class EndingRecorder final : public Directory {
   static constexpr std::size_t most_untaken = 100'000;
 
   std::unique_ptr<Directory> leases_;
+  std::function<bool(const core::Sighting&)> is_wanted_;
   std::map<std::string, core::Record> held_;
   std::map<std::string, End> ends_;
 };

@@ -1,4 +1,4 @@
-#include "history_output.hpp"
+#include "status/history_output.hpp"
 
 #include <leasehold/core/history.hpp>
 

@@ -1,0 +1,28 @@
+#pragma once
+
+// Each is given a report with its kind, its name and its Leases, and fills in the rest.
+
+#include <leasehold/report.hpp>
+
+#include <cstddef>
+#include <string>
+
+namespace leasehold::detail {
+
+void judge_one_lease(RecipeReport& report, const core::Record& lease, core::WallTime now);
+void judge_semaphore(RecipeReport& report, const Leases& all, core::WallTime now);
+void judge_group(RecipeReport& report, const Leases& all, core::WallTime now);
+
+/// Adds what is amiss with the holder of `lease`, whose name `subject` is in a sentence.
+void note_holder(RecipeReport& report, const std::string& subject, const core::Record& lease, core::WallTime now);
+
+/// A state only ever gets worse.
+void worsen(RecipeReport& report, RecipeReport::State state, std::string note);
+
+/// "1 member", "2 members".
+std::string counted(std::size_t count, const std::string& noun);
+
+/// RFC 3339, with no fraction for a whole second.
+std::string in_utc(core::WallTime time);
+
+}  // namespace leasehold::detail
