@@ -120,15 +120,15 @@ find_formatters() { from_conda_forge formatters fmt libcxx-devel=18.1.8 && expor
 # Debian's prometheus package is only unpacked, since installing it would start a server.
 find_promtool() {
   local prefix=$tools_cache/prometheus as_root=()
-  if command -v promtool >/dev/null; then return 0; fi
-  if [[ ! -x $prefix/programs/promtool ]]; then
+  if command -v promtool >/dev/null && command -v prometheus >/dev/null; then return 0; fi
+  if [[ ! -x $prefix/programs/prometheus ]]; then
     command -v apt-get >/dev/null || return 1
-    say "unpacking promtool from Debian's prometheus package into $prefix"
+    say "unpacking prometheus and promtool from Debian's prometheus package into $prefix"
     agreed "Go ahead?" || return 1
     ((EUID == 0)) || as_root=(sudo)
     mkdir -p "$prefix/programs"
     (cd "$prefix" && { apt-get download -qq prometheus 2>/dev/null || { "${as_root[@]}" apt-get update -qq && apt-get download -qq prometheus; }; } &&
-      dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x -C programs --strip-components=3 ./usr/bin/promtool &&
+      dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x -C programs --strip-components=3 ./usr/bin/prom{etheus,tool} &&
       rm prometheus_*.deb) >&2 || return 1
   fi
   PATH=$prefix/programs:$PATH

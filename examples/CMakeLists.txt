@@ -1,4 +1,5 @@
-foreach(name coroutine forwarding local minimal on_nomad partitions rolling_upgrade semaphore thread_pool)
+foreach(name async_scheduled coroutine forwarding local minimal on_nomad partitions rolling_upgrade scheduled semaphore
+  thread_pool)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE leasehold::leasehold)
 endforeach()
@@ -6,7 +7,7 @@ endforeach()
 add_executable(own_loop own_loop.cpp)
 target_link_libraries(own_loop PRIVATE leasehold::core)
 
-foreach(name outbox_test ride_out_test shards_test unit_test)
+foreach(name outbox_test ride_out_test schedule_test shards_test unit_test)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE leasehold::testing)
 endforeach()

@@ -22,7 +22,7 @@ leasehold_add_sources(election recipes/election background_elector background_ob
   elector_control metrics observer shared_status step_down term_evidence term_reporter)
 leasehold_add_sources(deputies recipes/deputies datagram deputies peer_address peer_socket ride_out udp_endpoint)
 leasehold_add_sources(heartbeat recipes/heartbeat heartbeat)
-leasehold_add_sources(jobs recipes/jobs job_key)
+leasehold_add_sources(jobs recipes/jobs async_jobs blocking_jobs job_rider jobs)
 leasehold_add_sources(membership recipes/membership membership)
 leasehold_add_sources(report recipes/report deletion judge_many_leases judge_one_lease recipe_leases report)
 leasehold_add_sources(semaphore recipes/semaphore background_semaphore semaphore semaphore_control semaphore_driver)

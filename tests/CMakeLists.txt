@@ -96,7 +96,7 @@ endfunction()
 set(groups coordinated credentials uncoordinated election faults run access choosing many members nomad nomad-faults
   nomad-raft operating deploy examples restarts upgrade admission hosts-output hosts-life file witness incidents
   mixed-releases slots once success signals sidecar clients jobs-file jobs-kubernetes jobs-nomad shards-file
-  shards-sidecar  shards-kubernetes shards-nomad kinds ride-out)
+  shards-sidecar  shards-kubernetes shards-nomad kinds ride-out schedule on-call monitoring)
 foreach(group ${groups})
   add_cluster_test(${group} cluster_tests "[${group}]")
 endforeach()
@@ -113,6 +113,11 @@ set(example ${CMAKE_CURRENT_SOURCE_DIR}/package/example.sh)
 add_test(NAME example-local COMMAND ${example} "leading, token" $<TARGET_FILE:local> ${PROJECT_BINARY_DIR}/local-leases)
 add_test(NAME example-semaphore
   COMMAND ${example} "slot [0-2], token" $<TARGET_FILE:semaphore> ${PROJECT_BINARY_DIR}/local-leases)
+foreach(name scheduled async_scheduled)
+  add_test(NAME example-${name}
+    COMMAND ${example} "report for [0-9]+, token" $<TARGET_FILE:${name}> ${PROJECT_BINARY_DIR}/${name}-leases)
+endforeach()
+add_test(NAME example-schedule-test COMMAND schedule_test)
 add_test(NAME example-unit-test COMMAND unit_test)
 add_test(NAME example-outbox-test COMMAND outbox_test)
 add_test(NAME example-ride-out-test COMMAND ride_out_test)

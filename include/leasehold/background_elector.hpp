@@ -4,6 +4,7 @@
 #include <leasehold/elector_control.hpp>
 #include <leasehold/lock_source.hpp>
 #include <leasehold/options.hpp>
+#include <leasehold/schedule.hpp>
 
 #include <chrono>
 #include <functional>
@@ -47,6 +48,13 @@ class LEASEHOLD_API BackgroundElector final : public ElectorControl {
   /// `work` must return when the term's stop token is signalled: the release waits for it. If it returns sooner the
   /// term goes on, and if it throws the run ends.
   void run_while_leading(std::function<void(Term)> work);
+
+  /// Calls `work` on a thread of its own for each tick that no replica has done, while this one leads. Returns at once.
+  ///
+  /// Runs never overlap. `work` must return when its term's stop token is signalled, and then the tick is left to the
+  /// next leader. If it throws, that is logged and the tick counts as done. An elector takes one schedule. Throws Error
+  /// with Errc::invalid_options.
+  void run_every(const Schedule& schedule, std::function<void(Tick, Term)> work);
 
   /// Blocks until the run is over and its callbacks and work have returned. It does not begin a stop.
   ///

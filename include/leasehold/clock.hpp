@@ -34,6 +34,9 @@ class LEASEHOLD_API Clock {
   /// Calls `handler`, on any thread, if the machine that this clock stands for crashes. Only a test's clock can.
   virtual Operation on_halt(const std::function<void()>& /*handler*/) { return {}; }
 
+  /// Work is under way on a thread, until the result is destroyed there. Only a test's clock waits for it.
+  virtual Operation wait_for_work() { return {}; }
+
   /// Both times.
   [[nodiscard]] core::Now now() const noexcept { return {elapsed(), wall()}; }
 };

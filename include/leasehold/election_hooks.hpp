@@ -8,7 +8,7 @@
 
 namespace leasehold {
 
-/// Lets a recipe of your own ride on an election, as JobKey does. Any may be empty. They run as callbacks do.
+/// Lets a recipe of your own ride on an election. Any may be empty. They run as callbacks do.
 struct ElectionHooks {
   /// The store has shown the Lease, as it does at each renewal, or that it is missing. The election acts on that next,
   /// unless this calls Elector::stop(), which then comes first. Answers can arrive out of order.

@@ -6,6 +6,7 @@
 #include <leasehold/core/record.hpp>
 #include <leasehold/detail/export.hpp>
 #include <leasehold/log.hpp>
+#include <leasehold/schedule.hpp>
 #include <leasehold/store_source.hpp>
 
 #include <chrono>
@@ -58,6 +59,7 @@ struct RecipeReport {
   std::vector<std::string> leases{};  ///< The names of all its Leases.
   /// For a holder with a ride-out that is overdue: the earliest that the Lease can be taken without a release.
   std::optional<core::WallTime> long_wait_until{};
+  std::optional<DoneTick> last_tick{};  ///< For a schedule.
 };
 
 /// The enumerator's name.
@@ -109,8 +111,9 @@ struct DeleteOptions {
 LEASEHOLD_API std::vector<std::string> delete_recipe(const StoreSource& store, const std::string& name,
                                                      const DeleteOptions& options = {});
 
-/// Lets the job `name` run `key` again, or with the key "tick" has a schedule forget its last. It waits and throws as
-/// delete_recipe() does, and also if that key is not done.
+/// Lets the job `name` run `key` again. It waits and throws as delete_recipe() does, and also if that key is not done.
+///
+/// With the key "tick", a schedule forgets its last tick. If that is still to come, its replicas may be running.
 LEASEHOLD_API void forget_key(const StoreSource& store, const std::string& name, const std::string& key,
                               const DeleteOptions& options = {});
 

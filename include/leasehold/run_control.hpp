@@ -10,6 +10,7 @@ namespace leasehold {
 
 namespace detail {
 class Driver;
+class ElectionDriver;
 }
 
 /// What can be asked of every recipe, on Asio or in the background.
@@ -38,6 +39,8 @@ class LEASEHOLD_API RunControl {
   }
 
  private:
+  friend class detail::ElectionDriver;
+
   std::shared_ptr<detail::Driver> driver_;
 };
 

@@ -4,6 +4,7 @@
 #include <leasehold/core/lease_kind.hpp>
 #include <leasehold/core/term_end.hpp>
 #include <leasehold/core/text.hpp>
+#include <leasehold/schedule.hpp>
 
 #include <array>
 #include <chrono>
@@ -104,6 +105,7 @@ struct Status {
   double margin = 1;
   core::LeaseKind kind = core::LeaseKind::unknown;  ///< That of the Lease, as last seen.
   std::optional<RideOutStatus> ride_out{};          ///< Empty without Options::ride_out.
+  std::optional<ScheduleStatus> schedule{};  ///< Empty without a Schedule.
 
   /// Term::valid(), when this was taken.
   [[nodiscard]] bool leading() const { return state == State::leading || state == State::draining; }

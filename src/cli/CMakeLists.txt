@@ -6,7 +6,7 @@ add_executable(leasehold_cli
   status/group_output.cpp status/history_output.cpp status/lease_output.cpp status/status.cpp status/survey.cpp
   common/electors.cpp common/endpoints.cpp common/event_printer.cpp common/inheritance.cpp common/listener.cpp
   common/output.cpp common/ride_flags.cpp common/stores.cpp common/usage.cpp
-  run/descendants.cpp run/guard_process.cpp run/job.cpp run/run.cpp run/signals.cpp
+  run/descendants.cpp run/guard_process.cpp run/job.cpp run/run.cpp run/run_flags.cpp run/signals.cpp
   sidecar/client_connection.cpp sidecar/client_socket.cpp sidecar/shard_sidecar.cpp sidecar/sidecar.cpp
   sidecar/socket_file.cpp)
 set_target_properties(leasehold_cli PROPERTIES OUTPUT_NAME leasehold RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -194,7 +194,7 @@ void add_flags(CLI::App& command, ElectFlags& flags) {
 void add_flags(CLI::App& command, RunFlags& flags) {
   command.footer(
       "The command to run comes last, after --. It finds LEASEHOLD_IDENTITY, LEASEHOLD_LEASE and\nLEASEHOLD_TOKEN in "
-      "its environment, and with --slots LEASEHOLD_SLOT.");
+      "its environment, with --slots LEASEHOLD_SLOT, and with --every LEASEHOLD_TICK.");
   begin_group(command, "The command");
   add_duration(command, "--grace-period", flags.grace_period, "How long it has to stop, when the term ends by choice");
   command
@@ -203,12 +203,22 @@ void add_flags(CLI::App& command, RunFlags& flags) {
           "What asks it to stop. This signal stops leasehold too")
       ->type_name("SIGNAL")
       ->default_str("SIGTERM");
-  add_duration(command, "--timeout", flags.timeout, "Give up waiting for leadership after this long");
+  add_duration(command, "--max-run", flags.max_run, "Stop it after this long, which counts as a failure");
+  add_duration(command, "--timeout", flags.timeout,
+               "Give up waiting for leadership after this long, unless the holder shows no sign of life");
   command.add_flag("--once", flags.once,
                    "Exit 1 if the term ends first. Other replicas still run the command: see --once-per");
   add_text(command, "--once-per", flags.once_per, "Exit 0 without running it if any replica has finished this key")
       ->type_name("KEY");
   command.add_flag("--no-wait", flags.no_wait, "Exit 75 without running it if another replica is seen to lead");
+  begin_group(command, "Schedule");
+  add_duration(command, "--every", flags.every, "Stay running, and start it once at each multiple of this, in UTC");
+  add_duration(command, "--offset", flags.offset, "How long after each multiple, as 3h for 03:00 with --every 24h");
+  add_choice(command, "--missed", flags.missed, {{"latest", Missed::latest}, {"all", Missed::all}, {"none", Missed::none}},
+             "Which ticks to run, of those that could not start in time");
+  for (const char* flag : {"--offset", "--missed"}) {
+    command.get_option(flag)->needs("--every");
+  }
   add_election(command, flags.election, "The Lease, which is created if it is missing");
 }
 

@@ -59,7 +59,12 @@ class Driver : public std::enable_shared_from_this<Driver> {
   /// that has it called with none at once.
   std::function<void()> await_term(TermKey key, const Term& previous, std::function<void(const Term&)> handler);
 
+  /// Has the threads that wait for something look again.
+  void announce_news();
+
   // Safe from any thread.
+  /// Completes "it threw".
+  static std::string describe(const std::exception_ptr& exception);
   /// The term on `key`, if work may start in it and it is not `previous`. Otherwise none.
   [[nodiscard]] Term next_term(TermKey key, const Term& previous) const;
   [[nodiscard]] const Executor& executor() const { return executor_; }
@@ -99,6 +104,11 @@ class Driver : public std::enable_shared_from_this<Driver> {
 
   /// Runs `input` and all that follows from it, and sets the alarm. Does nothing outside the run.
   void turn(const std::function<void()>& input);
+  /// Runs `code` while abandon() cannot, in the run or before it.
+  void between_turns(const std::function<void()>& code) {
+    const std::scoped_lock lock{gate_};
+    code();
+  }
   /// A turn for tick().
   void wake();
   void finish(const std::optional<Error>& error = std::nullopt);
@@ -109,12 +119,8 @@ class Driver : public std::enable_shared_from_this<Driver> {
   bool call(const std::function<void()>& code);
   /// The same, or leaves that to the relay.
   bool tell(Call what);
-  /// Has the threads that wait for something look again.
-  void announce_news();
-  /// The same, and answers those who await a term on `key`.
+  /// As announce_news(), and answers those who await a term on `key`.
   void announce_term(TermKey key);
-  /// Completes "it threw".
-  static std::string describe(const std::exception_ptr& exception);
   void callback_threw(const std::exception_ptr& exception);
   /// A `cause` is for the entry that ends a term.
   void log(LogLevel level, const std::string& message, std::string_view cause = {});

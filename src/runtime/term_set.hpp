@@ -44,6 +44,8 @@ class TermSet {
 
   /// Terms that start from now on rest on the result.
   const std::shared_ptr<Tenure>& begin_tenure(core::Instant deadline, std::shared_ptr<void> kept);
+  /// The same, for a tenure that another set extends and ends.
+  void share_tenure_of(const TermState& term) { tenure_ = term.shared_tenure(); }
   /// Returns false if the tenure is over, or somebody has already seen it so. `lapse` is the reason if it runs out.
   bool extend_tenure(core::Instant deadline, StopReason lapse = StopReason::deadline_passed);
   /// Signals every stop token before any callback can hold the others up. end() must follow for each term.

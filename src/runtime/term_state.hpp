@@ -47,6 +47,7 @@ class TermState : public std::enable_shared_from_this<TermState> {
   static const std::shared_ptr<TermState>& of(const Term& term) { return term.state_; }
 
   [[nodiscard]] Tenure& tenure() const noexcept { return *tenure_; }
+  [[nodiscard]] const std::shared_ptr<Tenure>& shared_tenure() const noexcept { return tenure_; }
   [[nodiscard]] std::uint64_t token() const noexcept { return token_; }
   [[nodiscard]] std::stop_token stop_token() const noexcept { return stop_.get_token(); }
   /// Signalled by end(), wherever that runs, so its callbacks must only post.

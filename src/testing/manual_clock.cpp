@@ -29,6 +29,7 @@ struct ManualClock::State {
   }
 
   std::atomic<core::Instant> now{};
+  std::atomic<core::Duration> shift{};
   std::mutex mutex;
   /// By time, then by age, so that a test runs the same way each time.
   std::map<std::pair<core::Instant, std::uint64_t>, Alarm> alarms;
@@ -42,7 +43,7 @@ core::Instant ManualClock::elapsed() const noexcept { return state_->now; }
 core::WallTime ManualClock::wall() const noexcept {
   using std::chrono::microseconds;
   constexpr std::chrono::sys_days start{std::chrono::year{2030} / 1 / 1};
-  return start + std::chrono::floor<microseconds>(elapsed().time_since_epoch());
+  return start + std::chrono::floor<microseconds>(elapsed().time_since_epoch() + state_->shift.load());
 }
 
 Operation ManualClock::alarm(const boost::asio::any_io_executor& executor, core::Instant moment,
@@ -68,6 +69,11 @@ void ManualClock::advance(core::Duration duration) {
   const std::scoped_lock lock{state_->mutex};
   state_->now = state_->now.load() + std::max(duration, core::Duration::zero());
   state_->post_due();
+}
+
+void ManualClock::shift_wall(core::Duration duration) {
+  const std::scoped_lock lock{state_->mutex};
+  state_->shift = state_->shift.load() + duration;
 }
 
 }  // namespace leasehold::testing

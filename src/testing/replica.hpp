@@ -3,6 +3,7 @@
 #include <leasehold/clock.hpp>
 
 #include "testing/peer_paths.hpp"
+#include "testing/thread_work.hpp"
 
 #include <boost/asio/io_context.hpp>
 
@@ -22,8 +23,8 @@ class Replica final : public Clock,
                       public leasehold::detail::PeerNetwork,
                       public std::enable_shared_from_this<Replica> {
  public:
-  Replica(boost::asio::io_context& io, std::shared_ptr<Clock> time, std::shared_ptr<PeerPaths> paths, std::string name)
-      : io_{io}, time_{std::move(time)}, paths_{std::move(paths)}, name_{std::move(name)} {}
+  Replica(boost::asio::io_context& io, std::shared_ptr<Clock> time, std::shared_ptr<PeerPaths> paths, std::shared_ptr<ThreadWork> work, std::string name)
+      : io_{io}, time_{std::move(time)}, paths_{std::move(paths)}, work_{std::move(work)}, name_{std::move(name)} {}
 
   [[nodiscard]] core::Instant elapsed() const noexcept override { return time_->elapsed(); }
   [[nodiscard]] core::WallTime wall() const noexcept override { return time_->wall(); }
@@ -32,6 +33,7 @@ class Replica final : public Clock,
     return time_->alarm(executor, moment, std::move(handler));
   }
   Operation on_halt(const std::function<void()>& handler) override;
+  Operation wait_for_work() override { return work_->begin(); }
 
   std::unique_ptr<PeerPaths::Endpoint> make_endpoint(PeerPaths::Endpoint::Receiver receiver) override {
     return paths_->make_endpoint(name_, std::move(receiver));
@@ -53,6 +55,7 @@ class Replica final : public Clock,
   boost::asio::io_context& io_;
   const std::shared_ptr<Clock> time_;
   const std::shared_ptr<PeerPaths> paths_;
+  const std::shared_ptr<ThreadWork> work_;
   const std::string name_;
 
   std::mutex mutex_;

@@ -66,6 +66,7 @@ class Sandbox::State {
   }
 
   MemoryStore& store() { return store_; }
+  ManualClock& clock() { return *clock_; }
   detail::PeerPaths& paths() { return *paths_; }
   [[nodiscard]] std::shared_ptr<const void> keep_context() const { return context_; }
   [[nodiscard]] core::Duration elapsed() const { return clock_->elapsed().time_since_epoch(); }
@@ -73,7 +74,7 @@ class Sandbox::State {
   std::shared_ptr<Store> open(const std::string& name) {
     const std::scoped_lock lock{replicas_mutex_};
     auto& replica = replicas_[name];
-    replica = replica ? replica : std::make_shared<detail::Replica>(io_, clock_, paths_, name);
+    replica = replica ? replica : std::make_shared<detail::Replica>(io_, clock_, paths_, thread_work_, name);
     return store_.open(replica->executor(), name, replica);
   }
 
@@ -156,7 +157,9 @@ class Sandbox::State {
   }
 
   void settle() {
-    keeping_failures([this] { io_.poll(); });
+    for (bool has_news = true; has_news; has_news = thread_work_->await()) {
+      keeping_failures([this] { io_.poll(); });
+    }
   }
 
   /// Calls `run` again whenever a handler's exception leaves it.
@@ -177,6 +180,7 @@ class Sandbox::State {
   std::shared_ptr<ManualClock> clock_ = std::make_shared<ManualClock>();
   MemoryStore store_{clock_};
   std::shared_ptr<detail::PeerPaths> paths_ = std::make_shared<detail::PeerPaths>();
+  std::shared_ptr<detail::ThreadWork> thread_work_ = std::make_shared<detail::ThreadWork>();
   std::mutex mutex_;
   std::mutex replicas_mutex_;
   std::map<std::string, std::shared_ptr<detail::Replica>> replicas_;
@@ -235,6 +239,13 @@ void Sandbox::crash(const std::string& replica) {
 Operation Sandbox::after(std::chrono::nanoseconds delay, std::function<void()> handler) {
   return state_->after(delay, std::move(handler));
 }
+
+void Sandbox::skip(std::chrono::nanoseconds duration) {
+  advance();
+  state_->clock().shift_wall(duration);
+}
+
+core::WallTime Sandbox::time_of_day() const { return state_->clock().wall(); }
 
 std::chrono::nanoseconds Sandbox::elapsed() const { return state_->elapsed(); }
 

@@ -7,13 +7,6 @@
 namespace test {
 namespace {
 
-/// A job that adds `mark` to the file "runs", and then runs `script`.
-Words marking(const Arena& arena, const std::string& mark, const std::string& script = "") {
-  return {"--", "sh", "-c", "printf " + mark + " >>\"$0\"; " + script, arena.files() / "runs"};
-}
-
-std::string runs_in(const Arena& arena) { return read_file(arena.files() / "runs"); }
-
 void await_runs(const Arena& arena, const std::string& marks) {
   REQUIRE(eventually([&] { return runs_in(arena) == marks; }));
 }
@@ -27,7 +20,7 @@ TEST_CASE("a key that is done is not run again, takes no write, and is shown by 
   CHECK(runs_in(contest) == "xx");
   CHECK(contest.spec()["leaseTransitions"] == 1);
   CHECK(events_in(contest.command({"status", "-ojson"}).out).at(0)["leases"][0]["done_keys"][1] == odd);
-  CHECK_THAT(contest.command({"status"}).out, contains("x has done, latest first: %%%") && !contains("\x1b"));
+  CHECK_THAT(contest.command({"status", "--name=x"}).out, contains("x has done, latest first: %%%") && !contains("\x1b"));
 }
 
 TEST_CASE("a job that fails, or is told to stop, records nothing", "[once][rule-33]") {
@@ -69,6 +62,29 @@ TEST_CASE("--no-wait skips beside a live holder, even a twin, and runs after a c
   holder.process().stop(SIGKILL);
   CHECK(contest.join(job).process().wait() == 0);
   CHECK(runs_in(contest) == "x");
+}
+
+TEST_CASE("--timeout waits out a holder that shows no sign of life, and no other", "[once]") {
+  FileContest contest;
+  auto& holder = contest.lead();
+  const auto job = Words{"--timeout=1s"} + marking(contest, "x");
+  CHECK(contest.join(job).process().wait() == 1);
+  holder.process().stop(SIGKILL);
+  auto& late = contest.join(job);
+  CHECK(late.process().wait() == 0);
+  CHECK_THAT(late.log(), contains("no sign of life"));
+  CHECK(runs_in(contest) == "x");
+}
+
+TEST_CASE("--max-run ends a job that hangs, which is then a failure", "[once]") {
+  FileContest contest;
+  const Words key = GENERATE(Words{}, Words{"--once-per=k"});
+  auto& hung = contest.join(key + Words{"--max-run=200ms"} + marking(contest, "a", "trap 'exit 0' TERM; sleep 600 & wait"));
+  CHECK(hung.process().wait() == 124);
+  CHECK_THAT(hung.log(), contains("ran for longer than 200ms"));
+  CHECK_THAT(contest.command({"status"}).out, contains("degraded") && contains("failed"));
+  CHECK(contest.join(key + marking(contest, "b")).process().wait() == 0);
+  CHECK(runs_in(contest).ends_with('b'));
 }
 
 TEST_CASE("run says truly how a command ended", "[once]") {

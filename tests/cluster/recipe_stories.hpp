@@ -11,11 +11,19 @@ namespace test {
 // What must hold on every store.
 void check_slots(Arena& arena);
 void check_once(Arena& arena);
+void check_schedule(Arena& arena);
 void check_clients(Arena& arena);
 
 inline Contender& join_directly(Arena& arena, const Words& flags) {
   return arena.join_through(arena.server_port(), flags, {});
 }
+
+/// A job that adds `mark` to the file "runs", and then runs `script`.
+inline Words marking(const Arena& arena, const std::string& mark, const std::string& script = "") {
+  return {"--", "sh", "-c", "printf " + mark + " >>\"$0\"; " + script, arena.files() / "runs"};
+}
+
+inline std::string runs_in(const Arena& arena) { return read_file(arena.files() / "runs"); }
 
 /// A replica that can be cut off from its store: by a partition, or where there is no network, by a pause.
 class Severable {

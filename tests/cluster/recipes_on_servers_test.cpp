@@ -10,21 +10,21 @@ namespace {
 
 template <class SomeArena>
 void check_every_story() {
-  for (const auto story : std::array{check_slots, check_once, check_clients}) {
+  for (const auto story : std::array{check_slots, check_once, check_schedule, check_clients}) {
     SomeArena arena;
     story(arena);
   }
 }
 
-TEST_CASE("slots, keys and clients hold through kills and pauses on files", "[jobs-file]") {
+TEST_CASE("slots, keys, ticks and clients hold through kills and pauses on files", "[jobs-file]") {
   check_every_story<FileContest>();
 }
 
-TEST_CASE("slots, keys and clients hold through kills and partitions on Kubernetes", "[jobs-kubernetes]") {
+TEST_CASE("slots, keys, ticks and clients hold through kills and partitions on Kubernetes", "[jobs-kubernetes]") {
   check_every_story<Contest>();
 }
 
-TEST_CASE("slots, keys and clients hold through kills and partitions on Nomad", "[jobs-nomad]") {
+TEST_CASE("slots, keys, ticks and clients hold through kills and partitions on Nomad", "[jobs-nomad]") {
   check_every_story<NomadContest>();
 }
 

@@ -7,7 +7,7 @@
 #include <leasehold/core/lease_kind.hpp>
 #include <leasehold/elector.hpp>
 #include <leasehold/heartbeat.hpp>
-#include <leasehold/job_key.hpp>
+#include <leasehold/jobs.hpp>
 #include <leasehold/membership.hpp>
 #include <leasehold/observer.hpp>
 #include <leasehold/semaphore.hpp>
@@ -131,7 +131,6 @@ class Service {
     mood = Mood::good;
     despite_tantrums([this] { sandbox_.crash(name_); });
     recipes_.clear();
-    const auto gone = sandbox_.after(0s, [this] { key_.reset(); });
     despite_tantrums([this] { sandbox_.advance(); });
   }
 
@@ -160,18 +159,12 @@ class Service {
   }
 
   void take_up_job(const Options& options) {
-    key_.emplace(store_->lock("job"), "v1", options.timings);
-    const auto do_job = [this](const Term& term) {
-      ledger_.started("job", term);
+    auto& runner = add<Elector>(store_->lock("job"), Callbacks{}, options);
+    attach_job(runner, "v1", [this](const JobRun& job) {
+      ledger_.started("job", job.term());
       ledger_.require(done_keys(sandbox_.store().get("job").value_or(core::Record{})).empty(), "a job runs again");
-      key_->succeed(JobKey::Release::is_held_back);
-    };
-    auto& runner = add<Elector>(store_->lock("job"), Callbacks{do_job}, options);
-    const auto on_record = [this, &runner](const std::optional<core::Record>& lease) {
-      key_->see(lease);
-      key_->may_start() ? void() : runner.stop();
-    };
-    runner.set_hooks({on_record, [this](core::Record& lease) { key_->amend(lease); }});
+      job.succeed();
+    });
     run(runner);
   }
 
@@ -214,7 +207,6 @@ class Service {
   std::mutex mutex_;
   std::set<std::string> working_;
   std::list<Operation> timers_;
-  std::optional<JobKey> key_;
   std::vector<std::shared_ptr<RunControl>> recipes_;
   ElectorControl* elector_ = nullptr;
   Membership* beats_ = nullptr;

@@ -225,18 +225,56 @@ mutant "rule 32: a holder moves on before its work has ended" slots.cpp recipes/
   "if (!std::ranges::all_of(slots_, &SlotState::idle)) {" "if (false) {"
 mutant "rule 32: another number of slots is ignored" slots.cpp recipes/semaphore/semaphore_machine.hpp \
   "if (!agreed || " "if ("
-mutant "rule 33: the claim's record is not checked" once.cpp recipes/jobs/once_machine.hpp \
-  "return !recorded_ && !succeeded_;" "return !succeeded_;"
-mutant "rule 33: a job that was told to stop is recorded" once.cpp recipes/jobs/once_machine.hpp \
-  "end == JobEnd::by_itself && " ""
-mutant "rule 33: a new key replaces the others" once.cpp recipes/jobs/once_machine.hpp \
+mutant "rule 33: the claim's record is not checked" once.cpp recipes/jobs/key_ledger.hpp \
+  "return recorded_ || attempted_;" "return attempted_;"
+mutant "rule 33: a job that was told to stop is recorded" once.cpp recipes/jobs/key_ledger.hpp \
+  "end == RunEnd::succeeded;" "end != RunEnd::failed;"
+mutant "rule 33: a new key replaces the others" once.cpp recipes/jobs/key_ledger.hpp \
   "keys.insert(keys.begin(), key_);" "keys = {key_};"
-mutant "rule 33: a successor does not wait for a late key" once.cpp recipes/jobs/once_machine.hpp \
+mutant "rule 33: a successor does not wait for a late key" once.cpp recipes/jobs/ledger.hpp \
   "taken_over_ ? retry_period : Duration{}" "Duration{}"
-mutant "rule 33: the key is given up with the release" once.cpp recipes/jobs/key_writer.hpp \
-  "now + ride_out + patience(timings)" "now + timings.renew_deadline"
-mutant "rule 33: the key is given up at a conflict" once.cpp recipes/jobs/key_writer.hpp \
+mutant "rule 33: the key is given up with the release" once.cpp recipes/jobs/job_machine.hpp \
+  "step.now() + patience();" "step.now() + limits_.timings.renew_deadline;"
+mutant "rule 33: the key is given up at a conflict" once.cpp recipes/jobs/ledger_writer.hpp \
   "basis_.reset();" ""
+mutant "rule 39: the recorded tick can fall" schedule.cpp recipes/jobs/tick_ledger.hpp \
+  "if (is_later(status_.last, done)) {" "if (status_.last) {"
+mutant "rule 39: a claim records no tick" schedule.cpp recipes/jobs/tick_ledger.hpp \
+  "!record.spec.holder.empty() && record.spec.renew_time" "false"
+mutant "rule 39: the claim's record is not checked" schedule.cpp recipes/jobs/tick_ledger.hpp \
+  "if (!is_later(status_.last, stored_)) {" "if (!status_.last || status_.last == stored_) {"
+mutant "rule 39: a leader forgets its own work" schedule.cpp recipes/jobs/tick_ledger.hpp \
+  "if (!is_later(status_.last, stored_)) {" "if (true) {"
+mutant "rule 39: a clock that falls back repeats ticks" schedule.cpp recipes/jobs/tick_ledger.hpp \
+  "tick_after(status_.last->tick);" "tick_after(std::min(status_.last->tick, step.wall()));"
+mutant "rule 39: a tick starts early" schedule.cpp recipes/jobs/tick_ledger.hpp \
+  "chosen - step.wall(), {}" "chosen - step.wall() - std::chrono::seconds{1}, {}"
+mutant "rule 39: a tick waits for the next renewal to start" schedule.cpp recipes/jobs/tick_ledger.hpp \
+  "step.wait_until(step.now() + wait)" "step.reached(step.now() + wait)"
+mutant "rule 39: a tick waits for the next renewal to be recorded" schedule.cpp recipes/jobs/job_machine.hpp \
+  "orders.renew = in_term_ &&" "orders.renew = false &&"
+mutant "rule 39: a tick is not recorded after its term" schedule.cpp recipes/jobs/job_machine.hpp \
+  "if (!in_term_ && gives_up_at_ != never) {" "if (false) {"
+mutant "rule 39: runs overlap" schedule.cpp recipes/jobs/job_machine.hpp \
+  "if (!run_ && in_term_" "if ((!run_ || run_->ended != never) && in_term_"
+mutant "rule 39: a stop does not let a run finish" schedule.cpp recipes/jobs/job_machine.hpp \
+  "drains_since_ + limits_.finish_within" "drains_since_"
+mutant "rule 39: a run that was cut short counts as done" schedule.cpp recipes/jobs/tick_ledger.hpp \
+  "case RunEnd::cut_short: " "case RunEnd::cut_short: complete(tick, TickOutcome::skipped); "
+mutant "rule 39: a failed run is repeated" schedule.cpp recipes/jobs/tick_ledger.hpp \
+  "complete(tick, TickOutcome::failed);" ""
+mutant "rule 39: a run has no longest time" schedule.cpp recipes/jobs/job_machine.hpp \
+  "!run_->told_to_stop && step.wait_until(run_->overdue)" "false"
+mutant "rule 39: a run that ignores its stop keeps the Lease" schedule.cpp recipes/jobs/job_machine.hpp \
+  "orders.forfeit = in_term_ &&" "orders.forfeit = false &&"
+mutant "rule 39: the latest missed tick is skipped" schedule.cpp recipes/jobs/tick_ledger.hpp \
+  "return first_unmissed - schedule_.period;" "return first_unmissed;"
+mutant "rule 39: every missed tick is run" schedule.cpp recipes/jobs/tick_ledger.hpp \
+  "std::max(next, earliest_wanted(step.wall()))" "next"
+mutant "rule 41: a waiter never asks for its turn" recipe_run.cpp detail/election/priority_rules.hpp \
+  "lost_turns_ >= turns_to_lose ? lost_turns_ : 0" "0"
+mutant "rule 41: the longest waiter does not go first" recipe_run.cpp detail/election/priority_rules.hpp \
+  "other.instance != 0 && self_.passed_over > other.passed_over" "false"
 mutant "rule 34: the end of a term drops the client's guard" sidecar.cpp cli/sidecar/sidecar_machine.hpp \
   "Outputs{Output::send_stopped}" "Outputs{Output::send_stopped, Output::drop_guard}"
 mutant "rule 34: any token counts as drained" sidecar.cpp cli/sidecar/sidecar_machine.hpp \

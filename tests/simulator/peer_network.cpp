@@ -20,7 +20,7 @@ class PeerNetwork::Port::Way final : public PeerLink::Channel {
   Ends ends_;
 };
 
-PeerNetwork::Port::Port(PeerNetwork& network, const Machine& machine, std::function<Process&()> process,
+PeerNetwork::Port::Port(PeerNetwork& network, Machine& machine, std::function<Process&()> process,
                         Receiver receiver)
     : network_{network}, machine_{machine}, process_{std::move(process)}, receiver_{std::move(receiver)} {
   const std::string number = std::to_string(network.ports_.size());
@@ -70,6 +70,12 @@ void PeerNetwork::send(const Port& from, const std::string& address, PeerMessage
   }
   if (message.kind == PeerMessage::Kind::goodbye) {
     world_.reach(Case::goodbye);
+    // The holder then leads on without this deputy's promises, which is safe only if that never releases.
+    if (troubled && world_.percent(30)) {
+      const Time until = std::min(faults_.calm_at - Time{1}, world_.now() + 2 * faults_.longest_delay);
+      cut(to.machine_, from.machine_, until);
+      to.machine_.link = {Link::Trouble::refusing, until};
+    }
   }
   message.sender = from.contact_.address;
   const auto deliver = [&from, &to, message] {

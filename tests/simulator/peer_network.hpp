@@ -25,7 +25,7 @@ class PeerNetwork {
     using Receiver = std::function<void(const PeerMessage&)>;
 
     /// It must live to the end of the run. The process may still be under construction.
-    Port(PeerNetwork& network, const Machine& machine, std::function<Process&()> process, Receiver receiver);
+    Port(PeerNetwork& network, Machine& machine, std::function<Process&()> process, Receiver receiver);
 
     [[nodiscard]] const core::detail::Contact& contact() const override { return contact_; }
     std::unique_ptr<Channel> open(const Ends& ends, const std::string& key) override;
@@ -35,7 +35,7 @@ class PeerNetwork {
     friend PeerNetwork;
 
     PeerNetwork& network_;
-    const Machine& machine_;
+    Machine& machine_;
     std::function<Process&()> process_;
     Receiver receiver_;
     core::detail::Contact contact_;

@@ -32,7 +32,16 @@ void RecipeElector::feed(Input input) {
     case Input::rejoin: turn(election_->rejoin(now)); break;
     case Input::step_down: turn(election_->step_down(now)); break;
     case Input::expire_watchdog: turn(election_->forfeit(now, leasehold::StopReason::watchdog_expired)); break;
+    case Input::renew:
+      core::detail::machine_of(*election_).hasten_renewal();
+      turn(election_->tick(now));
+      break;
   }
+}
+
+void RecipeElector::queue(bool waits) {
+  core::detail::machine_of(*election_).set_queued(waits);
+  post(Input::tick);
 }
 
 void RecipeElector::post(Input input) {

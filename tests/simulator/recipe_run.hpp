@@ -23,6 +23,8 @@ namespace simulator {
 // Each is a whole story of a recipe that is built on the elector, through faults and the calm after.
 void play_slots(World& world);
 void play_once(World& world);
+void play_schedule(World& world);
+void play_turns(World& world);
 void play_sidecar(World& world);
 
 /// One Lease, and the way to it.
@@ -37,7 +39,7 @@ struct ServedLease {
 /// What the library's driver is to a recipe: one Election on one Lease, with a guard on its term.
 class RecipeElector {
  public:
-  enum class Input : std::uint8_t { tick, stop, withdraw, rejoin, step_down, expire_watchdog };
+  enum class Input : std::uint8_t { tick, stop, withdraw, rejoin, step_down, expire_watchdog, renew };
 
   /// Any may be empty.
   struct Hooks {
@@ -56,6 +58,9 @@ class RecipeElector {
   /// Not from a hook.
   void feed(Input input);
   void post(Input input);
+
+  /// As a semaphore does.
+  void queue(bool waits);
 
   void take_guard() { guarded_ = true; }
   void drop_guard();

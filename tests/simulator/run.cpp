@@ -187,6 +187,8 @@ Result run(std::uint64_t seed, bool with_timeline) {
   try {
     if (seed % 10 == 7) {
       std::array{play_slots, play_once, play_sidecar}.at(seed / 10 % 3)(world);
+    } else if (seed % 20 == 9) {
+      seed % 200 == 9 ? play_turns(world) : play_schedule(world);
     } else if (seed % 50 == 3) {
       play_overload(world);
     } else if (seed % 10 == 5) {

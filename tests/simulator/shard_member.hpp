@@ -124,7 +124,7 @@ class ShardMember final : public Driven<shards::ShardsMachine> {
   };
 
   /// `member` has yet to be constructed.
-  static PeerNetwork::Port& make_port(ShardGroup& group, const Machine& machine, ShardMember* member) {
+  static PeerNetwork::Port& make_port(ShardGroup& group, Machine& machine, ShardMember* member) {
     return group.ports.emplace_back(
         group.peers, machine, [member]() -> Process& { return *member; },
         [member](const PeerMessage& message) {

@@ -70,6 +70,10 @@ class SlotReplica final : public Process {
         electors_.at(withdraw->slot).feed(Input::withdraw);
       } else if (const auto* rejoin = std::get_if<SemaphoreMachine::Rejoin>(&output)) {
         electors_.at(rejoin->slot).feed(Input::rejoin);
+      } else if (const auto* queue = std::get_if<SemaphoreMachine::Queue>(&output)) {
+        for (RecipeElector& elector : electors_) {
+          elector.queue(queue->waits);
+        }
       } else {
         world().reach(Case::other_slot_count);
       }

@@ -25,6 +25,8 @@ inline constexpr const char* history_note = "history";
 inline constexpr const char* slots_note = "slots";
 /// The keys that are done: the newest first, percent-encoded, with commas between.
 inline constexpr const char* done_note = "done";
+/// The latest tick of a schedule that is done.
+inline constexpr const char* tick_note = "tick";
 /// A group's table.
 inline constexpr const char* table_note = "shards";
 /// The table that a session serves.
@@ -39,6 +41,7 @@ enum class LeaseKind : std::uint8_t {
   election,  ///< It names one leader.
   /// An election that is held to run a job once for each key.
   job,
+  schedule,   ///< An election whose leader runs each tick once.
   slot,       ///< One slot of a semaphore.
   table,      ///< Says who owns each shard of a group.
   session,    ///< Keeps one member of a group of shards alive.
@@ -47,7 +50,7 @@ enum class LeaseKind : std::uint8_t {
 
 /// The enumerator's name.
 constexpr std::string_view to_string(LeaseKind kind) {
-  return leasehold::detail::name_among(kind, "unknown", "election", "job", "slot", "table", "session", "heartbeat");
+  return leasehold::detail::name_among(kind, "unknown", "election", "job", "schedule", "slot", "table", "session", "heartbeat");
 }
 
 /// Whose a Lease with these notes is (rule 40).
@@ -60,6 +63,9 @@ inline LeaseKind kind_of(const Notes& notes) {
   }
   if (notes.contains(detail::slots_note)) {
     return LeaseKind::slot;
+  }
+  if (notes.contains(detail::tick_note)) {
+    return LeaseKind::schedule;
   }
   const auto stated = notes.find(detail::kind_note);
   if (notes.contains(detail::done_note) || (stated != notes.end() && stated->second == "job")) {
@@ -77,7 +83,8 @@ inline LeaseKind kind_of(const Record& record) { return kind_of(record.notes); }
 /// Whether a recipe of kind `own` must leave the Lease as it is (rule 40).
 inline bool belongs_to_another(const Record& record, LeaseKind own) {
   const LeaseKind kind = kind_of(record);
-  return kind != own && kind != LeaseKind::unknown && !(kind == LeaseKind::job && own == LeaseKind::election);
+  const bool is_elected = kind == LeaseKind::job || kind == LeaseKind::schedule;
+  return kind != own && kind != LeaseKind::unknown && !(is_elected && own == LeaseKind::election);
 }
 
 /// Completes "the Lease belongs to".
@@ -85,6 +92,7 @@ constexpr std::string_view describe_kind(LeaseKind kind) {
   switch (kind) {
     case LeaseKind::election: return "an election";
     case LeaseKind::job: return "a job that runs once";
+    case LeaseKind::schedule: return "a schedule";
     case LeaseKind::slot: return "a semaphore, as one of its slots";
     case LeaseKind::table: return "a group of shards, as its table";
     case LeaseKind::session: return "a group of shards, as one member's session";

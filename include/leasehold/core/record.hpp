@@ -67,6 +67,8 @@ struct Successor {
   std::int32_t priority = 0;  ///< The holder yields if this is above its own.
   /// That of the elector which named itself, or 0 if another named it.
   std::uint64_t instance = 0;
+  /// How many terms have gone to others while it waited, if that is why it asks. Among equals, more goes first.
+  std::int32_t passed_over = 0;
 
   /// Compares every field.
   bool operator==(const Successor&) const = default;

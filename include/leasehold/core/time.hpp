@@ -13,7 +13,7 @@ struct ElapsedClock {};
 /// A moment on the driver's clock. Every decision is made on these.
 using Instant = std::chrono::time_point<ElapsedClock, Duration>;
 
-/// A time of day as a Lease holds it. It is written for other readers and never decides anything.
+/// A time of day as a Lease holds it. It never decides who leads.
 using WallTime = std::chrono::sys_time<std::chrono::microseconds>;
 
 inline constexpr Instant long_ago = Instant::min();  ///< Before every moment, so already due.

@@ -24,6 +24,9 @@ class LEASEHOLD_API ManualClock final : public Clock {
   /// Jumps ahead, as a paused process sees it, and posts the alarms that are then due.
   void advance(core::Duration duration);
 
+  /// Sets the time of day forward or back, and nothing else.
+  void shift_wall(core::Duration duration);
+
  private:
   struct State;
   std::shared_ptr<State> state_;

@@ -43,6 +43,8 @@ class LEASEHOLD_API Sandbox {
   [[nodiscard]] std::shared_ptr<Store> open(const std::string& replica = {});
 
   /// Lets every election do all that it would in `duration`. Rethrows what an Elector's callback threw.
+  ///
+  /// Time stands still for each run of BackgroundElector::run_every(), until it ends or has had a second of real time.
   void advance(std::chrono::nanoseconds duration = {});
 
   /// Takes the store away from all until the result is destroyed, while replicas still reach each other. Let that come
@@ -64,6 +66,13 @@ class LEASEHOLD_API Sandbox {
   /// Calls `handler` inside the advance() that reaches `delay` from now, on the sandbox's thread, unless the result has
   /// been destroyed. sleep.hpp has the same for coroutines.
   Operation after(std::chrono::nanoseconds delay, std::function<void()> handler);
+
+  /// Sets every replica's time of day forward or back, while no time passes for terms and timers. A schedule notices
+  /// within a retry period of advance(). So a test of a schedule need not pay for the renewals between its ticks.
+  void skip(std::chrono::nanoseconds duration);
+
+  /// It begins at midnight on 1 January 2030, in UTC.
+  [[nodiscard]] std::chrono::sys_time<std::chrono::microseconds> time_of_day() const;
 
   /// How far time has been advanced.
   [[nodiscard]] std::chrono::nanoseconds elapsed() const;

@@ -26,6 +26,8 @@ struct TermPlace {
   std::string lease{};
   /// With --slots.
   std::optional<std::size_t> slot{};
+  /// With --every.
+  std::optional<Tick> tick{};
 
   /// `event`, with the fields that say so.
   [[nodiscard]] Json added_to(Json event) const;
@@ -57,8 +59,8 @@ class Electors {
     }
   }
 
-  /// The one that the electors use.
-  [[nodiscard]] const Store& store() const { return *store_; }
+  /// Not with --slots.
+  [[nodiscard]] Elector& first() { return electors_.front(); }
 
  private:
   [[nodiscard]] std::vector<Status> statuses() const;

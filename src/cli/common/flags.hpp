@@ -23,7 +23,7 @@ enum class Output : std::uint8_t { text, json };
 enum class Backend : std::uint8_t { kubernetes, nomad, file };
 
 /// What the process exits with. `run` also passes on its command's code.
-enum class Exit : std::uint8_t { done = 0, failed = 1, bad_usage = 2, busy = 75 };
+enum class Exit : std::uint8_t { done = 0, failed = 1, bad_usage = 2, busy = 75, ran_too_long = 124 };
 
 /// What every command takes.
 struct CommonFlags {
@@ -65,6 +65,10 @@ struct RunFlags {
   bool once = false;
   std::optional<std::string> once_per{};
   bool no_wait = false;
+  std::optional<std::chrono::nanoseconds> max_run{};
+  std::optional<std::chrono::nanoseconds> every{};
+  std::chrono::nanoseconds offset{};
+  Missed missed = Missed::latest;
 };
 
 /// Which Leases to show. With neither, all.

@@ -1,6 +1,7 @@
 #include "run/job.hpp"
 
 #include <leasehold/clock.hpp>
+#include <leasehold/core/text.hpp>
 
 #include "common/inheritance.hpp"
 #include "run/descendants.hpp"
@@ -28,6 +29,10 @@ std::vector<std::string> environment_of(const RunFlags& flags, const Term& term,
                                     "LEASEHOLD_TOKEN=" + std::to_string(term.token())};
   if (place.slot) {
     settings.push_back("LEASEHOLD_SLOT=" + std::to_string(*place.slot));
+  }
+  if (place.tick) {
+    const auto since_1970 = static_cast<std::uint64_t>(place.tick->time_since_epoch().count());
+    settings.push_back("LEASEHOLD_TICK=" + detail::decimal(since_1970, 1'000'000));
   }
   const auto own = std::ssize(settings);
   for (char** entry = environ; *entry != nullptr; ++entry) {

@@ -2,6 +2,8 @@
 
 #include <leasehold/core/record.hpp>
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,11 +15,14 @@ inline bool is_claim_by(const std::string& identity, const core::Record& record)
   return record.spec.holder == identity && has_live_mark(record) && record.spec.acquire_time == record.spec.renew_time;
 }
 
-/// Tells a Lease whose holder is alive from one that a crash has left held, for --no-wait. It compares no clocks.
+/// Tells a Lease whose holder is alive from one that a crash has left held, for --no-wait and --timeout. It compares no clocks.
 class RivalActivity {
  public:
   /// Whether another replica holds the Lease, and has been seen to claim or renew it.
   [[nodiscard]] bool busy() const { return busy_; }
+
+  /// For a holder that has shown no sign of life: the longest that it can take to expire. Otherwise zero.
+  [[nodiscard]] std::chrono::seconds silent_for_up_to() const { return busy_ ? std::chrono::seconds{} : duration_; }
 
   /// Call with each write of this replica, which is named `identity`.
   void wrote(const std::string& identity, const core::Record& record) {
@@ -31,11 +36,14 @@ class RivalActivity {
   void see(const std::optional<core::Record>& record) {
     if (!record) {
       busy_ = false;
+      duration_ = {};
     } else if (record->version > version_) {
       const bool ours = has_live_mark(*record) && record->mark->instance == own_instance_;
       // A grant has no acquireTime, and may be ours.
       const bool rival = !record->spec.holder.empty() && record->spec.acquire_time && !ours;
       busy_ = rival && (busy_ || (looked_ && record->spec.renew_time != renew_time_));
+      const auto stated = rival ? record->spec.duration.value_or(std::chrono::seconds{}) : std::chrono::seconds{};
+      duration_ = !ours && has_live_mark(*record) ? std::max(stated, record->mark->duration) : stated;
       version_ = record->version;
       renew_time_ = record->spec.renew_time;
     }
@@ -46,6 +54,7 @@ class RivalActivity {
   core::Version version_ = 0;
   std::optional<core::WallTime> renew_time_;
   std::optional<std::uint64_t> own_instance_;
+  std::chrono::seconds duration_{};
   bool looked_ = false;
   bool busy_ = false;
 };

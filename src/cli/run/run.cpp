@@ -1,17 +1,18 @@
 #include <leasehold/core/text.hpp>
-#include <leasehold/job_key.hpp>
+#include <leasehold/jobs.hpp>
 
 #include "common/commands.hpp"
 #include "common/electors.hpp"
 #include "common/event_printer.hpp"
 #include "common/output.hpp"
-#include "common/usage.hpp"
 #include "run/job.hpp"
 #include "run/rival_activity.hpp"
+#include "run/run_flags.hpp"
 #include "run/signal_queue.hpp"
 #include "run/signals.hpp"
 #include "run/store_refusals.hpp"
 #include "support/logging.hpp"
+#include "support/rfc3339.hpp"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -30,7 +31,12 @@ sigset_t supervised_signals() {
   return signals;
 }
 
-/// Runs the command once in each term, and decides what leasehold exits with.
+std::string describe(const Report& outcome) {
+  return "the command " + (outcome.signal != 0 ? "was killed by " + signal_name(outcome.signal)
+                                               : "exited with code " + std::to_string(outcome.number));
+}
+
+/// Runs the command for each term, key or tick, and decides what leasehold exits with.
 class Supervisor {
  public:
   Supervisor(const CommonFlags& common, const RunFlags& flags)
@@ -54,8 +60,9 @@ class Supervisor {
                                               std::bind_front(&Supervisor::explain, this)};
                        }}} {
     if (flags.once_per) {
-      once_.emplace(electors_.store().lock(flags.election.names.front()), *flags.once_per, timings(),
-                    flags.election.ride.longest.value_or(core::Duration{}));
+      attach_job(electors_.first(), *flags.once_per, std::bind_front(&Supervisor::start_run, this));
+    } else if (flags.every) {
+      attach_schedule(electors_.first(), schedule_of(flags), std::bind_front(&Supervisor::start_run, this));
     }
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   }
@@ -69,28 +76,23 @@ class Supervisor {
           give_up(elector.diagnostic());
         }
         finished_ = true;
-        warn_of_unrecorded_key();
         job_ ? await_last_job() : close();
       });
     });
     io_.run();
-    if (lacks_record_of_success()) {
-      complain("the command succeeded, but the Lease was not seen to record the key " + quote(*flags_.once_per) +
-               " within " + format_duration(once_->patience()) + ", so another replica may run it again" +
-               (once_->trouble().empty() ? "" : ": " + once_->trouble()));
-    }
     if (const auto loss = events_.flush()) {
       complain(*loss);
     }
     // A job that was to run once has not succeeded by never running.
-    return static_cast<Exit>(code_.value_or(flags_.once || once_ ? 128 + stop_.number : 0));
+    return static_cast<Exit>(code_.value_or(flags_.once || flags_.once_per ? 128 + stop_.number : 0));
   }
 
  private:
   [[nodiscard]] const Timings& timings() const { return flags_.election.options.timings; }
   [[nodiscard]] bool is_signalled() const { return stop_.number != 0; }
 
-  [[nodiscard]] bool lacks_record_of_success() const { return once_ && once_->succeeded() && !once_->recorded(); }
+  /// Whether it is the library that says when to start the command.
+  [[nodiscard]] bool has_runs() const { return flags_.once_per || flags_.every; }
 
   void stop_electing() {
     electors_.for_each([](auto& elector) { elector.stop(); });
@@ -116,9 +118,7 @@ class Supervisor {
   }
 
   void on_record(const std::string& lease, const std::optional<core::Record>& record) {
-    if (once_) {
-      once_->see(record);
-    }
+    key_is_done_ = key_is_done_ || (record && flags_.once_per && std::ranges::count(done_keys(*record), *flags_.once_per) > 0);
     RivalActivity& activity = rivals_[lease];
     activity.see(record);
     leave_if_done();
@@ -126,23 +126,17 @@ class Supervisor {
       has_run_
           ? give_up("another replica has taken over from this one, and --no-wait forbids waiting")
           : give_up("another replica leads, so with --no-wait the command is not run", static_cast<int>(Exit::busy));
+    } else if (waits_out_holder_ && all_are_busy()) {
+      time_out();
     }
   }
 
   /// A run that began before a predecessor's key arrived is left to finish, since nobody would complete its work.
   void leave_if_done() {
-    if (!code_ && !job_ && once_ && once_->recorded()) {
+    if (!code_ && !job_ && key_is_done_) {
       print_event({{"event", "already_done"}, {"key", *flags_.once_per}, {"lease", flags_.election.names.front()}},
                   "the key " + quote(*flags_.once_per) + " is done, so there is nothing to run");
       leave(0);
-    }
-  }
-
-  void warn_of_unrecorded_key() const {
-    if (lacks_record_of_success()) {
-      detail::log(logger_, LogLevel::warning,
-                  "the key " + quote(*flags_.once_per) + " is not recorded yet, so leasehold keeps trying until " +
-                      format_duration(once_->patience()) + " after the command succeeded");
     }
   }
 
@@ -158,11 +152,8 @@ class Supervisor {
                           flags_.election.slots.value_or(1));
   }
 
-  void on_write(const std::string& lease, core::Record& record) {
+  void on_write(const std::string& lease, const core::Record& record) {
     rivals_[lease].wrote(flags_.election.options.identity, record);
-    if (once_) {
-      once_->amend(record);
-    }
   }
 
   /// A term that is lost during a stop ends the run before the command has ended.
@@ -178,20 +169,47 @@ class Supervisor {
 
   void close() {
     patience_.cancel();
-    start_delay_.cancel();
+    overrun_.cancel();
     signals_.close();
     events_.close();
   }
 
   void await_leadership() {
-    if (flags_.timeout && !finished_) {
-      patience_.expires_after(*flags_.timeout);
-      patience_.async_wait([this](const boost::system::error_code& cancelled) {
-        if (!cancelled && !job_ && !code_ && !is_signalled()) {
-          give_up("gave up waiting for leadership after " + format_duration(*flags_.timeout));
-        }
-      });
+    waits_out_holder_ = false;
+    if (flags_.timeout) {
+      time_out_after(*flags_.timeout);
     }
+  }
+
+  void time_out_after(std::chrono::nanoseconds time) {
+    if (finished_) {
+      return;
+    }
+    patience_.expires_after(time);
+    patience_.async_wait([this](const boost::system::error_code& cancelled) {
+      if (!cancelled) {
+        time_out();
+      }
+    });
+  }
+
+  /// Each attempt counts a holder's duration afresh, so with a shorter --timeout one crash would block them all.
+  void time_out() {
+    if (job_ || code_ || is_signalled()) {
+      return;
+    }
+    std::chrono::seconds longest{};
+    for (const auto& [lease, rival] : rivals_) {
+      longest = std::max(longest, rival.silent_for_up_to());
+    }
+    if (longest == std::chrono::seconds{} || std::exchange(waits_out_holder_, true)) {
+      give_up("gave up waiting for leadership after " + format_duration(*flags_.timeout));
+      return;
+    }
+    detail::log(logger_, LogLevel::warning,
+                "--timeout has passed, but the holder has shown no sign of life and may have crashed. So leasehold "
+                "waits until it renews the Lease, or that expires, within " + format_duration(longest));
+    time_out_after(longest + 2 * timings().retry_period);
   }
 
   /// Reports are read before signals, so a command's end is never judged without a signal that came before it.
@@ -203,7 +221,7 @@ class Supervisor {
     if (job_ && job_->is_over(has_children)) {
       on_job_over();
     } else if (job_ && job_->early_exit()) {
-      on_command_ended(*job_->early_exit(), JobKey::Release::is_held_back);
+      on_command_ended(*job_->early_exit());
     }
   }
 
@@ -249,6 +267,10 @@ class Supervisor {
     }
     if (ends_us && !is_signalled()) {
       stop_ = signal;
+      if (flags_.every && job_ && job_->is_at_work()) {
+        tell_on_stderr("the command may finish its tick for " + format_duration(flags_.grace_period) +
+                       ". A second signal goes to it at once");
+      }
       stop_electing();
     }
   }
@@ -264,22 +286,27 @@ class Supervisor {
 
   void on_started(const Term& term, const TermPlace& place) {
     patience_.cancel();
-    const auto delay = once_ ? once_->start_delay() : core::Duration{};
-    if (delay == core::Duration{}) {
+    waits_out_holder_ = false;
+    if (!has_runs()) {
       start_job(term, place);
-      return;
     }
-    start_delay_.expires_after(delay);
-    start_delay_.async_wait([this, term, place](const boost::system::error_code& cancelled) {
-      if (!cancelled && !finished_) {
-        start_job(term, place);
-      }
-    });
+  }
+
+  void start_run(const JobRun& run) {
+    const std::string& lease = flags_.election.names.front();
+    start_job(run.term(), {.lease = lease, .tick = flags_.every ? std::optional{run.tick()} : std::nullopt});
+    if (job_) {
+      run_ = run;
+    }
+    if (job_ && flags_.every) {
+      print_event({{"event", "tick"}, {"tick", utc_time(run.tick())}, {"lease", lease}},
+                  "running the tick " + detail::in_utc(run.tick()));
+    }
   }
 
   void start_job(const Term& term, const TermPlace& place) {
     auto keeping = term.keep();
-    if (!keeping || code_ || is_signalled() || (once_ && !once_->may_start())) {
+    if (!keeping || code_ || is_signalled()) {
       await_leadership();
       return;
     }
@@ -293,6 +320,19 @@ class Supervisor {
     command_ended_ = false;
     job_->keep_guard_informed();
     on_stop_.emplace(term.stop_token(), [this] { job_->stop(stop_request()); });
+    if (flags_.max_run && !flags_.every) {
+      limit_run();
+    }
+  }
+
+  void limit_run() {
+    overrun_.expires_after(*flags_.max_run);
+    overrun_.async_wait([this, limited = std::weak_ptr{job_}](const boost::system::error_code& cancelled) {
+      if (const auto job = limited.lock(); job && !cancelled && job->is_at_work()) {
+        overran_ = true;
+        job->stop(stop_request());
+      }
+    });
   }
 
   void explain(TermEnd& end) {
@@ -304,6 +344,8 @@ class Supervisor {
   void on_stopped() {
     if (job_) {
       job_->abort();
+    } else if (has_runs() && !code_) {
+      await_leadership();
     }
   }
 
@@ -312,9 +354,10 @@ class Supervisor {
     // Kept until it is judged, or its term could be released and another begin.
     const auto job = std::exchange(job_, nullptr);
     if (job->early_exit()) {
-      on_command_ended(*job->early_exit(), JobKey::Release::follows_at_once);
+      on_command_ended(*job->early_exit());
     }
     judge(job->outcome());
+    run_.reset();
     if (finished_) {
       close();
     }
@@ -322,32 +365,37 @@ class Supervisor {
 
   void log_end_of_command(const Report& outcome) {
     const bool stopped = outcome.kind == Report::Kind::stopped;
-    const auto how = outcome.signal != 0 ? "was killed by " + signal_name(outcome.signal)
-                                         : "exited with code " + std::to_string(outcome.number);
     const bool expected = stopped && outcome.signal == stop_request().number;
     if (outcome.number != 0) {
-      failure_ = stopped || is_signalled() ? "" : "the command " + how;
+      failure_ = stopped || is_signalled() ? "" : describe(outcome);
       detail::log(logger_, expected ? LogLevel::info : LogLevel::warning,
-                  "the command " + how + (stopped ? ", after it was told to stop" : ""));
+                  describe(outcome) + (stopped ? ", after it was told to stop" : ""));
     }
   }
 
   /// Only the first call for each run counts.
-  void on_command_ended(const Report& outcome, JobKey::Release release) {
+  void on_command_ended(const Report& outcome) {
     if (std::exchange(command_ended_, true)) {
       return;
     }
+    if (flags_.every) {
+      end_tick(outcome);
+      return;
+    }
     // A service manager signals the command too, which may then exit before our order has reached the guard.
-    const bool stopped = outcome.kind == Report::Kind::stopped || (once_ && is_signalled());
+    const bool stopped = outcome.kind == Report::Kind::stopped || (run_ && is_signalled());
     log_end_of_command(outcome);
-    if (once_ && !stopped && outcome.number == 0) {
-      once_->succeed(release);
+    if (run_ && !stopped && outcome.number == 0) {
+      run_->succeed();
     }
     if (!stopped) {
       leave(outcome.number);
+    } else if (overran_) {
+      failure_ = "the command was stopped, since it ran for longer than " + format_duration(*flags_.max_run);
+      give_up(failure_, static_cast<int>(Exit::ran_too_long));
     } else if (is_signalled()) {
       // With a key, 0 would say that it is done.
-      leave(once_ && outcome.number == 0 ? 128 + stop_.number : outcome.number);
+      leave(run_ && outcome.number == 0 ? 128 + stop_.number : outcome.number);
     } else if (flags_.once && !code_) {
       give_up("the term ended before the command did, and --once forbids another run");
     } else {
@@ -355,10 +403,21 @@ class Supervisor {
     }
   }
 
+  /// A failure during a stop may be a service manager's doing, so that tick is left to the next leader.
+  void end_tick(const Report& outcome) const {
+    if (outcome.kind != Report::Kind::stopped && outcome.number == 0) {
+      run_->succeed();
+    } else if (outcome.kind != Report::Kind::stopped && !is_signalled()) {
+      run_->fail(describe(outcome));
+    }
+  }
+
   void await_next_term() {
     leave_if_done();
-    // In case the guard saw the term end just before a renewal saved it.
-    electors_.for_each([](auto& elector) { elector.step_down(); });
+    // In case the guard saw the term end just before a renewal saved it. A run that is cut short does the same.
+    if (!has_runs()) {
+      electors_.for_each([](auto& elector) { elector.step_down(); });
+    }
     await_leadership();
   }
 
@@ -375,7 +434,7 @@ class Supervisor {
     } else if (outcome->kind == Report::Kind::too_late) {
       await_next_term();
     } else {
-      on_command_ended(*outcome, JobKey::Release::follows_at_once);
+      on_command_ended(*outcome);
     }
   }
 
@@ -385,12 +444,13 @@ class Supervisor {
   boost::asio::io_context io_{1};
   SignalQueue signals_{io_, supervised_signals()};
   boost::asio::steady_timer patience_{io_};
-  boost::asio::steady_timer start_delay_{io_};
+  boost::asio::steady_timer overrun_{io_};
   EventPrinter events_;
   Electors electors_;
   std::shared_ptr<Job> job_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
-  std::optional<JobKey> once_;
+  /// With --once-per or --every, for as long as the job.
+  std::optional<JobRun> run_;
   /// By Lease.
   std::map<std::string, RivalActivity> rivals_;
   StoreRefusals refusals_;
@@ -399,46 +459,19 @@ class Supervisor {
   std::optional<int> code_;
   /// The signal that is stopping leasehold, if any.
   ReceivedSignal stop_;
+  bool key_is_done_ = false;
+  /// --timeout has passed, with a holder that may be dead.
+  bool waits_out_holder_ = false;
+  bool overran_ = false;
   bool has_run_ = false;
   bool command_ended_ = false;
   bool finished_ = false;
 };
 
-void check_key(const RunFlags& flags) {
-  const std::size_t size = flags.once_per->size();
-  if (size == 0 || size > longest_job_key) {
-    throw Error{Errc::invalid_options, "the key of --once-per has " + std::to_string(size) +
-                                           " bytes, but must have from 1 to " + std::to_string(longest_job_key) +
-                                           ". Use a date or a version."};
-  }
-  if (flags.election.slots) {
-    throw Error{Errc::invalid_options,
-                "--once-per cannot be used with --slots, since each slot would run the key. Leave one of them out."};
-  }
-}
-
 }  // namespace
 
 Exit execute(const CommonFlags& common, const RunFlags& flags) {
-  if (flags.command.empty()) {
-    throw Error{Errc::invalid_options, "there is no command to run. Give it after --, as in: run --name x -- sleep 10"};
-  }
-  if (flags.election.names.size() > 1) {
-    throw Error{Errc::invalid_options, "run takes one --name. Start a leasehold for each Lease."};
-  }
-  if (flags.grace_period.count() < 0 || flags.grace_period > std::chrono::hours{12}) {
-    throw Error{Errc::invalid_options, "--grace-period must be from 0 to 12h. The default is 15s."};
-  }
-  if (flags.once_per) {
-    check_key(flags);
-  }
-  check_above_zero("--timeout", flags.timeout.value_or(std::chrono::seconds{1}));
-  // The drain outlasts the SIGKILL, and the one that follows if the guard is frozen.
-  RunFlags adjusted = flags;
-  const Timings& timings = flags.election.options.timings;
-  check_timings(timings);
-  adjusted.election.options.drain_timeout =
-      flags.grace_period + (timings.lease_duration - timings.renew_deadline) / 4 + std::chrono::seconds{5};
+  const RunFlags adjusted = checked_and_completed(flags);
   return Supervisor{common, adjusted}.run();
 }
 

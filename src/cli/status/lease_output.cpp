@@ -1,7 +1,7 @@
 #include "status/lease_output.hpp"
 
 #include <leasehold/deputies.hpp>
-#include <leasehold/job_key.hpp>
+#include <leasehold/jobs.hpp>
 
 #include "status/history_output.hpp"
 

@@ -13,6 +13,10 @@
 namespace leasehold::cli {
 namespace {
 
+Json ticks_of(const DoneTick& last) {
+  return {{"last_tick", utc_time(last.tick)}, {"outcome", to_string(last.outcome)}, {"next_tick", utc_time(last.next())}};
+}
+
 bool is_amiss(const RecipeReport& recipe) {
   return recipe.state == RecipeReport::State::degraded || recipe.state == RecipeReport::State::down;
 }
@@ -45,6 +49,7 @@ Json recipe_json(const RecipeReport& recipe) {
                     {"served", recipe.served},
                     {"holders", holders},
                     {"leases", leases},
+                    {"schedule", recipe.last_tick ? ticks_of(*recipe.last_tick) : Json()},
                     {"long_wait_until", recipe.long_wait_until ? Json(utc_time(*recipe.long_wait_until)) : Json()}});
 }
 

@@ -37,7 +37,9 @@ ElectionDriver::ElectionDriver(std::unique_ptr<Lock> lock, Callbacks callbacks, 
              {ignoring_key(std::move(callbacks.on_started_leading)),
               ignoring_key(std::move(callbacks.on_stopped_leading))}},
       instance_files_{InstanceFiles::of(options.witness_directory)},
-      peers_{*this, options.ride_out} {
+      peers_{*this, options.ride_out},
+      timings_{options.timings},
+      drain_timeout_{options.drain_timeout} {
   core::validate(*settings_);
   peers_.validate(*settings_);
   settings_->advice_when_idle = candidate_ ? candidate_->advice_when_idle() : "";
@@ -61,6 +63,7 @@ ElectionDriver::ElectionDriver(std::unique_ptr<Lock> lock, LeaderCallback on_cha
 
 ElectionDriver::~ElectionDriver() {
   port().clear();
+  rider_.reset();
   let_go_of_instance_lock();
 }
 
@@ -80,6 +83,33 @@ void ElectionDriver::give(Input input) {
       early_inputs_.push_back(input);
     }
   });
+}
+
+void ElectionDriver::carry(std::shared_ptr<Rider> rider) {
+  if (was_given_rider_.exchange(true)) {
+    throw Error{Errc::invalid_options,
+                "an elector takes one job or one schedule, since its Lease records one. Make an elector for each."};
+  }
+  post([this, rider = std::move(rider)] {
+    campaigning_ ? turn([&] { take_on(rider); }) : between_turns([&] { rider_ = rider; });
+  });
+}
+
+void ElectionDriver::take_on(std::shared_ptr<Rider> rider) {
+  rider_ = std::move(rider);
+  if (election_->record()) {
+    rider_->see(*election_->record());
+  }
+  if (in_term_) {
+    const Term term = shared_status_.term();
+    rider_->term_started(TermState::of(term), false);
+    term.keep() ? renew_now() : rider_->term_drains();
+  }
+}
+
+void ElectionDriver::renew_now() {
+  core::detail::machine_of(*election_).hasten_renewal();
+  tick();
 }
 
 void ElectionDriver::step_down(std::string heir) {
@@ -221,18 +251,24 @@ bool ElectionDriver::follow_up() {
     carry_out(progress.closed.empty() ? election_->on_drained(now()) : election_->on_term_closed(now()));
   } else if (clock()->elapsed() >= reporter_.warning_due()) {
     reporter_.warn(clock()->elapsed(), election_->wake_at());
-  } else {
+  } else if (!rider_ || !rider_->follow_up()) {
+    if (finish_ && !rider_->holds_up_finish()) {
+      finish(finish_->error);
+    }
     return false;
   }
   return true;
 }
 
 core::Instant ElectionDriver::wake_at() const {
-  return std::min({campaigning_ ? election_->wake_at() : core::never, terms_.wake_at(), reporter_.warning_due()});
+  return std::min({campaigning_ ? election_->wake_at() : core::never, terms_.wake_at(), reporter_.warning_due(), rider_ ? rider_->wake_at() : core::never});
 }
 
 void ElectionDriver::on_finished() {
   readiness_ = {};
+  if (rider_) {
+    rider_->finished();
+  }
   shared_status_.finished(diagnostic());
   // Not at once, since this may be inside one of their handlers.
   post([this] {
@@ -246,6 +282,9 @@ void ElectionDriver::on_finished() {
 
 void ElectionDriver::on_abandoned() {
   terms_.abandon();
+  if (rider_) {
+    rider_->abandon();
+  }
   if (deputation_ && !has_crashed()) {
     deputation_->part();
   }
@@ -265,6 +304,9 @@ void ElectionDriver::perform(const Request& request) {
       core::Record draft = request.record;
       call([&] { hooks_.on_write(draft); });
       amended.emplace(request).record.notes = std::move(draft.notes);
+    }
+    if (rider_) {
+      rider_->amend((amended ? *amended : amended.emplace(request)).record);
     }
     // A write that was decided before a callback threw would renew the Lease for work that has died.
     if (forfeit_ != StopReason::callback_failed) {
@@ -306,6 +348,9 @@ void ElectionDriver::receive(core::RequestId id, core::CandidateReply reply, Sen
 
 void ElectionDriver::call_hooks(const core::Reply& reply, Sent sent) {
   const auto* snapshot = std::get_if<core::Snapshot>(&reply);
+  if (snapshot != nullptr && snapshot->record && rider_ && rider_->see(*snapshot->record)) {
+    carry_out(election_->stop(now()));
+  }
   if (snapshot != nullptr && hooks_.on_record) {
     call([&] { hooks_.on_record(snapshot->record); });
     if (stop_asked() || has_failed()) {
@@ -319,7 +364,11 @@ void ElectionDriver::call_hooks(const core::Reply& reply, Sent sent) {
 void ElectionDriver::perform(const core::StartTerm& start) {
   terms_.begin_tenure(start.deadline, instance_lock_);
   in_term_ = true;
-  shared_status_.term_started(terms_.start(only_term, start.token));
+  const auto term = terms_.start(only_term, start.token);
+  shared_status_.term_started(term);
+  if (rider_) {
+    rider_->term_started(term, true);
+  }
   reporter_.started(clock()->elapsed(), start.deadline, *election_->record());
   lock_->note_term_start(names().identity, election_->record());
   log(LogLevel::info, "started leading, with token " + std::to_string(start.token));
@@ -341,6 +390,9 @@ void ElectionDriver::perform(const core::ExtendTerm& extend) {
 void ElectionDriver::perform(const core::Drain& /*drain*/) {
   reporter_.drains(election_->record());
   terms_.drain(only_term);
+  if (rider_) {
+    rider_->term_drains();
+  }
 }
 
 void ElectionDriver::perform(const core::EndTerm& end) {
@@ -348,6 +400,9 @@ void ElectionDriver::perform(const core::EndTerm& end) {
   terms_.end(only_term);
   TermEnd account = reporter_.explain(clock()->elapsed(), end.reason, election_->record(),
                                       deputation_ ? deputation_->why_lapsed() : "");
+  if (rider_) {
+    rider_->term_ended(account);
+  }
   if (hooks_.on_ending) {
     call([&] { hooks_.on_ending(account); });
     account.reason = end.reason;
@@ -384,6 +439,13 @@ void ElectionDriver::perform(const core::Notice& notice) {
   log(notice);
 }
 
-void ElectionDriver::perform(const core::Finish& finish) { Driver::finish(finish.error); }
+void ElectionDriver::perform(const core::Finish& finish) {
+  if (rider_) {
+    port().clear();
+    finish_ = std::make_unique<core::Finish>(finish);
+  } else {
+    Driver::finish(finish.error);
+  }
+}
 
 }  // namespace leasehold::detail

@@ -2,16 +2,19 @@
 
 #include <leasehold/core/election.hpp>
 #include <leasehold/election_hooks.hpp>
+#include <leasehold/elector_control.hpp>
 #include <leasehold/lock.hpp>
 #include <leasehold/options.hpp>
 
 #include "recipes/deputies/peers.hpp"
+#include "recipes/election/rider.hpp"
 #include "recipes/election/shared_status.hpp"
 #include "recipes/election/term_reporter.hpp"
 #include "recipes/witness/instance_files.hpp"
 #include "runtime/driver.hpp"
 #include "runtime/term_set.hpp"
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -25,6 +28,15 @@ class ElectionDriver final : public Driver {
  public:
   using Input = std::function<core::Actions(core::Election&, core::Now)>;
   using LeaderCallback = std::function<void(const Leader&)>;
+
+  /// The options that a Rider goes by.
+  struct Patience {
+    Timings timings{};
+    core::Duration ride_out{};
+    core::Duration drain_timeout{};
+  };
+
+  static ElectionDriver& of(const ElectorControl& elector) { return elector.driver_as<ElectionDriver>(); }
 
   ElectionDriver(std::unique_ptr<Lock> lock, Callbacks callbacks, const Options& options);
   /// An observer: a replica that has withdrawn from the start.
@@ -41,6 +53,9 @@ class ElectionDriver final : public Driver {
   void step_down(std::string heir);
   void set_priority(std::int32_t priority);
   void set_withdrawn(bool withdrawn) { give(withdrawal(withdrawn)); }
+  [[nodiscard]] Patience patience() const { return {timings_, peers_.long_duration(timings_), drain_timeout_}; }
+  /// Throws Error with Errc::invalid_options if it has been given one before.
+  void carry(std::shared_ptr<Rider> rider);
 
   /// Before the run.
   void set_hooks(ElectionHooks hooks) { hooks_ = std::move(hooks); }
@@ -55,6 +70,8 @@ class ElectionDriver final : public Driver {
   void allow_claims(bool allowed);
 
  private:
+  friend class JobRider;
+
   enum class Sent : std::uint8_t { request, renewal, watch };
 
   /// An election has one term at a time.
@@ -77,6 +94,8 @@ class ElectionDriver final : public Driver {
   void feed(const Input& input);
   void carry_out(const core::Actions& actions);
   void follow_closing_term();
+  void renew_now();
+  void take_on(std::shared_ptr<Rider> rider);
   void deputise(const core::Settings& settings);
 
   template <class Request>
@@ -117,6 +136,12 @@ class ElectionDriver final : public Driver {
   std::unique_ptr<core::detail::Deputation> deputation_;
   /// What give() was given before the run.
   std::vector<Input> early_inputs_;
+  const Timings timings_{};
+  const core::Duration drain_timeout_{};
+  std::atomic<bool> was_given_rider_ = false;
+  std::shared_ptr<Rider> rider_;
+  /// The election is over, and the rider may not be.
+  std::unique_ptr<core::Finish> finish_;
   std::optional<StopReason> forfeit_;
   /// The run has begun, and any file for a witness is made.
   bool campaigning_ = false;

@@ -4,6 +4,7 @@
 #include "recipes/election/renewal_metrics.hpp"
 #include "runtime/exposition.hpp"
 
+#include <algorithm>
 #include <map>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,36 @@ std::vector<std::string> name_labels(std::span<const Status> electors) {
     labels.push_back(label("name", uses[own_name(status)] > 1 ? status.lease : own_name(status)));
   }
   return labels;
+}
+
+/// Electors with no schedule have no such samples.
+void write_schedules(Exposition<Status>& out) {
+  const auto gauge = [&](const char* name, const char* help, const auto& write) {
+    out.family(name, "gauge", help, [&](const Status& status) {
+      if (status.schedule && status.schedule->last) {
+        write(*status.schedule, *status.schedule->last);
+      }
+    });
+  };
+  const auto since_1970 = [](Tick tick) {
+    return detail::decimal(static_cast<std::uint64_t>(std::max(tick, Tick{}).time_since_epoch().count()), 1'000'000);
+  };
+  gauge("leasehold_schedule_last_tick_seconds", "The latest tick that is done, since 1970, with its outcome.",
+        [&](const auto&, const DoneTick& last) {
+          out.sample(since_1970(last.tick), label("outcome", to_string(last.outcome)));
+        });
+  gauge("leasehold_schedule_next_tick_seconds", "The first tick that is not done, since 1970.",
+        [&](const auto&, const DoneTick& last) { out.sample(since_1970(last.next())); });
+  gauge("leasehold_schedule_period_seconds", "The time between two ticks.",
+        [&](const auto&, const DoneTick& last) { out.sample(in_seconds(last.period)); });
+  gauge("leasehold_schedule_running", "1 while this replica runs a tick.",
+        [&](const ScheduleStatus& schedule, const auto&) { out.sample(schedule.running ? "1" : "0"); });
+  out.family("leasehold_schedule_ticks_total", "counter", "Ticks that this replica has run or skipped, by outcome.",
+             [&](const Status& status) {
+               if (status.schedule) {
+                 write_ends(out, "outcome", status.schedule->ticks);
+               }
+             });
 }
 
 }  // namespace
@@ -54,6 +85,7 @@ std::string to_prometheus(std::span<const Status> electors) {
              "Terms of dead replicas that this one saw a witness release.",
              [&](const Status& status) { out.sample(std::to_string(status.counters.witness_releases)); });
   detail::prometheus::write_renewals(out, "leasehold", [](const Status& status) -> auto& { return status.counters; });
+  write_schedules(out);
   return out.take();
 }
 

@@ -30,7 +30,8 @@ Status SharedStatus::status(core::Instant now, core::Instant start_queued) const
           .last_end = last_end_ ? std::optional{*last_end_} : std::nullopt,
           .margin = leading ? std::min(margin_, std::chrono::duration<double>{remaining} / whole_margin_) : 1,
           .kind = kind_,
-          .ride_out = ride_out_ ? std::optional{*ride_out_} : std::nullopt};
+          .ride_out = ride_out_ ? std::optional{*ride_out_} : std::nullopt,
+          .schedule = schedule_ ? std::optional{*schedule_} : std::nullopt};
 }
 
 Status::State SharedStatus::state(bool leading) const {
@@ -107,6 +108,11 @@ void SharedStatus::noticed(const core::Notice& notice) {
   if (notice.kind == Kind::trouble || notice.kind == Kind::recovered) {
     trouble_ = notice.kind == Kind::trouble ? notice.message : "";
   }
+}
+
+void SharedStatus::schedule_is(const ScheduleStatus& schedule) {
+  const std::scoped_lock lock{mutex_};
+  schedule_ ? void(*schedule_ = schedule) : void(schedule_ = std::make_unique<ScheduleStatus>(schedule));
 }
 
 void SharedStatus::renewal_took(core::Duration time) {

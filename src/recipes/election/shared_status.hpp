@@ -40,6 +40,7 @@ class SharedStatus {
   void renewal_took(core::Duration time);
   void request_failed(Errc code, bool was_renewal);
   void kind_is(core::LeaseKind kind) { kind_ = kind; }
+  void schedule_is(const ScheduleStatus& schedule);
   void witness_released();
   void hear(const core::detail::DeputyNews& news);
   void finished(std::string error);
@@ -59,6 +60,7 @@ class SharedStatus {
   Counters counters_;
   std::shared_ptr<const TermEnd> last_end_;
   std::unique_ptr<RideOutStatus> ride_out_;
+  std::unique_ptr<ScheduleStatus> schedule_;
   double margin_ = 1;
   std::string trouble_;
   std::string error_;

@@ -2,7 +2,8 @@
 #include <leasehold/core/settings.hpp>
 #include <leasehold/shard_group.hpp>
 
-#include "recipes/jobs/once_machine.hpp"
+#include "recipes/jobs/key_ledger.hpp"
+#include "recipes/jobs/tick_note.hpp"
 #include "recipes/report/recipe_leases.hpp"
 #include "recipes/report/recipe_names.hpp"
 #include "support/logging.hpp"
@@ -127,7 +128,8 @@ void forget_key(const StoreSource& store, const std::string& name, const std::st
                 const DeleteOptions& options) {
   detail::Retirement job{store, name, options};
   const auto without_key = [&](core::Record lease) {
-    if (!job.leases.contains(name) || !core::detail::forget_done_key(lease, key)) {
+    const bool is_tick = key == core::detail::tick_note && lease.notes.erase(key) > 0;
+    if (!is_tick && !core::detail::forget_done_key(lease, key)) {
       detail::Retirement::refuse(quote(name) + " has no key " + quote(key) + " that is done. leasehold status --name " +
                                  name + " shows them.");
     }
@@ -135,9 +137,14 @@ void forget_key(const StoreSource& store, const std::string& name, const std::st
   };
   const auto lease = [&] { return job.leases.contains(name) ? job.leases.at(name) : core::Record{}; };
   without_key(lease());
-  job.await_silence();
+  // A tick that is still to come keeps every replica with a right clock from running anything.
+  const auto last = key == core::detail::tick_note ? core::detail::done_tick(lease()) : std::nullopt;
+  const bool is_harmless = last && last->tick > job.store.clock().wall();
+  if (!is_harmless) {
+    job.await_silence();
+  }
   while (!job.store.write(name, without_key(lease()))) {
-    options.force ? void(job.leases = read_recipe(job.store, name)) : job.refuse_as_in_use({});
+    options.force || is_harmless ? void(job.leases = read_recipe(job.store, name)) : job.refuse_as_in_use({});
   }
 }
 

@@ -58,7 +58,7 @@ class Holding {
   /// So far that the report cannot tell a dead holder from a live one in time.
   [[nodiscard]] bool is_ahead() const { return !holder().empty() && lease_.spec.renew_time > now_ + patience(); }
 
- private:
+  /// How long its holder may be silent.
   [[nodiscard]] std::chrono::milliseconds patience() const {
     if (rides()) {
       return lease_.mark->ride_out->lease_duration + core::detail::calm_renewal_period;
@@ -66,6 +66,7 @@ class Holding {
     return lease_.spec.duration.value_or(std::chrono::floor<std::chrono::seconds>(Timings{}.lease_duration));
   }
 
+ private:
   const core::Record& lease_;
   core::WallTime now_;
 };

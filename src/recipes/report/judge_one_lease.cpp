@@ -1,6 +1,7 @@
 #include <leasehold/deputies.hpp>
 
-#include "recipes/jobs/once_machine.hpp"
+#include "recipes/jobs/key_ledger.hpp"
+#include "recipes/jobs/tick_note.hpp"
 #include "recipes/report/holding.hpp"
 #include "recipes/report/judges.hpp"
 
@@ -44,6 +45,36 @@ void judge_vacancy(RecipeReport& report, const Holding& holding) {
   }
 }
 
+std::string describe_tick(const DoneTick& last) {
+  const std::string tick = "the tick " + in_utc(last.tick);
+  switch (last.outcome) {
+    case TickOutcome::succeeded: return tick + " succeeded";
+    case TickOutcome::failed: return tick + " failed";
+    case TickOutcome::timed_out: return tick + " ran out of time";
+    case TickOutcome::skipped: break;
+  }
+  return tick + " was not run";
+}
+
+void judge_schedule(RecipeReport& report, const DoneTick& last, const Holding& holding, core::WallTime now) {
+  using State = RecipeReport::State;
+  report.last_tick = last;
+  report.summary += "; " + describe_tick(last) + ", and the next is " + in_utc(last.next());
+  const auto lateness = 2 * holding.patience();
+  const std::string overdue = "The next tick is overdue by " + holding.time_since(last.next()) + ". ";
+  if (last.tick > now + lateness) {
+    worsen(report, State::down,
+           "The last tick is still to come, so nothing runs until then. If this clock is right, a replica's ran ahead: "
+           "mend that, and run leasehold delete --name " + report.name + " --key tick.");
+  } else if (!holding.is_alive() && now > last.next() + lateness) {
+    worsen(report, State::down, overdue + "Start a replica.");
+  } else if (now > last.next() + last.period + lateness) {
+    worsen(report, State::degraded, overdue + "Its run may hang, or the leader may have no schedule. Read its log.");
+  } else if (last.outcome == TickOutcome::failed || last.outcome == TickOutcome::timed_out) {
+    worsen(report, State::degraded, "The last tick is not repeated. The log of its leader says what went wrong.");
+  }
+}
+
 }  // namespace
 
 void judge_one_lease(RecipeReport& report, const core::Record& lease, core::WallTime now) {
@@ -64,6 +95,9 @@ void judge_one_lease(RecipeReport& report, const core::Record& lease, core::Wall
     judge_vacancy(report, holding);
   }
   note_holder(report, holding.is_emptied() ? "its last holder" : holder, lease, now);
+  if (const auto last = core::detail::done_tick(lease)) {
+    judge_schedule(report, *last, holding, now);
+  }
   if (const auto keys = core::detail::done_keys(lease); !keys.empty()) {
     constexpr std::size_t longest_shown = 60;
     report.summary += "; " + counted(keys.size(), "key") + " done, the latest " + quote(keys.front(), longest_shown);

@@ -4,6 +4,8 @@
 
 #include <leasehold/report.hpp>
 
+#include "support/rfc3339.hpp"
+
 #include <cstddef>
 #include <string>
 
@@ -21,8 +23,5 @@ void worsen(RecipeReport& report, RecipeReport::State state, std::string note);
 
 /// "1 member", "2 members".
 std::string counted(std::size_t count, const std::string& noun);
-
-/// RFC 3339, with no fraction for a whole second.
-std::string in_utc(core::WallTime time);
 
 }  // namespace leasehold::detail

@@ -19,6 +19,7 @@ inline std::pair<std::string, RecipeReport::Kind> recipe_of(const std::string& n
   using Kind = RecipeReport::Kind;
   switch (core::kind_of(lease)) {
     case core::LeaseKind::election: return {name, Kind::election};
+    case core::LeaseKind::schedule: return {name, Kind::schedule};
     case core::LeaseKind::job: return {name, Kind::job};
     case core::LeaseKind::heartbeat: return {name, Kind::heartbeat};
     case core::LeaseKind::table: return {name, Kind::shards};

@@ -47,11 +47,6 @@ std::string counted(std::size_t count, const std::string& noun) {
   return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
 }
 
-std::string in_utc(core::WallTime time) {
-  const std::string text = format_time(time);
-  return text.ends_with(".000000Z") ? text.substr(0, text.rfind('.')) + "Z" : text;
-}
-
 void note_holder(RecipeReport& report, const std::string& subject, const core::Record& lease, core::WallTime now) {
   const Holding holding{lease, now};
   if (const auto until = holding.long_wait_until()) {

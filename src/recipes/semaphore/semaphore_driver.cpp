@@ -168,6 +168,15 @@ void SemaphoreDriver::tick() {
   }
 }
 
+void SemaphoreDriver::perform(const Machine::Queue& queue) const {
+  for (const auto& each : elections_) {
+    each->give([waits = queue.waits](core::Election& election, core::Now now) {
+      core::detail::machine_of(election).set_queued(waits);
+      return election.tick(now);
+    });
+  }
+}
+
 bool SemaphoreDriver::follow_up() {
   if ((take_stop() || finished_elections_ > 0) && !std::exchange(stopping_, true)) {
     for (const auto& each : elections_) {

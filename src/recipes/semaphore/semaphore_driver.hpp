@@ -56,6 +56,7 @@ class SemaphoreDriver final : public Driver {
 
   void perform(const Machine::Withdraw& withdraw) const { election(withdraw.slot).allow_claims(false); }
   void perform(const Machine::Rejoin& rejoin) const { election(rejoin.slot).allow_claims(true); }
+  void perform(const Machine::Queue& queue) const;
   void perform(const core::Notice& notice) { log(notice); }
 
   const Timings timings_;

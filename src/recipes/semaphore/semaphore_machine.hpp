@@ -35,7 +35,12 @@ class SemaphoreMachine {
     std::size_t slot = 0;
   };
 
-  using Output = std::variant<Withdraw, Rejoin, Notice>;
+  /// Tell every slot's Election whether this replica waits for a slot (rule 41).
+  struct Queue {
+    bool waits = false;
+  };
+
+  using Output = std::variant<Withdraw, Rejoin, Queue, Notice>;
 
   SemaphoreMachine(std::size_t slots, const Timings& timings, std::uint64_t seed)
       : timings_{timings}, count_{std::to_string(slots)}, slots_(slots), last_tried_{Random{seed}.below(slots)} {}
@@ -62,6 +67,10 @@ class SemaphoreMachine {
         step.emit(Rejoin{*wanted});
       }
       joined_ = wanted;
+    }
+    const bool waits = !withdrawn_ && agreed_ && std::ranges::all_of(slots_, &SlotState::idle);
+    if (std::exchange(waits_, waits) != waits) {
+      step.emit(Queue{waits});
     }
     wake_ = step.alarm();
     return step.take_actions();
@@ -140,6 +149,7 @@ class SemaphoreMachine {
   Instant wake_ = long_ago;
   bool withdrawn_ = false;
   bool agreed_ = true;
+  bool waits_ = false;
 };
 
 }  // namespace leasehold::core::detail

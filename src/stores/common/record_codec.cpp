@@ -120,13 +120,16 @@ std::string encode_mark(const core::Mark& mark) {
 std::optional<core::Successor> successor_in(const Json& annotations) {
   const Json entry = annotation(annotations, successor_key);
   core::Successor successor{text_of(entry, "identity"), count_in(member(entry, "priority")).value_or(0),
-                            instance_in(entry).value_or(0)};
+                            instance_in(entry).value_or(0), count_in(member(entry, "passedOver")).value_or(0)};
   return successor.identity.empty() ? std::nullopt : std::optional{std::move(successor)};
 }
 
 std::string encode_successor(const core::Successor& successor) {
-  return to_text(
-      {{"identity", successor.identity}, {"priority", successor.priority}, {"instance", to_hex(successor.instance)}});
+  Json fields{{"identity", successor.identity}, {"priority", successor.priority}, {"instance", to_hex(successor.instance)}};
+  if (successor.passed_over > 0) {
+    fields["passedOver"] = successor.passed_over;
+  }
+  return to_text(fields);
 }
 
 std::optional<core::WallTime> step_down_in(const Json& annotations) {

@@ -39,6 +39,12 @@ class ElectionMachine {
     state_.settings.value = std::move(value);
   }
 
+  /// Has a leader write at its next input, for the sake of what is added to its writes.
+  void hasten_renewal() { state_.value_unsent = true; }
+
+  /// For a semaphore, which stays withdrawn from a slot that it waits for until that is free.
+  void set_queued(bool queued) { state_.queued = queued; }
+
   void rejoin(Step& step) {
     if (state_.lifecycle.rejoin()) {
       state_.priorities.start(step.now());  // As after a restart, so that fitness which flaps unseats nobody.
@@ -153,7 +159,7 @@ class ElectionMachine {
     } else if (is_held(record())) {
       state_.backoff.see_holder(claimed);
     }
-    state_.priorities.see(step.now(), change, record(), state_.own_writes.owns());
+    state_.priorities.see(step.now(), change, record(), state_.own_writes.owns(), state_.waits_for_turn());
     if (!change.before || !record() || change.before->spec != record()->spec) {
       if (!change.before || !record() || !same_but_for_preference(change.before->spec, record()->spec)) {
         state_.spec_changed = step.now();

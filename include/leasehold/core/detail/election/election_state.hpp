@@ -53,6 +53,8 @@ struct ElectionState {
     return record() && !own_writes.owns() && belongs_to_another(*record(), kind());
   }
 
+  [[nodiscard]] bool waits_for_turn() const { return !lifecycle.abstains() || (queued && !lifecycle.stopping()); }
+
   /// Only for a Lease that names us.
   [[nodiscard]] bool is_asked_to_yield() const {
     if (kind() == LeaseKind::session) {
@@ -84,8 +86,10 @@ struct ElectionState {
 
   /// When the Lease's spec was last seen to change.
   Instant spec_changed = long_ago;
-  /// The value to publish has changed since the last write.
+  /// The value to publish, or a note, has changed since the last write.
   bool value_unsent = false;
+  /// It wants a turn, even while it has withdrawn.
+  bool queued = false;
   /// Our claim was acknowledged after its own deadline, and so started no term (rule 2).
   bool claimed_too_late = false;
 };

@@ -101,7 +101,7 @@ class ElectionWriter {
     if (purpose == Purpose::annotation) {
       const auto edit = state.record()->lacks_holder_field
                             ? std::nullopt
-                            : state.priorities.edit(state.record(), state.lifecycle.abstains());
+                            : state.priorities.edit(state.record(), !state.waits_for_turn());
       next.successor = edit ? edit->successor : next.successor;
     } else if ((purpose == Purpose::claim && state.coordination) ||
                (purpose != Purpose::release && state.doubts_preference(now))) {

@@ -13,7 +13,7 @@
 
 namespace leasehold::core::detail {
 
-/// Who asks for the next turn, who makes way, and who holds back (rules 15 and 16).
+/// Who asks for the next turn, who makes way, and who holds back (rules 15, 16 and 41).
 class PriorityRules {
  public:
   /// What the successor annotation should become, and from when.
@@ -41,8 +41,9 @@ class PriorityRules {
            asks_to_yield(*record, record->mark->priority);
   }
 
-  void see(Instant now, const Change& change, const std::optional<Record>& after, bool ours) {
+  void see(Instant now, const Change& change, const std::optional<Record>& after, bool ours, bool waits) {
     const auto& before = change.before;
+    count_lost_turns(before, after, waits && !ours);
     if (is_held(after)) {
       yielded_ = long_ago;
     } else if (is_held(before) || change.move == VersionMove::first_look) {
@@ -58,7 +59,9 @@ class PriorityRules {
     } else if (is_own_entry(before) && is_held(after) && before->spec.acquire_time != after->spec.acquire_time) {
       missed_turns_ = std::min(missed_turns_ + 1, most_doublings);
       quiet_since_ = now;
+      lost_turns_ = -(turns_to_lose << missed_turns_);  // Or one that cannot take its turn would hold up every term.
     }
+    self_.passed_over = lost_turns_ >= turns_to_lose ? lost_turns_ : 0;
   }
 
   /// We have made way, and the Lease is no longer ours.
@@ -76,18 +79,21 @@ class PriorityRules {
 
   /// What a follower should write, if anything.
   [[nodiscard]] std::optional<Edit> edit(const std::optional<Record>& record, bool abstains) const {
-    if (is_own_entry(record) && (abstains || self_.priority == 0)) {
+    const bool asks = !abstains && (self_.priority > 0 || self_.passed_over > 0);
+    if (is_own_entry(record) && !asks) {
       return Edit{};
     }
-    if (abstains || self_.priority == 0 || !is_held(record) || !has_live_mark(*record) ||
-        is_step_down_pending(*record)) {
+    if (!asks || !is_held(record) || !has_live_mark(*record) || is_step_down_pending(*record)) {
       return std::nullopt;
     }
     if (is_own_entry(record)) {
       return record->successor == self_ ? std::nullopt : std::optional{Edit{self_}};
     }
-    if (record->successor && record->successor->priority >= self_.priority) {
+    if (record->successor && !outranks(*record->successor)) {
       return std::nullopt;
+    }
+    if (self_.passed_over > 0 && self_.priority <= record->mark->priority) {
+      return Edit{self_};
     }
     // A replica that keeps crashing, or cannot take its turn, must not keep unseating the holder.
     return Edit{self_, quiet_since_ + timings_.lease_duration * (std::int64_t{1} << missed_turns_)};
@@ -95,6 +101,21 @@ class PriorityRules {
 
  private:
   static constexpr int most_doublings = 6;
+  static constexpr std::int32_t turns_to_lose = 3;
+
+  void count_lost_turns(const std::optional<Record>& before, const std::optional<Record>& after, bool waits) {
+    if (!waits) {
+      lost_turns_ = 0;
+    } else if (before && is_held(after) && before->spec.acquire_time != after->spec.acquire_time) {
+      lost_turns_ = std::min(lost_turns_, INT32_MAX - 1) + 1;
+    }
+  }
+
+  /// One that a holder or an operator has named gives way only to a priority.
+  [[nodiscard]] bool outranks(const Successor& other) const {
+    return self_.priority != other.priority ? self_.priority > other.priority
+                                            : other.instance != 0 && self_.passed_over > other.passed_over;
+  }
 
   static bool is_step_down_pending(const Record& record) {
     return record.step_down && record.step_down == record.spec.acquire_time;
@@ -117,6 +138,7 @@ class PriorityRules {
   Instant vacated_ = long_ago;
   Instant yielded_ = long_ago;
   int missed_turns_ = 0;
+  std::int32_t lost_turns_ = 0;
 };
 
 }  // namespace leasehold::core::detail

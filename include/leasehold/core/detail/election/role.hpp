@@ -83,7 +83,7 @@ enum class Role : std::uint8_t {
   if (now >= duty.from) {
     return {duty.purpose, duty.from, next};
   }
-  const auto edit = state.priorities.edit(state.record(), state.lifecycle.abstains());
+  const auto edit = state.priorities.edit(state.record(), !state.waits_for_turn());
   return {Purpose::annotation, edit ? edit->from : never, std::min(next, duty.from)};
 }
 

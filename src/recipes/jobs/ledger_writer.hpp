@@ -7,10 +7,9 @@
 #include <leasehold/core/lease_kind.hpp>
 #include <leasehold/core/settings.hpp>
 
-#include "recipes/jobs/once_machine.hpp"
+#include "recipes/jobs/ledger.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -19,27 +18,19 @@
 
 namespace leasehold::core::detail {
 
-/// Puts the key of a job that has succeeded on the Lease, whoever holds that and whatever has become of the election
-/// (rule 33). It changes only the note. It emits Read, Write and Cancel, and last Finish.
-class KeyWriter {
+/// Puts what a ledger owes on the Lease once the term is over, whoever holds that and whatever has become of the
+/// election (rules 33 and 39). It changes only the notes. It emits Read, Write and Cancel.
+class LedgerWriter {
  public:
-  enum class Release : std::uint8_t { follows_at_once, is_held_back };
-
-  /// How long it goes on: three times the duration that we write, so until well after our Lease has expired.
-  [[nodiscard]] static Duration patience(const Timings& timings) {
-    return 3 * std::max<Duration>(timings.lease_duration, timings.renew_deadline + std::chrono::seconds{1});
-  }
-
-  /// `once` must outlive it, and see each record first. A release has the key too, so it is given time to land.
-  KeyWriter(const OnceMachine& once, const Timings& timings, Release release, Instant now, std::uint64_t seed,
-            Duration ride_out = {})
-      : once_{once},
+  /// `ledger` must outlive it, and see each record first. A release has the note too, so it is given time to land.
+  LedgerWriter(const Ledger& ledger, const Timings& timings, Instant now, std::uint64_t seed, RequestId first_request)
+      : ledger_{ledger},
         timeout_{timings.renew_deadline},
         period_{timings.retry_period},
-        begins_{release == Release::follows_at_once ? now + timings.retry_period / 4 : now},
-        ends_{now + ride_out + patience(timings)},
+        begins_{now + timings.retry_period / 4},
+        requests_{first_request},
         retries_{timings.retry_period, seed},
-        basis_{once.latest()} {}
+        basis_{ledger.latest()} {}
 
   void receive(Step& step, RequestId id, const Reply& reply) {
     const auto request = requests_.close(id);
@@ -65,25 +56,26 @@ class KeyWriter {
     }
   }
 
-  /// Does all that is due, after any input.
-  void proceed(Step& step) {
-    const bool is_anothers = basis_ && belongs_to_another(*basis_, LeaseKind::election);
-    trouble_ = is_anothers ? explain_other_kind(kind_of(*basis_)) : trouble_;
-    if (once_.recorded() || is_anothers || step.wait_until(ends_)) {
-      step.emit(Finish{});
-      return;
+  /// Does all that is due, after any input. Returns false if it never could succeed.
+  bool proceed(Step& step) {
+    if (basis_ && belongs_to_another(*basis_, LeaseKind::election)) {
+      trouble_ = explain_other_kind(kind_of(*basis_));
+      return false;
     }
     if (step.wait_until(due())) {
       send(step);
       step.set_alarm(due());
     }
+    return true;
   }
+
+  void cancel(Step& step) { requests_.cancel_all(step); }
 
   /// What the last request that failed said, or nothing.
   [[nodiscard]] const std::string& trouble() const { return trouble_; }
 
  private:
-  /// At the pace of a term's last period throughout, since a successor waits only one period for the key.
+  /// At the pace of a term's last period throughout, since a successor waits only one period for the note.
   [[nodiscard]] Instant due() const { return std::max(begins_, retries_.due(sent_ + period_)); }
 
   void send(Step& step) {
@@ -97,19 +89,18 @@ class KeyWriter {
     retries_.sent(step.now(), id, {});  // Slow replies earn no patience: the outage may end at any moment.
     if (basis_) {
       Write write{id, delivery, *basis_};
-      once_.amend(write.record);
+      ledger_.amend(write.record);
       step.emit(std::move(write));
     } else {
       step.emit(Read{id, delivery});
     }
   }
 
-  const OnceMachine& once_;
+  const Ledger& ledger_;
   Duration timeout_;
   Duration period_;
   Instant begins_;
-  Instant ends_;
-  Requests requests_{0};
+  Requests requests_;
   RetrySchedule retries_;
   Instant sent_ = long_ago;
   Instant may_dial_at_ = long_ago;

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <leasehold/core/history.hpp>
 #include <leasehold/core/lease_kind.hpp>
 #include <leasehold/core/record.hpp>
+#include <leasehold/core/text.hpp>
 
+#include "recipes/jobs/ledger.hpp"
 #include "support/strings.hpp"
 
 #include <algorithm>
@@ -64,38 +65,12 @@ inline bool forget_done_key(Record& record, const std::string& key) {
   return was_there;
 }
 
-/// Decides whether the job for one key may start, and when the key is recorded (rule 33). It stands between an Election
-/// and its store, and sends nothing itself: KeyWriter does that.
-class OnceMachine {
+/// The ledger of the job for one key (rule 33).
+class KeyLedger final : public Ledger {
  public:
-  enum class JobEnd : std::uint8_t { by_itself, told_to_stop };
+  explicit KeyLedger(std::string key) : key_{std::move(key)} {}
 
-  explicit OnceMachine(std::string key) : key_{std::move(key)} {}
-
-  /// Call with every record from the store, before the Election gets it. So no term starts before this has seen the
-  /// record of its claim.
-  void see(const Record& record) {
-    recorded_ = recorded_ || holds_key(record);
-    if (record.version <= latest_.version) {
-      return;
-    }
-    latest_ = record;
-    // A grant has no acquireTime, and so changes neither.
-    if (record.spec.holder.empty()) {
-      // A release for a holder that rides out says only that it has expired (rule 37).
-      const auto history = history_of(record);
-      const bool expired = !history.empty() && history.front().ending == Ending::expired;
-      held_since_ = expired ? history.front().start : std::optional<WallTime>{};
-    } else if (record.spec.acquire_time && record.spec.acquire_time != held_since_) {
-      taken_over_ = std::exchange(held_since_, record.spec.acquire_time).has_value();
-    }
-  }
-
-  /// Call before the job's guard is given up, so that the release comes after it.
-  void job_ended(JobEnd end, int exit_code) { succeeded_ = succeeded_ || (end == JobEnd::by_itself && exit_code == 0); }
-
-  /// Call with every record that the Election writes.
-  void amend(Record& record) const {
+  void amend(Record& record) const override {
     record.notes[kind_note] = "job";
     if (succeeded_ && !holds_key(record)) {
       auto keys = done_keys(record);
@@ -104,28 +79,32 @@ class OnceMachine {
     }
   }
 
-  [[nodiscard]] bool may_start() const { return !recorded_ && !succeeded_; }
-  /// How long a term that has just started waits before it asks may_start(). A predecessor that did not release may
-  /// have succeeded in an outage that has only now ended, and be about to record the key.
-  [[nodiscard]] Duration start_delay(Duration retry_period) const { return taken_over_ ? retry_period : Duration{}; }
-  /// The newest record seen.
-  [[nodiscard]] const Record& latest() const { return latest_; }
+  std::optional<WallTime> start_run(Step& step) override {
+    return is_closed() ? std::nullopt : std::optional{step.wall()};
+  }
+
+  void run_ended(Step& /*step*/, RunEnd end, const std::string& /*how*/) override {
+    succeeded_ = end == RunEnd::succeeded;
+    attempted_ = end != RunEnd::cut_short;
+  }
+
+  [[nodiscard]] std::string owed() const override { return succeeded_ && !recorded_ ? "the key " + quote(key_) : ""; }
+  [[nodiscard]] bool is_closed() const override { return recorded_ || attempted_; }
+
   /// The Lease has shown the key.
   [[nodiscard]] bool recorded() const { return recorded_; }
   /// This replica's job has succeeded.
   [[nodiscard]] bool succeeded() const { return succeeded_; }
 
  private:
+  void learn(const Record& record, bool /*is_newest*/) override { recorded_ = recorded_ || holds_key(record); }
+
   [[nodiscard]] bool holds_key(const Record& record) const { return std::ranges::count(done_keys(record), key_) > 0; }
 
   std::string key_;
-  Record latest_;
-  /// The acquireTime of the latest term, until it is released.
-  std::optional<WallTime> held_since_;
-  /// No release came before the latest term.
-  bool taken_over_ = false;
   bool recorded_ = false;
   bool succeeded_ = false;
+  bool attempted_ = false;
 };
 
 }  // namespace leasehold::core::detail
