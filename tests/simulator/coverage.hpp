@@ -129,7 +129,7 @@
   X(run_cut_short, "rule 39: a run is cut short") \
   X(run_timed_out, "rule 39: a run passes its longest time") \
   X(unrecorded_tick_repeated, "rule 39: tick not recorded, and run again") \
-  X(passed_over, "rule 41: a waiter loses three turns") \
+  X(passed_over, "rule 42: a waiter loses three turns") \
   X(client_given_term, "rule 34: term lent to a client")                      \
   X(client_left_work, "rule 34: a dead client's deadline is waited out")      \
   X(client_stopped_reading, "rule 34: renewals stop for an unread line")      \

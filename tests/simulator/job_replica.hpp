@@ -117,11 +117,14 @@ class JobReplica : public Process {
     }
     for (const auto& [ordered, input] : {std::pair{orders.renew, Input::renew},
                                          {orders.step_down, Input::step_down},
-                                         {orders.forfeit, Input::expire_watchdog},
-                                         {orders.leave, Input::stop}}) {
+                                         {orders.forfeit, Input::expire_watchdog}}) {
       if (ordered) {
         elector_.feed(input);
       }
+    }
+    if (orders.leave) {
+      // Late enough for a claim to land meanwhile.
+      at(world().now() + world().between({}, 100ms), [this] { stop(); });
     }
   }
 

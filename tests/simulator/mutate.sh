@@ -271,9 +271,9 @@ mutant "rule 39: the latest missed tick is skipped" schedule.cpp recipes/jobs/ti
   "return first_unmissed - schedule_.period;" "return first_unmissed;"
 mutant "rule 39: every missed tick is run" schedule.cpp recipes/jobs/tick_ledger.hpp \
   "std::max(next, earliest_wanted(step.wall()))" "next"
-mutant "rule 41: a waiter never asks for its turn" recipe_run.cpp detail/election/priority_rules.hpp \
+mutant "rule 42: a waiter never asks for its turn" recipe_run.cpp detail/election/priority_rules.hpp \
   "lost_turns_ >= turns_to_lose ? lost_turns_ : 0" "0"
-mutant "rule 41: the longest waiter does not go first" recipe_run.cpp detail/election/priority_rules.hpp \
+mutant "rule 42: the longest waiter does not go first" recipe_run.cpp detail/election/priority_rules.hpp \
   "other.instance != 0 && self_.passed_over > other.passed_over" "false"
 mutant "rule 34: the end of a term drops the client's guard" sidecar.cpp cli/sidecar/sidecar_machine.hpp \
   "Outputs{Output::send_stopped}" "Outputs{Output::send_stopped, Output::drop_guard}"

@@ -1,4 +1,4 @@
-// Rule 41.
+// Rule 42.
 
 #include "recipe_run.hpp"
 

@@ -35,7 +35,7 @@ class SemaphoreMachine {
     std::size_t slot = 0;
   };
 
-  /// Tell every slot's Election whether this replica waits for a slot (rule 41).
+  /// Tell every slot's Election whether this replica waits for a slot (rule 42).
   struct Queue {
     bool waits = false;
   };

@@ -154,7 +154,7 @@ TEST_CASE("run_once works on the caller's thread, and says who did the job", "[r
 
   std::thread::id worker;
   CHECK(run([&](const Term& term) { worker = term.valid() ? std::this_thread::get_id() : worker; }));
-  CHECK(worker == std::this_thread::get_id());
+  CHECK((worker == std::this_thread::get_id()));
   CHECK_FALSE(run([](const Term&) { FAIL("it runs again"); }));
   CHECK(sandbox.holder("job").empty());
 }
