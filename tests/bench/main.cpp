@@ -31,6 +31,16 @@ TEST_CASE("jobs") {
   race_sidecars_and_slots();
 }
 
+TEST_CASE("schedules") {
+  start_server();
+  measure_schedules();
+}
+
+TEST_CASE("status") {
+  start_server();
+  measure_status();
+}
+
 TEST_CASE("nomad") { race_on_nomad(); }
 
 TEST_CASE("files") { race_on_files(); }

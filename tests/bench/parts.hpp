@@ -14,6 +14,8 @@ void race_on_files();
 void race_with_witness();
 void race_releases();
 void measure_rides();
+void measure_schedules();
+void measure_status();
 void measure_releases();
 void measure_footprint();
 void hold_a_thousand(std::chrono::seconds time);

@@ -182,6 +182,29 @@ void hold_a_thousand(std::chrono::seconds time) {
        "2,000 bare writes, which nobody watches: " + figure(bare_milliseconds(Tenant{}, leases, 2)) + " ms"});
 }
 
+void measure_status() {
+  heading("status, on a namespace of elections", {"Leases", "output", "time", "CPU", "peak resident memory"});
+  const Tenant tenant;
+  BareClient bare = tenant.bare();
+  int made = 0;
+  for (const int leases : {2'500, 10'000}) {
+    for (; made < leases; ++made) {
+      bare.put("lease-" + std::to_string(made), "", "holder");
+    }
+    for (const char* output : {"text", "json"}) {
+      // The helper that starts processes tells nothing of one that has exited.
+      const std::string script =
+          "import os, subprocess, sys; child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL); "
+          "_, code, used = os.wait4(child.pid, 0); print(used.ru_utime + used.ru_stime, used.ru_maxrss); exit(code != 0)";
+      const auto began = Clock::now();
+      const auto used = test::must_run(
+          {"python3", "-c", script, LEASEHOLD_COMMAND, "status", "--kubeconfig", tenant.kubeconfig, "--output", output});
+      row({std::to_string(leases), output, figure(milliseconds(Clock::now() - began)) + " ms",
+           figure(1000 * std::stod(used)) + " ms", figure(std::stod(used.substr(used.find(' '))) / 1024) + " MiB"});
+    }
+  }
+}
+
 void measure_growth() {
   compare_holding();
   heading("Members", {"", "time", "CPU", "resident, at most"});

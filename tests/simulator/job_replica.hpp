@@ -27,7 +27,7 @@ class JobReplica : public Process {
                  lease_,
                  {.on_action = std::bind_front(&JobReplica::on_action, this),
                   .on_record = [this](const core::Record& record) { ledger_.see(record); },
-                  .before_write = [this](core::Record& record) { ledger_.amend(record); },
+                  .before_write = [this](core::Record& record) { ledger_.amend(clocks().wall, record); },
                   .after_turn = [this] { soon(); }}} {}
 
   void start() override { elector_.post(Input::tick); }

@@ -38,7 +38,7 @@ class JobRider final : public Rider {
            const core::detail::JobMachine::Limits& limits, Starter start);
 
   bool see(const core::Record& record) override;
-  void amend(core::Record& record) const override { ledger_->amend(record); }
+  void amend(core::Record& record) const override { ledger_->amend(driver_.now().wall, record); }
   void term_started(const std::shared_ptr<TermState>& term, bool is_news) override;
   void term_drains() override { machine_.term_drains(driver_.now().elapsed); }
   void term_ended(TermEnd& end) override;

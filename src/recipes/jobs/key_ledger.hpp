@@ -70,7 +70,7 @@ class KeyLedger final : public Ledger {
  public:
   explicit KeyLedger(std::string key) : key_{std::move(key)} {}
 
-  void amend(Record& record) const override {
+  void amend(WallTime /*now*/, Record& record) const override {
     record.notes[kind_note] = "job";
     if (succeeded_ && !holds_key(record)) {
       auto keys = done_keys(record);

@@ -52,7 +52,7 @@ class Ledger {
   [[nodiscard]] const Record& latest() const { return latest_; }
 
   /// Call with every record that is written.
-  virtual void amend(Record& record) const = 0;
+  virtual void amend(WallTime now, Record& record) const = 0;
   /// Call after every input.
   virtual void keep_up(Step& /*step*/) {}
   /// Call when a run could start. Returns the tick of the one that does, which is any time if there are no ticks.

@@ -89,7 +89,7 @@ class LedgerWriter {
     retries_.sent(step.now(), id, {});  // Slow replies earn no patience: the outage may end at any moment.
     if (basis_) {
       Write write{id, delivery, *basis_};
-      ledger_.amend(write.record);
+      ledger_.amend(step.wall(), write.record);
       step.emit(std::move(write));
     } else {
       step.emit(Read{id, delivery});

@@ -25,15 +25,15 @@ class TickLedger final : public Ledger {
   TickLedger(const Schedule& schedule, const Timings& timings)
       : schedule_{schedule}, lateness_{std::chrono::floor<std::chrono::microseconds>(2 * timings.lease_duration)} {}
 
-  void amend(Record& record) const override {
+  void amend(WallTime now, Record& record) const override {
     std::optional<DoneTick> done = done_tick(record);
     if (is_later(status_.last, done)) {
       done = status_.last;
     }
     if (done) {
       set_done_tick(record, entry(done->tick, done->outcome));
-    } else if (!record.spec.holder.empty() && record.spec.renew_time) {
-      set_done_tick(record, entry(tick_after(*record.spec.renew_time) - schedule_.period, TickOutcome::skipped));
+    } else if (!record.spec.holder.empty()) {
+      set_done_tick(record, entry(tick_after(now) - schedule_.period, TickOutcome::skipped));
     }
   }
 

@@ -59,8 +59,8 @@ TEST_CASE("the Lease keeps the latest 32 keys, whatever bytes they hold", "[rule
     KeyLedger ledger{keys.front()};
     leasehold::core::detail::Step step{{}};
     ledger.run_ended(step, leasehold::core::detail::RunEnd::succeeded, {});
-    ledger.amend(record);
-    ledger.amend(record);
+    ledger.amend({}, record);
+    ledger.amend({}, record);
     REQUIRE(leasehold::done_keys(record) == keys);
   }
   CHECK(record.notes["done"].starts_with("39%2C%2541%20%0A%FF,38"));

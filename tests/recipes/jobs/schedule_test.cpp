@@ -154,7 +154,7 @@ TEST_CASE("a clock that ran ahead is reported, and delete --key tick cures it wh
   service.sandbox.advance(3min);
   CHECK(service.started == Minutes{1440});
   CHECK(occurrences(service.log, "--key tick") == 2);
-  CHECK_THAT(service.report().notes.at(0), contains("leasehold delete --name report --key tick"));
+  CHECK_THAT(service.report().notes.back(), contains("leasehold delete --name report --key tick"));
 
   leasehold::forget_key(service.sandbox.source("operator"), "report", "tick");
   service.sandbox.advance(2min);
