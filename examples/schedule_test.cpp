@@ -18,8 +18,10 @@ int main() try {
   std::map<std::string, leasehold::BackgroundElector> replicas;
   const auto start = [&](const std::string& name) {
     replicas.erase(name);
-    auto& replica = replicas.try_emplace(name, sandbox.lease("report", name), leasehold::Callbacks{},
-                                         leasehold::Options{.identity = name}).first->second;
+    auto& replica = replicas
+                        .try_emplace(name, sandbox.lease("report", name), leasehold::Callbacks{},
+                                     leasehold::Options{.identity = name})
+                        .first->second;
     replica.run_every({.period = 1h}, [&](leasehold::Tick tick, const leasehold::Term&) {
       const std::scoped_lock lock{mutex};
       runs.insert(tick);

@@ -11,7 +11,7 @@ namespace leasehold {
 namespace detail {
 class Driver;
 class ElectionDriver;
-}
+}  // namespace detail
 
 /// What can be asked of every recipe, on Asio or in the background.
 ///

@@ -38,8 +38,9 @@ struct Schedule {
 enum class TickOutcome : std::uint8_t {
   succeeded,  ///< Its run returned.
   failed,     ///< Its run threw, or its command did not exit 0.
-  timed_out,  ///< Its run passed Schedule::max_run.
-  skipped,    ///< It was missed, or it came before the schedule first had a leader.
+  timed_out,  ///< Its run passed Schedule::max_run, or its watchdog ran out.
+  skipped,    ///< It was missed.
+  none,       ///< It came before the schedule first had a leader.
 };
 
 /// The latest tick that is done, as a Lease records it.
@@ -72,7 +73,7 @@ constexpr std::string_view to_string(Missed value) { return detail::name_among(v
 
 /// The enumerator's name.
 constexpr std::string_view to_string(TickOutcome value) {
-  return detail::name_among(value, "succeeded", "failed", "timed_out", "skipped");
+  return detail::name_among(value, "succeeded", "failed", "timed_out", "skipped", "none");
 }
 
 }  // namespace leasehold

@@ -105,7 +105,7 @@ struct Status {
   double margin = 1;
   core::LeaseKind kind = core::LeaseKind::unknown;  ///< That of the Lease, as last seen.
   std::optional<RideOutStatus> ride_out{};          ///< Empty without Options::ride_out.
-  std::optional<ScheduleStatus> schedule{};  ///< Empty without a Schedule.
+  std::optional<ScheduleStatus> schedule{};         ///< Empty without a Schedule.
 
   /// Term::valid(), when this was taken.
   [[nodiscard]] bool leading() const { return state == State::leading || state == State::draining; }

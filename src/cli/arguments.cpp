@@ -214,7 +214,8 @@ void add_flags(CLI::App& command, RunFlags& flags) {
   begin_group(command, "Schedule");
   add_duration(command, "--every", flags.every, "Stay running, and start it once at each multiple of this, in UTC");
   add_duration(command, "--offset", flags.offset, "How long after each multiple, as 3h for 03:00 with --every 24h");
-  add_choice(command, "--missed", flags.missed, {{"latest", Missed::latest}, {"all", Missed::all}, {"none", Missed::none}},
+  add_choice(command, "--missed", flags.missed,
+             {{"latest", Missed::latest}, {"all", Missed::all}, {"none", Missed::none}},
              "Which ticks to run, of those that could not start in time");
   for (const char* flag : {"--offset", "--missed"}) {
     command.get_option(flag)->needs("--every");

@@ -23,7 +23,8 @@ class Replica final : public Clock,
                       public leasehold::detail::PeerNetwork,
                       public std::enable_shared_from_this<Replica> {
  public:
-  Replica(boost::asio::io_context& io, std::shared_ptr<Clock> time, std::shared_ptr<PeerPaths> paths, std::shared_ptr<ThreadWork> work, std::string name)
+  Replica(boost::asio::io_context& io, std::shared_ptr<Clock> time, std::shared_ptr<PeerPaths> paths,
+          std::shared_ptr<ThreadWork> work, std::string name)
       : io_{io}, time_{std::move(time)}, paths_{std::move(paths)}, work_{std::move(work)}, name_{std::move(name)} {}
 
   [[nodiscard]] core::Instant elapsed() const noexcept override { return time_->elapsed(); }

@@ -195,10 +195,11 @@ void measure_status() {
       // The helper that starts processes tells nothing of one that has exited.
       const std::string script =
           "import os, subprocess, sys; child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL); "
-          "_, code, used = os.wait4(child.pid, 0); print(used.ru_utime + used.ru_stime, used.ru_maxrss); exit(code != 0)";
+          "_, code, used = os.wait4(child.pid, 0); print(used.ru_utime + used.ru_stime, used.ru_maxrss); exit(code != "
+          "0)";
       const auto began = Clock::now();
-      const auto used = test::must_run(
-          {"python3", "-c", script, LEASEHOLD_COMMAND, "status", "--kubeconfig", tenant.kubeconfig, "--output", output});
+      const auto used = test::must_run({"python3", "-c", script, LEASEHOLD_COMMAND, "status", "--kubeconfig",
+                                        tenant.kubeconfig, "--output", output});
       row({std::to_string(leases), output, figure(milliseconds(Clock::now() - began)) + " ms",
            figure(1000 * std::stod(used)) + " ms", figure(std::stod(used.substr(used.find(' '))) / 1024) + " MiB"});
     }

@@ -21,7 +21,8 @@ Samples lateness_in_library(const Tenant& tenant) {
   std::mutex mutex;
   Samples samples;
   {
-    leasehold::BackgroundElector elector{leasehold::lease(leasehold::load_config({.kubeconfig = tenant.kubeconfig}), "a")};
+    leasehold::BackgroundElector elector{
+        leasehold::lease(leasehold::load_config({.kubeconfig = tenant.kubeconfig}), "a")};
     elector.run_every({.period = 250ms}, [&](leasehold::Tick tick, const leasehold::Term&) {
       const std::scoped_lock lock{mutex};
       samples.push_back(milliseconds(std::chrono::system_clock::now() - tick));

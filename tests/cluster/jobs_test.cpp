@@ -20,7 +20,8 @@ TEST_CASE("a key that is done is not run again, takes no write, and is shown by 
   CHECK(runs_in(contest) == "xx");
   CHECK(contest.spec()["leaseTransitions"] == 1);
   CHECK(events_in(contest.command({"status", "-ojson"}).out).at(0)["leases"][0]["done_keys"][1] == odd);
-  CHECK_THAT(contest.command({"status", "--name=x"}).out, contains("x has done, latest first: %%%") && !contains("\x1b"));
+  CHECK_THAT(contest.command({"status", "--name=x"}).out,
+             contains("x has done, latest first: %%%") && !contains("\x1b"));
 }
 
 TEST_CASE("a job that fails, or is told to stop, records nothing", "[once][rule-33]") {
@@ -79,7 +80,8 @@ TEST_CASE("--timeout waits out a holder that shows no sign of life, and no other
 TEST_CASE("--max-run ends a job that hangs, which is then a failure", "[once]") {
   FileContest contest;
   const Words key = GENERATE(Words{}, Words{"--once-per=k"});
-  auto& hung = contest.join(key + Words{"--max-run=200ms"} + marking(contest, "a", "trap 'exit 0' TERM; sleep 600 & wait"));
+  auto& hung =
+      contest.join(key + Words{"--max-run=200ms"} + marking(contest, "a", "trap 'exit 0' TERM; sleep 600 & wait"));
   CHECK(hung.process().wait() == 124);
   CHECK_THAT(hung.log(), contains("ran for longer than 200ms"));
   CHECK_THAT(contest.command({"status"}).out, contains("degraded") && contains("failed"));

@@ -5,6 +5,7 @@
 #include "sockets.hpp"
 
 #include <list>
+#include <regex>
 #include <set>
 
 namespace test {
@@ -30,7 +31,8 @@ class Monitored {
   }
 
   [[nodiscard]] Json ask(const std::string& path, const std::string& query = "") const {
-    const auto answer = run({"curl", "-sG", "--data-urlencode", "query=" + query, "http://" + address_ + "/api/v1/" + path});
+    const auto answer =
+        run({"curl", "-sG", "--data-urlencode", "query=" + query, "http://" + address_ + "/api/v1/" + path});
     return member(leasehold::detail::parse_json(answer.out), "data");
   }
 
@@ -71,7 +73,8 @@ TEST_CASE("every panel has data, no alert is raised for healthy recipes, and som
   std::size_t queries = 0;
   for (Json& panel : dashboard["panels"]) {
     for (const Json& target : panel["targets"]) {
-      const auto query = replaced(replaced(text_of(target, "expr"), "$namespace", ".*"), "$__rate_interval", "1m");
+      const auto chosen = std::regex_replace(text_of(target, "expr"), std::regex{R"(\$namespace)"}, ".*");
+      const auto query = std::regex_replace(chosen, std::regex{R"(\$__rate_interval)"}, "1m");
       CAPTURE(query);
       REQUIRE(eventually([&] { return service.finds(query); }));
       ++queries;

@@ -26,7 +26,9 @@ class OnCall {
     return process;
   }
 
-  [[nodiscard]] Finished command(const Words& words) const { return run(Words{LEASEHOLD_COMMAND} + words, environment_); }
+  [[nodiscard]] Finished command(const Words& words) const {
+    return run(Words{LEASEHOLD_COMMAND} + words, environment_);
+  }
 
   /// Each recipe's kind and state, by its name.
   [[nodiscard]] std::map<std::string, std::string> states() const {
@@ -75,6 +77,8 @@ TEST_CASE("status tells the recipes apart, and the dead from the idle", "[on-cal
     CHECK(cluster.command(Words{"doctor"} + wrong).code == 1);
   }
 
+  CHECK_THAT(cluster.command({"doctor", "--name=billing", "--slots=2"}).out, contains("Choose another name"));
+
   for (Process* each : {&leader, &holder, &member}) {
     each->stop(SIGKILL);
   }
@@ -101,6 +105,7 @@ TEST_CASE("watch follows a group and a semaphore, and delete takes only what nob
   first.stop(SIGKILL);
   holder.stop(SIGTERM);
   CHECK(eventually([&] { return occurrences(group.out(), "first has gone") == 1; }));
+  CHECK_THAT(group.out(), !contains("released"));
   CHECK(eventually([&] { return occurrences(slots.out(), "released") == 1; }));
 
   CHECK_THAT(cluster.command({"delete", "--name=orders"}).err, contains("is in use"));
@@ -130,7 +135,7 @@ TEST_CASE("a job that failed is told from one that succeeded, and one key can be
 TEST_CASE("the death of a sidecar's client is what the Event and the history tell of", "[on-call]") {
   OnCall cluster;
   const std::string socket = cluster.contest.files() / "socket";
-  auto& sidecar = cluster.start({"elect", "--name=billing", "--events", "--release-on-close", "--socket", socket});
+  auto& sidecar = cluster.start({"elect", "--name=billing", "--events", "--socket", socket});
   REQUIRE(eventually([&] { return std::filesystem::exists(socket); }));
   {
     const SocketClient client{socket};

@@ -109,8 +109,8 @@ TEST_CASE("status shows any Lease, escapes the server's text, and colours only a
   contest.create_lease(
       R"({"holderIdentity":"evil\u001b[2J\u009b\n","leaseTransitions":7,"leaseDurationSeconds":1,"renewTime":"2020-01-01T00:00:00.000000Z"})");
   const Words status{LEASEHOLD_COMMAND, "status", "--kubeconfig=" + contest.kubeconfig()};
-  const auto table = must_run(status);
-  CHECK(table.starts_with("NAME  HOLDER  "));
+  const auto table = must_run(status + Words{"--name=x"});
+  CHECK(table.starts_with("NAME  KIND  "));
   CHECK_THAT(table, contains(R"("evil\x1b[2J\xc2\x9b\x0a")") && contains("(expired)  7  ") && !contains("\x1b"));
   const auto json = must_run(status + Words{"--name=x", "-o", "json"});
   CHECK(Json::parse(json)["leases"][0]["holder"] == contest.holder());

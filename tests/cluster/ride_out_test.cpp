@@ -9,7 +9,9 @@
 #include "shard_processes.hpp"
 #include "socket_client.hpp"
 
+#include <atomic>
 #include <csignal>
+#include <future>
 
 namespace test {
 namespace {
@@ -65,18 +67,23 @@ TEST_CASE("a sidecar tells its client of each promise, and watch calls a deputy'
   auto& sidecar = contest.join({.port = relay.port(), .flags = riding + Words{"--socket", contest.files() / "socket"}});
   SocketClient client{contest.files() / "socket"};
   client.await("started_leading");
+  // It reads all along, as a client must, until it has a deadline that was sent after `then`.
+  std::atomic<std::int64_t> then = INT64_MAX;
+  auto later_line = std::async(std::launch::async, [&] {
+    Json line = client.await("extended");
+    while (line["now_boottime_ns"] < then.load()) {
+      line = client.await("extended");
+    }
+    return line;
+  });
   auto& deputy = contest.follow(relay.port(), riding);
   await_deputies(sidecar.process(), {deputy.identity()});
   const Process watch{{LEASEHOLD_COMMAND, "watch", "--output=json", "--kubeconfig", contest.kubeconfig()}};
 
   relay.set(Relay::Mode::refusing);
   sidecar.await_log("leading on the promises of");
-  const auto then = leasehold::Clock::system()->elapsed().time_since_epoch().count();
-  Json line = client.await("extended");
-  while (line["now_boottime_ns"] < then) {
-    line = client.await("extended");
-  }
-  CHECK(line["until_boottime_ns"] > then);
+  then = leasehold::Clock::system()->elapsed().time_since_epoch().count();
+  CHECK(later_line.get()["until_boottime_ns"] > then.load());
 
   REQUIRE(eventually([&] { return occurrences(watch.out(), "watching") > 0; }));
   sidecar.freeze(SIGKILL);
@@ -128,17 +135,17 @@ TEST_CASE("status and doctor show the deputies, and a long wait", "[ride-out]") 
   await_deputies(leader.process(), {deputy.identity()});
   CHECK_THAT(ask({"status"}).out, contains("DEPUTIES") && contains(deputy.identity()) && !contains("long wait"));
   CHECK_THAT(ask(Words{"doctor"} + riding).out,
-             contains("the holder reaches " + deputy.identity()) && contains("only replicas on this machine"));
+             contains("each holder had one") && contains("only replicas on this machine"));
   const auto elsewhere = ask(Words{"doctor", "--peer-address=192.0.2.1"} + riding);
   CHECK(elsewhere.code == 1);
   CHECK_THAT(elsewhere.out, contains("Give an address of this machine"));
 
   deputy.freeze(SIGKILL);
   leader.freeze(SIGKILL);
-  REQUIRE(eventually([&] { return occurrences(ask({"status"}).out, "x is in a long wait") == 1; }));
-  const Json shown = events_in(ask({"status", "--output=json"}).out).at(0)["leases"][0];
-  CHECK(shown["deputies"] == Json{deputy.identity()});
-  CHECK(shown["long_wait_until"] > shown["renew_time"]);
+  REQUIRE(eventually([&] { return occurrences(ask({"status"}).out, "A long wait is running") == 1; }));
+  const Json shown = events_in(ask({"status", "--output=json"}).out).at(0);
+  CHECK(shown["leases"][0]["deputies"] == Json{deputy.identity()});
+  CHECK(shown["recipes"][0]["long_wait_until"] > shown["leases"][0]["renew_time"]);
 }
 
 TEST_CASE("flags for a ride-out that cannot work are refused before anything is sent", "[ride-out]") {

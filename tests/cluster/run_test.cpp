@@ -81,8 +81,9 @@ TEST_CASE("a command that ends, or cannot start, releases the Lease", "[run]") {
     CHECK(contest.holder().empty());
     return std::to_string(code) + " " + replica.log();
   };
-  CHECK_THAT(outcome({"sh", "-c", "sleep 100 & exit 7"}),
-             Catch::Matchers::Matches("7 [^ ]+ leasehold: warning: the command exited with code 7\n"));
+  CHECK_THAT(
+      outcome({"sh", "-c", "sleep 100 & exit 7"}),
+      Catch::Matchers::Matches("7 [^ ]+ leasehold: warning: stopped leading: .*the command exited with code 7.*\n"));
   CHECK(outcome({"true"}) == "0 ");
   CHECK_THAT(outcome({"no-such-program"}), contains("127 leasehold: cannot run \"no-such-program\": No such file"));
   CHECK_THAT(outcome({contest.files().write("plain", "text")}), contains("126 ") && contains("Permission denied"));

@@ -28,7 +28,7 @@ TEST_CASE("a tick that fails or hangs is shown by status, and the schedule goes 
   FileContest contest;
   const auto [script, outcome, log] = GENERATE(table<std::string, std::string, std::string>({
       {"exit 3", "failed", "is not repeated: the command exited with code 3"},
-      {"sleep 600", "timed_out", "it has taken 300ms"},
+      {"sleep 600", "timed_out", "it has taken too long"},
   }));
   auto& replica = contest.lead(0, Words{"--every=1s", "--max-run=300ms"} + ticking(contest, script));
   await_ticks(contest, 3);
@@ -44,18 +44,20 @@ TEST_CASE("a tick that fails or hangs is shown by status, and the schedule goes 
 
 TEST_CASE("a stop lets the command finish its tick, within the grace period", "[schedule][rule-39]") {
   FileContest contest;
-  const bool in_time = GENERATE(true, false);
+  const std::string fate = GENERATE("finishes", "is too slow", "gets a second signal");
+  const bool in_time = fate == "finishes";
   const auto gate = contest.files() / "gate";
-  const auto job = ticking(contest, "until [ -e " + gate + " ]; do sleep 0.05; done");
-  const Words flags{"--every=1s", "--missed=all", in_time ? "--grace-period=1m" : "--grace-period=200ms"};
+  const auto job =
+      ticking(contest, "trap 'exit 0' TERM; touch " + gate + "-trap; until [ -e " + gate + " ]; do sleep 0.05; done");
+  const Words flags{"--every=1s", "--missed=all", fate == "is too slow" ? "--grace-period=200ms" : "--grace-period=1m"};
   auto& first = contest.lead(0, flags + job);
-  await_ticks(contest, 1);
+  REQUIRE(eventually([&] { return std::filesystem::exists(gate + "-trap"); }));
   first.process().signal(SIGTERM);
   first.await_log("may finish its tick");
   in_time ? void(contest.files().write("gate", "")) : void();
-  CHECK(first.process().wait() == 0);
+  CHECK((fate == "gets a second signal" ? first.process().stop(SIGTERM) : first.process().wait()) == 0);
   contest.lead(0, flags + ticking(contest));
-  await_ticks(contest, 1);
+  REQUIRE(eventually([&] { return ticks_in(contest).size() > 1; }));
   CHECK(ticks_in(contest).at(1) == ticks_in(contest).at(0) + (in_time ? 1 : 0));
 }
 
@@ -70,7 +72,8 @@ TEST_CASE("--every refuses what cannot go with it", "[schedule]") {
       {{"--every=1h", "--timeout=1s"}, "give --max-run"},
       {{"--max-run=0s"}, "--max-run"},
   }));
-  const auto result = run(Words{LEASEHOLD_COMMAND, "run", "--name=x"} + contest.store_flags() + flags + Words{"--", "true"});
+  const auto result =
+      run(Words{LEASEHOLD_COMMAND, "run", "--name=x"} + contest.store_flags() + flags + Words{"--", "true"});
   CHECK(result.code == 2);
   CHECK_THAT(result.err, contains(complaint));
 }
@@ -85,7 +88,8 @@ void check_schedule(Arena& arena) {
   for (const int signal : {SIGKILL, SIGTERM, SIGKILL}) {
     await_ticks(arena, 2);
     auto leader = replicas.end();
-    REQUIRE(eventually([&] { return (leader = std::ranges::find_if(replicas, &Contender::leading)) != replicas.end(); }));
+    REQUIRE(
+        eventually([&] { return (leader = std::ranges::find_if(replicas, &Contender::leading)) != replicas.end(); }));
     signal == SIGKILL ? (*leader)->freeze(signal) : (*leader)->process().signal(signal);
     (*leader)->process().wait();
     may_repeat.push_back(signal == SIGKILL ? ticks_in(arena).back() : 0);

@@ -44,7 +44,7 @@ TEST_CASE("shards in a directory move on a stop and a kill, and leave only the t
   REQUIRE(leases.size() == 1);
   CHECK(leases[0]["shards"]["unowned_shards"].size() == 100);
   CHECK_THAT(contest.command({"status", "--name=g"}).out, contains("unowned 100: 0 1 2 3 4 5 6 7 ...\n"));
-  CHECK_THAT(contest.command({"doctor", "--name=g"}).out, contains("100 unowned"));
+  CHECK_THAT(contest.command({"doctor", "--name=g"}).out, contains("0 of 100 served"));
 }
 
 TEST_CASE("a group in a directory opens with no inotify, and hands over by polling", "[shards-file]") {
@@ -88,7 +88,7 @@ TEST_CASE("exit() hands a member's shards back, though its destructor never runs
   int status = -1;
   ::waitpid(child, &status, 0);
   CHECK(status == 0);
-  CHECK_THAT(must_run({LEASEHOLD_COMMAND, "status", "--backend=file", "--directory", files / "store"}),
+  CHECK_THAT(must_run({LEASEHOLD_COMMAND, "status", "--name=orders", "--backend=file", "--directory", files / "store"}),
              contains("unowned 2: 0 1"));
 }
 
@@ -119,7 +119,7 @@ TEST_CASE("the shards command serves its group's metrics and health, and status 
   REQUIRE(eventually([&] { return group.is_spread_over(1); }));
   CHECK_THAT(must_run({"curl", "-sf", address + "/metrics"}), contains("leasehold_shards_owned{group=\"g\"} 10\n"));
   CHECK(must_run({"curl", "-sf", address + "/healthz"}) == "ok\n");
-  CHECK_THAT(contest.command({"status", "--name=g"}).out, contains("member-0  active   10      -\n"));
+  CHECK_THAT(contest.command({"status", "--name=g"}).out, contains("member-0  active  10      -"));
   const auto refused = contest.command({"shards", "--name=g", "--count=131073"});
   CHECK(refused.code == 2);
   CHECK_THAT(refused.err, contains("is not from 1 to 131072"));
@@ -133,7 +133,7 @@ TEST_CASE("the drain command empties a member, refuses the last one, and can be 
   REQUIRE(eventually([&] { return group.is_spread_over(2); }));
   CHECK(contest.command({"drain", "--name=g", "--member=member-0"}).code == 0);
   CHECK(eventually([&] { return drained.owned() == 0 && group.is_spread_over(1); }));
-  CHECK_THAT(contest.command({"status", "--name=g"}).out, contains("member-0 is drained"));
+  CHECK_THAT(contest.command({"status", "--name=g"}).out, contains(R"("member-0" is drained)"));
   const auto refused = contest.command({"drain", "--name=g", "--member=member-1"});
   CHECK(refused.code == 1);
   CHECK_THAT(refused.err, contains("no other member"));
@@ -215,7 +215,7 @@ TEST_CASE("without the permission to delete, shards still run, and doctor names 
   REQUIRE(eventually([&] { return group.is_spread_over(1); }));
   const auto diagnosis = run(Words{LEASEHOLD_COMMAND, "doctor", "--name=g"} + access);
   CHECK(diagnosis.code == 1);
-  CHECK_THAT(diagnosis.out, contains("members must list and delete Leases"));
+  CHECK_THAT(diagnosis.out, contains("may not delete leases"));
   CHECK(member.process.stop(SIGTERM) == 0);
   CHECK_THAT(member.process.err(), contains("delete"));
 }

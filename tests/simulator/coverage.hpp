@@ -124,12 +124,12 @@
   X(other_slot_count, "rule 32: another number of slots noticed")             \
   X(done_key_skipped, "rule 33: a term finds its key done")                   \
   X(unrecorded_key_repeated, "rule 33: success not recorded, job run again")  \
-  X(schedule_clock_wrong, "rule 39: a replica's time of day is wrong") \
-  X(missed_tick_run, "rule 39: a missed tick is run") \
-  X(run_cut_short, "rule 39: a run is cut short") \
-  X(run_timed_out, "rule 39: a run passes its longest time") \
-  X(unrecorded_tick_repeated, "rule 39: tick not recorded, and run again") \
-  X(passed_over, "rule 42: a waiter loses three turns") \
+  X(schedule_clock_wrong, "rule 39: a replica's time of day is wrong")        \
+  X(missed_tick_run, "rule 39: a missed tick is run")                         \
+  X(run_cut_short, "rule 39: a run is cut short")                             \
+  X(run_timed_out, "rule 39: a run passes its longest time")                  \
+  X(unrecorded_tick_repeated, "rule 39: tick not recorded, and run again")    \
+  X(passed_over, "rule 42: a waiter loses three turns")                       \
   X(client_given_term, "rule 34: term lent to a client")                      \
   X(client_left_work, "rule 34: a dead client's deadline is waited out")      \
   X(client_stopped_reading, "rule 34: renewals stop for an unread line")      \

@@ -238,7 +238,7 @@ mutant "rule 33: the key is given up with the release" once.cpp recipes/jobs/job
 mutant "rule 33: the key is given up at a conflict" once.cpp recipes/jobs/ledger_writer.hpp \
   "basis_.reset();" ""
 mutant "rule 39: the recorded tick can fall" schedule.cpp recipes/jobs/tick_ledger.hpp \
-  "if (is_later(status_.last, done)) {" "if (status_.last) {"
+  "if (is_later(status_.last, done) &&" "if (status_.last &&"
 mutant "rule 39: a claim records no tick" schedule.cpp recipes/jobs/tick_ledger.hpp \
   "!record.spec.holder.empty()" "false"
 mutant "rule 39: the claim's record is not checked" schedule.cpp recipes/jobs/tick_ledger.hpp \

@@ -20,8 +20,7 @@ class PeerNetwork::Port::Way final : public PeerLink::Channel {
   Ends ends_;
 };
 
-PeerNetwork::Port::Port(PeerNetwork& network, Machine& machine, std::function<Process&()> process,
-                        Receiver receiver)
+PeerNetwork::Port::Port(PeerNetwork& network, Machine& machine, std::function<Process&()> process, Receiver receiver)
     : network_{network}, machine_{machine}, process_{std::move(process)}, receiver_{std::move(receiver)} {
   const std::string number = std::to_string(network.ports_.size());
   contact_ = {"port" + number, "key" + number, machine.host};

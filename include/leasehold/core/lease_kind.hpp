@@ -50,7 +50,8 @@ enum class LeaseKind : std::uint8_t {
 
 /// The enumerator's name.
 constexpr std::string_view to_string(LeaseKind kind) {
-  return leasehold::detail::name_among(kind, "unknown", "election", "job", "schedule", "slot", "table", "session", "heartbeat");
+  return leasehold::detail::name_among(kind, "unknown", "election", "job", "schedule", "slot", "table", "session",
+                                       "heartbeat");
 }
 
 /// Whose a Lease with these notes is (rule 40).

@@ -56,6 +56,18 @@ std::optional<Finding> judge_count(const DoctorFlags& flags, const RecipeReport&
                      ", so one with " + std::to_string(*given) + " would wait until they have all stopped."};
 }
 
+/// A semaphore's Leases have other names than an election's or a group's, so both can run under one name.
+std::optional<Finding> judge_namesake(const DoctorFlags& flags, const RecipeReport& recipe) {
+  const bool is_semaphore = recipe.kind == RecipeReport::Kind::semaphore;
+  if (is_semaphore == flags.slots.has_value() || !(flags.slots || flags.count || flags.recipe)) {
+    return std::nullopt;
+  }
+  return Finding{
+      Verdict::warning, "kind",
+      "this name is in use for the kind " + std::string{to_string(recipe.kind)} +
+          ". A replica with these flags would take other Leases, and work beside that. Choose another name."};
+}
+
 std::optional<Finding> judge_deputies(const DoctorFlags& flags, const NamedRecipe& recipe) {
   std::optional<Finding> finding;
   for (const RecipeReport::Holder& holder : recipe.report->holders) {
@@ -114,6 +126,7 @@ std::vector<Finding> examine_recipe(const CommonFlags& common, const DoctorFlags
   }
   if (recipe.report) {
     add(judge_state(*recipe.report));
+    add(judge_namesake(flags, *recipe.report));
     add(judge_count(flags, *recipe.report));
     add(judge_deputies(flags, recipe));
   }

@@ -15,7 +15,8 @@ inline bool is_claim_by(const std::string& identity, const core::Record& record)
   return record.spec.holder == identity && has_live_mark(record) && record.spec.acquire_time == record.spec.renew_time;
 }
 
-/// Tells a Lease whose holder is alive from one that a crash has left held, for --no-wait and --timeout. It compares no clocks.
+/// Tells a Lease whose holder is alive from one that a crash has left held, for --no-wait and --timeout. It compares no
+/// clocks.
 class RivalActivity {
  public:
   /// Whether another replica holds the Lease, and has been seen to claim or renew it.

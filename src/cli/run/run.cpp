@@ -118,7 +118,8 @@ class Supervisor {
   }
 
   void on_record(const std::string& lease, const std::optional<core::Record>& record) {
-    key_is_done_ = key_is_done_ || (record && flags_.once_per && std::ranges::count(done_keys(*record), *flags_.once_per) > 0);
+    key_is_done_ =
+        key_is_done_ || (record && flags_.once_per && std::ranges::count(done_keys(*record), *flags_.once_per) > 0);
     RivalActivity& activity = rivals_[lease];
     activity.see(record);
     leave_if_done();
@@ -208,7 +209,8 @@ class Supervisor {
     }
     detail::log(logger_, LogLevel::warning,
                 "--timeout has passed, but the holder has shown no sign of life and may have crashed. So leasehold "
-                "waits until it renews the Lease, or that expires, within " + format_duration(longest));
+                "waits until it renews the Lease, or that expires, within " +
+                    format_duration(longest));
     time_out_after(longest + 2 * timings().retry_period);
   }
 
@@ -262,14 +264,16 @@ class Supervisor {
     const bool asks_to_stop = number == SIGINT || number == SIGTERM || number == flags_.stop_signal;
     // With no command to decide what it means, a signal ends us as it would end the command.
     const bool ends_us = asks_to_stop || (!leaves_program_running(number) && !(job_ && job_->is_at_work()));
-    if (job_ && (is_signalled() || !asks_to_stop)) {
+    if (job_ && flags_.every && is_signalled() && asks_to_stop && job_->is_at_work()) {
+      job_->stop(for_command(signal));  // So that its tick does not count, whatever it exits with.
+    } else if (job_ && (is_signalled() || !asks_to_stop)) {
       job_->forward(for_command(signal));
     }
     if (ends_us && !is_signalled()) {
       stop_ = signal;
       if (flags_.every && job_ && job_->is_at_work()) {
         tell_on_stderr("the command may finish its tick for " + format_duration(flags_.grace_period) +
-                       ". A second signal goes to it at once");
+                       ". A second signal stops it at once");
       }
       stop_electing();
     }
@@ -328,7 +332,7 @@ class Supervisor {
   void limit_run() {
     overrun_.expires_after(*flags_.max_run);
     overrun_.async_wait([this, limited = std::weak_ptr{job_}](const boost::system::error_code& cancelled) {
-      if (const auto job = limited.lock(); job && !cancelled && job->is_at_work()) {
+      if (const auto job = limited.lock(); job && !cancelled && !command_ended_ && !is_signalled()) {
         overran_ = true;
         job->stop(stop_request());
       }
@@ -368,7 +372,8 @@ class Supervisor {
     const bool expected = stopped && outcome.signal == stop_request().number;
     if (outcome.number != 0) {
       failure_ = stopped || is_signalled() ? "" : describe(outcome);
-      detail::log(logger_, expected ? LogLevel::info : LogLevel::warning,
+      // A failure is told of with the end of the term.
+      detail::log(logger_, expected || !failure_.empty() ? LogLevel::info : LogLevel::warning,
                   describe(outcome) + (stopped ? ", after it was told to stop" : ""));
     }
   }

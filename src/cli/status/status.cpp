@@ -14,7 +14,8 @@ namespace leasehold::cli {
 namespace {
 
 Json ticks_of(const DoneTick& last) {
-  return {{"last_tick", utc_time(last.tick)}, {"outcome", to_string(last.outcome)}, {"next_tick", utc_time(last.next())}};
+  return {
+      {"last_tick", utc_time(last.tick)}, {"outcome", to_string(last.outcome)}, {"next_tick", utc_time(last.next())}};
 }
 
 bool is_amiss(const RecipeReport& recipe) {

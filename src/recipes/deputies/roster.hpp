@@ -72,8 +72,10 @@ class Roster {
       return;
     }
     Peer& peer = found->second;
-    peer.promised = std::max(peer.promised, began_ + Duration{answer.number} - Duration{1});
-    peer.leaving = answer.kind != PeerMessage::Kind::promise;
+    const Instant promised = began_ + Duration{answer.number} - Duration{1};
+    // A promise may be overtaken by the news that follows it.
+    peer.leaving = answer.kind != PeerMessage::Kind::promise || (peer.leaving && promised <= peer.promised);
+    peer.promised = std::max(peer.promised, promised);
     if (peer.unseen && answer.seen >= peer.unseen->renew_time) {
       peer.unseen = answer.seen < newest_.renew_time ? std::optional{newest_} : std::nullopt;
       peer.lags = false;

@@ -261,7 +261,8 @@ bool ElectionDriver::follow_up() {
 }
 
 core::Instant ElectionDriver::wake_at() const {
-  return std::min({campaigning_ ? election_->wake_at() : core::never, terms_.wake_at(), reporter_.warning_due(), rider_ ? rider_->wake_at() : core::never});
+  return std::min({campaigning_ ? election_->wake_at() : core::never, terms_.wake_at(), reporter_.warning_due(),
+                   rider_ ? rider_->wake_at() : core::never});
 }
 
 void ElectionDriver::on_finished() {

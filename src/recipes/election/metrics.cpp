@@ -53,8 +53,12 @@ void write_schedules(Exposition<Status>& out) {
         [&](const ScheduleStatus& schedule, const auto&) { out.sample(schedule.running ? "1" : "0"); });
   out.family("leasehold_schedule_ticks_total", "counter", "Ticks that this replica has run or skipped, by outcome.",
              [&](const Status& status) {
-               if (status.schedule) {
-                 write_ends(out, "outcome", status.schedule->ticks);
+               using enum TickOutcome;
+               for (const TickOutcome outcome : {succeeded, failed, timed_out, skipped}) {
+                 if (status.schedule) {
+                   auto ticks = status.schedule->ticks;
+                   out.sample(std::to_string(ticks[outcome]), label("outcome", to_string(outcome)));
+                 }
                }
              });
 }

@@ -17,7 +17,8 @@ class Rider {
   Rider& operator=(const Rider&) = delete;
   virtual ~Rider() = default;
 
-  /// Every record from the store, before the election gets it. Returns true if that is to stop first, and claim nothing.
+  /// Every record from the store, before the election gets it. Returns true if that is to stop first, and claim
+  /// nothing.
   virtual bool see(const core::Record& record) = 0;
   /// Every record that the election writes.
   virtual void amend(core::Record& record) const = 0;

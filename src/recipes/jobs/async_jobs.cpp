@@ -58,6 +58,7 @@ void start_once(Elector& elector, const std::string& key, std::function<boost::a
   const auto home = asio::get_associated_executor(handler, driver.executor());
   auto finish = [ledger, failure, kept = driver.shared_from_this(),
                  handler = std::move(handler)](const boost::system::error_code& error) mutable {
+    *failure = *failure ? *failure : JobRider::overrun_in(*ledger);
     const bool is_done = ledger->succeeded() || ledger->recorded();
     std::move(handler)(*failure || is_done ? *failure : failure_of(error, kept->diagnostic()), ledger->succeeded());
   };

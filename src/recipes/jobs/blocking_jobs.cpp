@@ -12,8 +12,8 @@ namespace leasehold {
 namespace detail {
 namespace {
 
-/// Returns what `work` threw, if that was a failure.
-std::exception_ptr perform_run(const JobRun& run, const std::function<void()>& work) {
+/// Returns what `work` threw, if that was a failure. It may have heeded `stop`, before its term could.
+std::exception_ptr perform_run(const JobRun& run, const std::function<void()>& work, const std::stop_token& stop = {}) {
   std::exception_ptr exception;
   try {
     if (run.term().valid()) {
@@ -22,7 +22,7 @@ std::exception_ptr perform_run(const JobRun& run, const std::function<void()>& w
   } catch (...) {
     exception = std::current_exception();
   }
-  return JobRider::conclude(run, exception) ? exception : nullptr;
+  return !stop.stop_requested() && JobRider::conclude(run, exception) ? exception : nullptr;
 }
 
 /// Hands a run from the election's thread to the caller's.
@@ -68,11 +68,12 @@ bool run_once(const LockSource& lease, const std::string& key, const std::functi
   const std::stop_callback on_stop{stop, [&] { driver.stop(); }};
   std::exception_ptr failure;
   for (std::optional<JobRun> run; background->wait_until([&] { return (run = waiting->take()).has_value(); }, {});) {
-    failure = detail::perform_run(*run, [&] { work(run->term()); });
+    failure = detail::perform_run(*run, [&] { work(run->term()); }, stop);
     run.reset();
   }
   waiting->take();
   background->wait();
+  failure = failure ? failure : detail::JobRider::overrun_in(*ledger);
   if (failure) {
     std::rethrow_exception(failure);
   }
@@ -91,7 +92,8 @@ void BackgroundElector::run_every(const Schedule& schedule, std::function<void(T
   const auto shared = std::make_shared<std::function<void(Tick, Term)>>(std::move(work));
   detail::JobRider::attach(
       driver_as<detail::ElectionDriver>(), schedule, [&background = *background_, shared](const JobRun& run) {
-        const auto busy = std::make_shared<Operation>(detail::TermState::of(run.term())->tenure().clock->wait_for_work());
+        const auto busy =
+            std::make_shared<Operation>(detail::TermState::of(run.term())->tenure().clock->wait_for_work());
         background.add_passing_thread([shared, busy, held = std::optional{run}]() mutable {
           detail::perform_run(*held, [&] { (*shared)(held->tick(), held->term()); });
           held.reset();

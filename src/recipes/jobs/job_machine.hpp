@@ -153,10 +153,9 @@ class JobMachine {
     if (step.wait_until(gives_up_at_) || !writer_->proceed(step)) {
       gives_up_at_ = never;
       const std::string& trouble = writer_->trouble();
-      step.emit(Notice{Notice::Kind::not_released, "the Lease was not seen to record " + owed_ + " within " +
-                                                       format_duration(patience()) +
-                                                       ", so another replica may run it again" +
-                                                       (trouble.empty() ? "" : ": " + trouble)});
+      step.emit(Notice{Notice::Kind::not_released,
+                       "the Lease was not seen to record " + owed_ + " within " + format_duration(patience()) +
+                           ", so another replica may run it again" + (trouble.empty() ? "" : ": " + trouble)});
     }
   }
 

@@ -46,8 +46,15 @@ void JobRider::attach(ElectionDriver& driver, const Schedule& schedule, Starter 
   driver.carry(std::make_shared<JobRider>(driver, ledger, &ledger->status(), limits, std::move(start)));
 }
 
+std::exception_ptr JobRider::overrun_in(const core::detail::KeyLedger& ledger) {
+  return ledger.timed_out()
+             ? std::make_exception_ptr(Error{Errc::timed_out, "the job's watchdog ran out, so it has failed."})
+             : nullptr;
+}
+
 bool JobRider::conclude(const JobRun& run, const std::exception_ptr& exception) {
-  if (const Term term = run.term(); !term.valid() || term.stop_token().stop_requested()) {
+  // Guards are refused from just before the stop token is signalled, and work may return for either.
+  if (!run.term().keep()) {
     return false;  // Whether it had finished cannot be known.
   }
   exception ? run.fail("it threw " + Driver::describe(exception)) : run.succeed();
@@ -83,10 +90,16 @@ void JobRider::term_ended(TermEnd& end) {
   if (const std::string failure = std::exchange(failure_, {}); !failure.empty() && is_by_choice(end.reason)) {
     end = {end.reason, Cause::application, "the job failed: " + failure + "."};
   }
+  if (std::exchange(ignores_stop_, false)) {
+    end.detail = "a run was still going drain_timeout after it was told to stop. Make the work heed its stop token.";
+  }
 }
 
 bool JobRider::follow_up() {
   core::detail::Step step{driver_.now()};
+  if (const auto& record = driver_.election_->record()) {
+    ledger_->follow_election(*record);
+  }
   const bool wedged = follow_run(step);
   const auto orders = machine_.proceed(step, Term{term_}.valid() && !driver_.stop_asked() && !driver_.has_failed());
   wake_ = step.alarm();
@@ -107,7 +120,8 @@ bool JobRider::follow_up() {
     driver_.carry_out(driver_.election_->step_down(driver_.now()));
   }
   if (orders.forfeit || wedged) {
-    driver_.forfeit_ = StopReason::watchdog_expired;
+    ignores_stop_ = !wedged;
+    driver_.carry_out(driver_.election_->forfeit(driver_.now(), StopReason::watchdog_expired));
   }
   if (orders.leave) {
     driver_.carry_out(driver_.election_->stop(driver_.now()));
@@ -126,7 +140,10 @@ bool JobRider::follow_run(core::detail::Step& step) {
       machine_.run_ended(step, word->end, word->how);
       failure_ = word->end == RunEnd::failed && schedule_ == nullptr ? word->how : "";
     }
-    wedged = wedged || !progress.wedged.empty();
+    if (!progress.wedged.empty()) {
+      machine_.run_ended(step, RunEnd::timed_out);
+      wedged = true;
+    }
     if (!progress.closed.empty()) {
       machine_.run_closed();
       guard_.reset();
@@ -148,7 +165,9 @@ void JobRider::start_run(Tick tick) {
   runs_.share_tenure_of(*term_);
   run_has_term_ = true;
   const JobRun run{std::make_shared<RunState>(runs_.start(only_run, term_->token()), tick, report_)};
-  driver_.call([&] { start_(run); });
+  if (!driver_.has_failed()) {
+    driver_.call([&] { start_(run); });
+  }
 }
 
 void JobRider::end_run() {

@@ -30,6 +30,9 @@ class JobRider final : public Rider {
                                                                Starter start);
   static void attach(ElectionDriver& driver, const Schedule& schedule, Starter start);
 
+  /// Why an elector's run that has ended in no error has left its job undone, unless it was just stopped.
+  static std::exception_ptr overrun_in(const core::detail::KeyLedger& ledger);
+
   /// Reports how work that has just returned, or thrown `exception`, has ended. Returns true if it failed.
   static bool conclude(const JobRun& run, const std::exception_ptr& exception);
 
@@ -74,6 +77,7 @@ class JobRider final : public Rider {
   /// How the job has failed in this term, if it has.
   std::string failure_;
   core::Instant wake_ = core::never;
+  bool ignores_stop_ = false;
   bool warned_of_delay_ = false;
 };
 

@@ -85,6 +85,7 @@ class KeyLedger final : public Ledger {
 
   void run_ended(Step& /*step*/, RunEnd end, const std::string& /*how*/) override {
     succeeded_ = end == RunEnd::succeeded;
+    timed_out_ = end == RunEnd::timed_out;
     attempted_ = end != RunEnd::cut_short;
   }
 
@@ -95,6 +96,7 @@ class KeyLedger final : public Ledger {
   [[nodiscard]] bool recorded() const { return recorded_; }
   /// This replica's job has succeeded.
   [[nodiscard]] bool succeeded() const { return succeeded_; }
+  [[nodiscard]] bool timed_out() const { return timed_out_; }
 
  private:
   void learn(const Record& record, bool /*is_newest*/) override { recorded_ = recorded_ || holds_key(record); }
@@ -104,6 +106,7 @@ class KeyLedger final : public Ledger {
   std::string key_;
   bool recorded_ = false;
   bool succeeded_ = false;
+  bool timed_out_ = false;
   bool attempted_ = false;
 };
 

@@ -41,6 +41,14 @@ class Ledger {
     }
   }
 
+  /// Call with the Election's record after each turn. Its versions fall when the store is restored (rule 1).
+  void follow_election(const Record& record) {
+    if (record.version < std::exchange(election_version_, record.version)) {
+      latest_ = {};
+      see(record);
+    }
+  }
+
   /// The latest term began before this could see how.
   void assume_taken_over() { taken_over_ = true; }
 
@@ -69,6 +77,7 @@ class Ledger {
   virtual void learn(const Record& record, bool is_newest) = 0;
 
   Record latest_;
+  Version election_version_ = 0;
   /// The acquireTime of the latest term, until it is released.
   std::optional<WallTime> held_since_;
   /// No release came before the latest term.

@@ -27,28 +27,28 @@ class TickLedger final : public Ledger {
 
   void amend(WallTime now, Record& record) const override {
     std::optional<DoneTick> done = done_tick(record);
-    if (is_later(status_.last, done)) {
+    if (is_later(status_.last, done) && (unshown_ || !is_ahead(now))) {
       done = status_.last;
     }
     if (done) {
       set_done_tick(record, entry(done->tick, done->outcome));
     } else if (!record.spec.holder.empty()) {
-      set_done_tick(record, entry(tick_after(now) - schedule_.period, TickOutcome::skipped));
+      set_done_tick(record, entry(tick_after(now) - schedule_.period, TickOutcome::none));
     }
   }
 
   void keep_up(Step& step) override {
-    const auto is_ahead = [&] { return status_.last && status_.last->tick > step.wall() + lateness_; };
     // Only an operator takes a tick away, and only this one was wrong.
-    if (is_ahead() && is_later(status_.last, stored_) && !unshown_) {
+    if (is_ahead(step.wall()) && is_later(status_.last, stored_) && !unshown_) {
       status_.last = stored_;
     }
-    if (const bool ahead = is_ahead(); std::exchange(told_ahead_, ahead) != ahead && ahead) {
+    if (const bool ahead = is_ahead(step.wall()); std::exchange(told_ahead_, ahead) != ahead && ahead) {
       warn(step, name(status_.last->tick) +
                      " is recorded as done, but by this machine's clock it is still to come, so nothing runs here "
                      "until then. If this clock is right, another ran ahead: mend that, and run leasehold delete "
                      "--name NAME --key tick.");
     }
+    compare_with_leader(step);
   }
 
   std::optional<WallTime> start_run(Step& step) override {
@@ -75,7 +75,7 @@ class TickLedger final : public Ledger {
         complete(tick, TickOutcome::failed);
         break;
       case RunEnd::timed_out:
-        warn(step, run + " is told to stop, and is not repeated: it has taken " + format_duration(*schedule_.max_run));
+        warn(step, run + " is told to stop, and is not repeated: it has taken too long");
         complete(tick, TickOutcome::timed_out);
         break;
       case RunEnd::cut_short: warn(step, run + " was cut short, so it counts as never started"); break;
@@ -94,6 +94,23 @@ class TickLedger final : public Ledger {
   static std::string name(Tick tick) { return "the tick " + leasehold::detail::in_utc(tick); }
 
   static void warn(Step& step, std::string message) { step.emit(Notice{Notice::Kind::tampered, std::move(message)}); }
+
+  [[nodiscard]] bool is_ahead(WallTime now) const { return status_.last && status_.last->tick > now + lateness_; }
+
+  /// Our own writes state our schedule, so a difference that lasts is another leader's.
+  void compare_with_leader(Step& step) {
+    const bool differs =
+        !latest().spec.holder.empty() && (!stored_ || stored_ != entry(stored_->tick, stored_->outcome));
+    differs_since_ = differs ? std::min(differs_since_, step.now()) : never;
+    const bool lasts = differs && step.wait_until(differs_since_ + lateness_ / 2);
+    if (std::exchange(told_of_difference_, lasts) != lasts && lasts) {
+      warn(step, "the leader has " +
+                     (stored_ ? "a period of " + format_duration(stored_->period) + " and an offset of " +
+                                    format_duration(stored_->offset)
+                              : "no schedule") +
+                     ", so this replica's schedule is not followed. Give every replica the same.");
+    }
+  }
 
   void learn(const Record& record, bool is_newest) override {
     if (is_newest) {
@@ -145,7 +162,9 @@ class TickLedger final : public Ledger {
   std::optional<DoneTick> stored_;
   /// `last` is our own work, which no record has shown.
   bool unshown_ = false;
+  Instant differs_since_ = never;
   bool told_ahead_ = false;
+  bool told_of_difference_ = false;
 };
 
 }  // namespace leasehold::core::detail

@@ -32,7 +32,7 @@ inline std::optional<DoneTick> done_tick(const Record& record) {
     return std::nullopt;
   }
   const auto word = leasehold::detail::take_until(rest, ' ');
-  for (const auto outcome : {TickOutcome::succeeded, TickOutcome::failed, TickOutcome::timed_out}) {
+  for (const auto outcome : {TickOutcome::succeeded, TickOutcome::failed, TickOutcome::timed_out, TickOutcome::none}) {
     done.outcome = word == to_string(outcome) ? outcome : done.outcome;
   }
   return done;

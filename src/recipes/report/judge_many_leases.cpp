@@ -69,6 +69,7 @@ void judge_semaphore(RecipeReport& report, const Leases& all, core::WallTime now
   } else if (report.served == 0) {
     report.state = Holding{newest, now}.has_lapsed() ? ReportState::down : ReportState::idle;
   }
+  advise_if_down(report);
 }
 
 void judge_group(RecipeReport& report, const Leases& all, core::WallTime now) {

@@ -51,25 +51,29 @@ std::string describe_tick(const DoneTick& last) {
     case TickOutcome::succeeded: return tick + " succeeded";
     case TickOutcome::failed: return tick + " failed";
     case TickOutcome::timed_out: return tick + " ran out of time";
-    case TickOutcome::skipped: break;
+    case TickOutcome::skipped: return tick + " was skipped";
+    case TickOutcome::none: break;
   }
-  return tick + " was not run";
+  return "no tick is done yet";
 }
 
 void judge_schedule(RecipeReport& report, const DoneTick& last, const Holding& holding, core::WallTime now) {
   using State = RecipeReport::State;
   report.last_tick = last;
-  report.summary += "; " + describe_tick(last) + ", and the next is " + in_utc(last.next());
+  report.summary += "; " + describe_tick(last) + ", and the next is " + in_utc(last.next()) +
+                    (holding.is_alive() && last.next() <= now ? ", which should be running" : "");
   const auto lateness = 2 * holding.patience();
   const std::string overdue = "The next tick is overdue by " + holding.time_since(last.next()) + ". ";
   if (last.tick > now + lateness) {
     worsen(report, State::down,
            "The last tick is still to come, so nothing runs until then. If this clock is right, a replica's ran ahead: "
-           "mend that, and run leasehold delete --name " + report.name + " --key tick.");
+           "mend that, and run leasehold delete --name " +
+               report.name + " --key tick.");
   } else if (!holding.is_alive() && now > last.next() + lateness) {
     worsen(report, State::down, overdue + "Start a replica.");
   } else if (now > last.next() + last.period + lateness) {
-    worsen(report, State::degraded, overdue + "Its run may hang, or the leader may have no schedule. Read its log.");
+    worsen(report, State::degraded,
+           overdue + "Its run may hang, or the leader may have no schedule. Read the leader's log.");
   } else if (last.outcome == TickOutcome::failed || last.outcome == TickOutcome::timed_out) {
     worsen(report, State::degraded, "The last tick is not repeated. The log of its leader says what went wrong.");
   }
@@ -95,6 +99,9 @@ void judge_one_lease(RecipeReport& report, const core::Record& lease, core::Wall
     judge_vacancy(report, holding);
   }
   note_holder(report, holding.is_emptied() ? "its last holder" : holder, lease, now);
+  if (report.kind != RecipeReport::Kind::other) {
+    advise_if_down(report);
+  }
   if (const auto last = core::detail::done_tick(lease)) {
     judge_schedule(report, *last, holding, now);
   }

@@ -18,6 +18,9 @@ void judge_group(RecipeReport& report, const Leases& all, core::WallTime now);
 /// Adds what is amiss with the holder of `lease`, whose name `subject` is in a sentence.
 void note_holder(RecipeReport& report, const std::string& subject, const core::Record& lease, core::WallTime now);
 
+/// For a recipe that is down, and has no note that says what to do.
+void advise_if_down(RecipeReport& report);
+
 /// A state only ever gets worse.
 void worsen(RecipeReport& report, RecipeReport::State state, std::string note);
 

@@ -47,6 +47,12 @@ std::string counted(std::size_t count, const std::string& noun) {
   return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
 }
 
+void advise_if_down(RecipeReport& report) {
+  if (report.state == RecipeReport::State::down && report.notes.empty()) {
+    report.notes.emplace_back("No replica has taken over. Start one, or if some are running, read their logs.");
+  }
+}
+
 void note_holder(RecipeReport& report, const std::string& subject, const core::Record& lease, core::WallTime now) {
   const Holding holding{lease, now};
   if (const auto until = holding.long_wait_until()) {

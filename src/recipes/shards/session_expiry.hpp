@@ -182,6 +182,7 @@ class SessionExpiry {
 
   void release(ShardsStep& step) {
     Record released = *sync_->record();
+    add_to_history(released, term_in(released.spec, released.spec.renew_time, Ending::expired));
     released.spec.holder.clear();
     released.spec.duration = std::chrono::seconds{1};
     released.spec.acquire_time = released.spec.renew_time = step.wall();

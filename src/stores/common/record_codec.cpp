@@ -125,7 +125,8 @@ std::optional<core::Successor> successor_in(const Json& annotations) {
 }
 
 std::string encode_successor(const core::Successor& successor) {
-  Json fields{{"identity", successor.identity}, {"priority", successor.priority}, {"instance", to_hex(successor.instance)}};
+  Json fields{
+      {"identity", successor.identity}, {"priority", successor.priority}, {"instance", to_hex(successor.instance)}};
   if (successor.passed_over > 0) {
     fields["passedOver"] = successor.passed_over;
   }

@@ -23,7 +23,8 @@ std::vector<std::string> keys_in(Sandbox& sandbox) {
 /// A replica whose job, "v1", takes a second, and then does `last`.
 class Runner {
  public:
-  explicit Runner(Sandbox& sandbox, leasehold::Options options = me(), const std::function<void()>& last = [] {})
+  explicit Runner(
+      Sandbox& sandbox, leasehold::Options options = me(), const std::function<void()>& last = [] {})
       : elector{sandbox.lock("job", options.identity), {}, logging(options)} {
     const auto work = [this, last](Term term) -> boost::asio::awaitable<void> {
       ++runs;
@@ -163,10 +164,36 @@ TEST_CASE("run_once starts the job again after a term that was lost", "[rule-33]
   Sandbox sandbox;
   std::atomic<int> runs = 0;
   const auto work = [&](const Term&) { ++runs == 1 ? sandbox.expire("job") : void(); };
-  auto ran = std::async(std::launch::async, [&] { return leasehold::run_once(sandbox.lease("job"), "v1", work, me()); });
+  auto ran =
+      std::async(std::launch::async, [&] { return leasehold::run_once(sandbox.lease("job"), "v1", work, me()); });
   REQUIRE(eventually([&] { return runs > 0 && (sandbox.advance(1s), ran.wait_for(0s) == std::future_status::ready); }));
   CHECK(ran.get());
   CHECK(runs == 2);
+}
+
+TEST_CASE("work that returns for a refused guard, or for the caller's stop, has not done the job", "[rule-33]") {
+  const bool heeds_guard = GENERATE(true, false);
+  for (int round = 0; round < 20; ++round) {
+    Sandbox sandbox;
+    std::stop_source stop;
+    const auto work = [&](const Term& term) {
+      stop.request_stop();
+      while (heeds_guard && term.keep()) {
+      }
+    };
+    CHECK_THROWS(leasehold::run_once(sandbox.lease("job"), "v1", work, me(), stop.get_token()));
+    REQUIRE(keys_in(sandbox).empty());
+  }
+}
+
+TEST_CASE("a job whose watchdog runs out has failed, and is not tried again here", "[rule-33]") {
+  Sandbox sandbox;
+  const auto work = [&](const Term& term) {
+    term.arm_watchdog(1s);
+    sandbox.advance(2s);
+  };
+  CHECK_THAT(error_from([&] { leasehold::run_once(sandbox.lease("job"), "v1", work, me()); }), contains("watchdog"));
+  CHECK(keys_in(sandbox).empty());
 }
 
 TEST_CASE("a key that cannot be stored is refused") {

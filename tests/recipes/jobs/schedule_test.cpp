@@ -8,6 +8,7 @@
 #include "basics.hpp"
 #include "catch.hpp"
 #include "quiet_options.hpp"
+#include "recipes/jobs/tick_ledger.hpp"
 
 #include <atomic>
 #include <list>
@@ -115,8 +116,8 @@ TEST_CASE("a run that fails or takes too long is reported, and not repeated", "[
 }
 
 TEST_CASE("a stop lets a run finish, and one that is cut short goes to the next leader", "[rule-39]") {
-  const auto [takes, crashes, starts] = GENERATE(table<std::chrono::seconds, bool, std::size_t>(
-      {{14s, false, 1}, {16s, false, 2}, {5s, true, 2}}));
+  const auto [takes, crashes, starts] =
+      GENERATE(table<std::chrono::seconds, bool, std::size_t>({{14s, false, 1}, {16s, false, 2}, {5s, true, 2}}));
   Service service{{.period = 10min}};
   auto& leader = service.add("a");
   service.add("b");
@@ -173,6 +174,39 @@ TEST_CASE("a Lease that is deleted, or whose note is spoilt, repeats no tick tha
   CHECK(service.started == Minutes{1, 2, 3});
 }
 
+leasehold::core::Record lease_at(leasehold::core::Version version, Tick tick) {
+  leasehold::core::Record lease{.version = version, .spec = {.holder = "other"}};
+  leasehold::core::detail::set_done_tick(lease, {tick, TickOutcome::succeeded, 1min});
+  return lease;
+}
+
+TEST_CASE("ticks that are recorded after a restore of the store count, though their versions are lower", "[rule-39]") {
+  leasehold::core::detail::TickLedger ledger{{.period = 1min}, {}};
+  for (const auto& lease : {lease_at(900, Tick{5min}), lease_at(10, Tick{2min}), lease_at(11, Tick{6min})}) {
+    ledger.see(lease);
+    ledger.follow_election(lease);
+    CHECK(ledger.status().last->tick >= Tick{5min});
+  }
+  CHECK(ledger.status().last->tick == Tick{6min});
+}
+
+TEST_CASE("a write that is made as soon as a tick has been forgotten does not bring it back", "[rule-39]") {
+  leasehold::core::detail::TickLedger ledger{{.period = 1min}, {}};
+  ledger.see(lease_at(1, Tick{24h}));
+  leasehold::core::Record forgotten{.version = 2, .spec = {.holder = "me"}};
+  ledger.see(forgotten);
+  ledger.amend(Tick{90s}, forgotten);
+  CHECK(leasehold::last_tick(forgotten)->tick == Tick{1min});
+}
+
+TEST_CASE("a follower says when the leader does not have its schedule", "[rule-39]") {
+  Service service{{.period = 1min}};
+  service.sandbox.add_rival("report");
+  service.add("a");
+  service.sandbox.advance(1min);
+  CHECK(occurrences(service.log, "the leader has no schedule") == 1);
+}
+
 TEST_CASE("a BackgroundElector that already leads takes a schedule, and time waits for its runs", "[rule-39]") {
   leasehold::testing::Sandbox sandbox;
   std::atomic<int> runs = 0;
@@ -181,8 +215,10 @@ TEST_CASE("a BackgroundElector that already leads takes a schedule, and time wai
   elector.run_every({.period = 1min}, [&](Tick, const Term&) { ++runs == 2 ? throw std::range_error{"x"} : void(); });
   sandbox.advance(10min);
   CHECK(runs == 10);
-  CHECK(elector.status().schedule->ticks == std::map<TickOutcome, std::uint64_t>{{TickOutcome::succeeded, 9}, {TickOutcome::failed, 1}});
-  CHECK_THAT(error_from([&] { elector.run_every({.period = 1h}, [](Tick, const Term&) {}); }), contains("one schedule"));
+  CHECK(elector.status().schedule->ticks ==
+        std::map<TickOutcome, std::uint64_t>{{TickOutcome::succeeded, 9}, {TickOutcome::failed, 1}});
+  CHECK_THAT(error_from([&] { elector.run_every({.period = 1h}, [](Tick, const Term&) {}); }),
+             contains("one schedule"));
 }
 
 TEST_CASE("a schedule that cannot be kept is refused") {

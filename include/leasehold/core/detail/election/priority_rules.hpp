@@ -2,6 +2,7 @@
 
 #include <leasehold/core/detail/common/latest_record.hpp>
 #include <leasehold/core/detail/election/holder_expiry.hpp>
+#include <leasehold/core/history.hpp>
 #include <leasehold/core/record.hpp>
 #include <leasehold/core/settings.hpp>
 #include <leasehold/core/time.hpp>
@@ -13,7 +14,7 @@
 
 namespace leasehold::core::detail {
 
-/// Who asks for the next turn, who makes way, and who holds back (rules 15, 16 and 41).
+/// Who asks for the next turn, who makes way, and who holds back (rules 15, 16 and 42).
 class PriorityRules {
  public:
   /// What the successor annotation should become, and from when.
@@ -106,9 +107,17 @@ class PriorityRules {
   void count_lost_turns(const std::optional<Record>& before, const std::optional<Record>& after, bool waits) {
     if (!waits) {
       lost_turns_ = 0;
-    } else if (before && is_held(after) && before->spec.acquire_time != after->spec.acquire_time) {
+    } else if (before && is_held(after) && before->spec.acquire_time != after->spec.acquire_time &&
+               follows_choice(*after)) {
       lost_turns_ = std::min(lost_turns_, INT32_MAX - 1) + 1;
     }
+  }
+
+  /// Terms that lapse mean trouble, which more writes and a wait for a successor would only make worse.
+  static bool follows_choice(const Record& record) {
+    const auto history = history_of(record);
+    const Ending last = history.empty() ? Ending::unknown : history.front().ending;
+    return last == Ending::released || last == Ending::step_down || last == Ending::failed;
   }
 
   /// One that a holder or an operator has named gives way only to a priority.
