@@ -19,12 +19,12 @@ namespace {
 
 asio::awaitable<void> migrate(leasehold::Term term) {
   co_await leasehold::idle_for(term, 100ms);
-  std::cout << "migrating, token " << term.token() << std::endl;
+  std::cout << "migrating, token " << term.token() << '\n' << std::flush;
 }
 
 asio::awaitable<void> write_report(leasehold::Tick tick, leasehold::Term term) {
   co_await leasehold::idle_for(term, 100ms);
-  std::cout << "report for " << tick.time_since_epoch() / 1s << ", token " << term.token() << std::endl;
+  std::cout << "report for " << tick.time_since_epoch() / 1s << ", token " << term.token() << '\n' << std::flush;
 }
 
 asio::awaitable<void> serve(std::shared_ptr<leasehold::Store> store) {

@@ -11,10 +11,10 @@ using namespace std::chrono_literals;
 
 namespace {
 
-void migrate(const leasehold::Term& term) { std::cout << "migrating, token " << term.token() << std::endl; }
+void migrate(const leasehold::Term& term) { std::cout << "migrating, token " << term.token() << '\n' << std::flush; }
 
 void write_report(leasehold::Tick tick, const leasehold::Term& term) {
-  std::cout << "report for " << tick.time_since_epoch() / 1s << ", token " << term.token() << std::endl;
+  std::cout << "report for " << tick.time_since_epoch() / 1s << ", token " << term.token() << '\n' << std::flush;
 }
 
 }  // namespace
@@ -23,7 +23,7 @@ int main(int count, char** words) try {
   const auto store = leasehold::file_store(count > 1 ? words[1] : "/tmp/leasehold");
 
   const bool ran_here = leasehold::run_once(store.lease("migration"), "schema-v42", migrate);
-  std::cout << (ran_here ? "migrated" : "already migrated") << std::endl;
+  std::cout << (ran_here ? "migrated" : "already migrated") << '\n' << std::flush;
 
   leasehold::BackgroundElector elector{store.lease("report")};
   elector.run_every({.period = 1s}, write_report);

@@ -32,7 +32,7 @@ class BlockingCalls {
 
   /// Call before the store that was first given to call() goes.
   void finish() {
-    if (store_executor_) {
+    if (store_executor_ != nullptr) {
       exchange<bool>([this](const auto& done) {
         ready_ = {};
         return after(store_executor_, {}, [done] { done(true); });

@@ -33,7 +33,7 @@ class Monitored {
   [[nodiscard]] Json ask(const std::string& path, const std::string& query = "") const {
     const auto answer =
         run({"curl", "-sG", "--data-urlencode", "query=" + query, "http://" + address_ + "/api/v1/" + path});
-    return member(leasehold::detail::parse_json(answer.out), "data");
+    return answer.out.starts_with('{') ? member(leasehold::detail::parse_json(answer.out), "data") : Json{};
   }
 
   [[nodiscard]] bool finds(const std::string& query) const { return !member(ask("query", query), "result").empty(); }

@@ -71,6 +71,24 @@ std::chrono::seconds written_duration(const Machine& machine) {
              : std::chrono::ceil<std::chrono::seconds>(std::max(timings.lease_duration, timings.renew_deadline + 1s));
 }
 
+void choose_style(World& world, std::vector<Machine>& machines, bool coordinated) {
+  if (coordinated) {
+    make_candidates(world, machines);
+  } else if (world.percent(25)) {
+    give_ride_outs(world, machines);
+  }
+}
+
+void spread_clock_rates(World& world, std::vector<Machine>& machines, bool may_differ) {
+  const std::int64_t spread = may_differ ? largest_rate_ratio(machines) - 1000 : 0;
+  for (Machine& machine : machines) {
+    machine.rate += spread * static_cast<std::int64_t>(world.below(3)) / 2;
+    if (machine.rate != machines[0].rate) {
+      world.reach(Case::clock_rates);
+    }
+  }
+}
+
 std::vector<Machine> draw_machines(World& world) {
   const Time typical_period = 250ms * (1 << world.below(4));
   const bool alike = world.percent(30);
@@ -94,17 +112,9 @@ std::vector<Machine> draw_machines(World& world) {
     machine.has_witness = witnessed && !machine.runs_client_go;
     machine.priority = ranked ? static_cast<std::int32_t>(world.below(4)) : 0;
   }
-  if (coordinated) {
-    make_candidates(world, machines);
-  } else if (world.percent(25)) {
-    give_ride_outs(world, machines);
-  }
-  const std::int64_t spread = !coordinated && world.percent(60) ? largest_rate_ratio(machines) - 1000 : 0;
-  for (Machine& machine : machines) {
-    machine.rate += spread * static_cast<std::int64_t>(world.below(3)) / 2;
-    if (machine.rate != machines[0].rate) {
-      world.reach(Case::clock_rates);
-    }
+  choose_style(world, machines, coordinated);
+  spread_clock_rates(world, machines, !coordinated && world.percent(60));
+  for (const Machine& machine : machines) {
     world.note(machine.name, [&] {
       using leasehold::format_duration;
       return "is '" + machine.identity + "', " + format_duration(machine.timings.lease_duration) + "/" +

@@ -17,12 +17,14 @@ namespace {
 
 using Seal = std::array<unsigned char, 32>;
 constexpr std::size_t sealed_bytes = datagram_bytes - std::tuple_size_v<Seal>;
-using Words = std::array<std::uint64_t, sealed_bytes / 8>;
+using SealedWords = std::array<std::uint64_t, sealed_bytes / 8>;
 
 /// "leasehd" and then the kind, which a later format must not begin with.
 constexpr std::uint64_t datagram_magic = 0x6c65617365686400;
 
-const unsigned char* as_unsigned(std::string_view bytes) { return std::bit_cast<const unsigned char*>(bytes.data()); }
+const unsigned char* as_unsigned(std::string_view bytes) {
+  return reinterpret_cast<const unsigned char*>(bytes.data());  // NOLINT(*-reinterpret-cast): as OpenSSL takes them.
+}
 
 std::optional<Seal> seal_of(std::string_view bytes, const PairKey& key) {
   Seal seal{};
@@ -60,15 +62,15 @@ std::optional<PairKey> PeerKeys::shared_with(std::string_view their_key) const {
 
 std::string seal_datagram(const Datagram& datagram, const PairKey& key) {
   const core::detail::PeerMessage& message = datagram.message;
-  const Words words{datagram_magic | static_cast<std::uint64_t>(message.kind),
-                    message.holder,
-                    message.deputy,
-                    message.term.lease,
-                    static_cast<std::uint64_t>(message.term.acquired.time_since_epoch().count()),
-                    message.number,
-                    static_cast<std::uint64_t>(message.lease_duration.count()),
-                    static_cast<std::uint64_t>(message.seen.time_since_epoch().count()),
-                    datagram.sequence};
+  const SealedWords words{datagram_magic | static_cast<std::uint64_t>(message.kind),
+                          message.holder,
+                          message.deputy,
+                          message.term.lease,
+                          static_cast<std::uint64_t>(message.term.acquired.time_since_epoch().count()),
+                          message.number,
+                          static_cast<std::uint64_t>(message.lease_duration.count()),
+                          static_cast<std::uint64_t>(message.seen.time_since_epoch().count()),
+                          datagram.sequence};
   std::string bytes;
   for (std::size_t at = 0; at < sealed_bytes; ++at) {
     bytes += static_cast<char>(words.at(at / 8) >> (56 - at % 8 * 8));
@@ -82,7 +84,7 @@ std::optional<Datagram> peek_at_datagram(std::string_view bytes) {
   if (bytes.size() != datagram_bytes) {
     return std::nullopt;
   }
-  Words words{};
+  SealedWords words{};
   for (std::size_t at = 0; at < sealed_bytes; ++at) {
     words.at(at / 8) = words.at(at / 8) << 8U | static_cast<unsigned char>(bytes[at]);
   }

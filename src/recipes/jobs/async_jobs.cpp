@@ -32,7 +32,7 @@ void spawn_run(const Executor& executor, const JobRun& run, boost::asio::awaitab
                       });
 }
 
-std::exception_ptr failure_of(const boost::system::error_code& error, const std::string& diagnostic) {
+std::exception_ptr why_undone(const boost::system::error_code& error, const std::string& diagnostic) {
   if (const std::error_code code = error; code.category() == error_category()) {
     return std::make_exception_ptr(Error{static_cast<Errc>(code.value()), diagnostic});
   }
@@ -60,7 +60,7 @@ void start_once(Elector& elector, const std::string& key, std::function<boost::a
                  handler = std::move(handler)](const boost::system::error_code& error) mutable {
     *failure = *failure ? *failure : JobRider::overrun_in(*ledger);
     const bool is_done = ledger->succeeded() || ledger->recorded();
-    std::move(handler)(*failure || is_done ? *failure : failure_of(error, kept->diagnostic()), ledger->succeeded());
+    std::move(handler)(*failure || is_done ? *failure : why_undone(error, kept->diagnostic()), ledger->succeeded());
   };
   elector.async_run(asio::bind_executor(home, asio::bind_cancellation_slot(slot, std::move(finish))));
 }

@@ -91,7 +91,8 @@ class JobMachine {
     orders.step_down = std::exchange(wants_step_down_, false);
     may_start_at_ = orders.step_down ? never : may_start_at_;
     if (!run_ && in_term_ && term_is_valid && drains_since_ == never && step.wait_until(may_start_at_)) {
-      if ((orders.start_run = ledger_.start_run(step))) {
+      orders.start_run = ledger_.start_run(step);
+      if (orders.start_run) {
         run_ = Run{.overdue = limits_.max_run ? step.now() + *limits_.max_run : never};
         step.set_alarm(run_->overdue);
       }

@@ -24,7 +24,7 @@ std::vector<std::string> keys_in(Sandbox& sandbox) {
 class Runner {
  public:
   explicit Runner(
-      Sandbox& sandbox, leasehold::Options options = me(), const std::function<void()>& last = [] {})
+      Sandbox& sandbox, const leasehold::Options& options = me(), const std::function<void()>& last = [] {})
       : elector{sandbox.lock("job", options.identity), {}, logging(options)} {
     const auto work = [this, last](Term term) -> boost::asio::awaitable<void> {
       ++runs;
