@@ -71,6 +71,8 @@ std::chrono::seconds written_duration(const Machine& machine) {
              : std::chrono::ceil<std::chrono::seconds>(std::max(timings.lease_duration, timings.renew_deadline + 1s));
 }
 
+namespace {
+
 void choose_style(World& world, std::vector<Machine>& machines, bool coordinated) {
   if (coordinated) {
     make_candidates(world, machines);
@@ -88,6 +90,8 @@ void spread_clock_rates(World& world, std::vector<Machine>& machines, bool may_d
     }
   }
 }
+
+}  // namespace
 
 std::vector<Machine> draw_machines(World& world) {
   const Time typical_period = 250ms * (1 << world.below(4));

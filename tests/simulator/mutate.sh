@@ -238,7 +238,7 @@ mutant "rule 33: the key is given up with the release" once.cpp recipes/jobs/job
 mutant "rule 33: the key is given up at a conflict" once.cpp recipes/jobs/ledger_writer.hpp \
   "basis_.reset();" ""
 mutant "rule 39: the recorded tick can fall" schedule.cpp recipes/jobs/tick_ledger.hpp \
-  "if (is_later(status_.last, done) &&" "if (status_.last &&"
+  "if (done) {" "if (done && done->tick <= now) {"
 mutant "rule 39: a claim records no tick" schedule.cpp recipes/jobs/tick_ledger.hpp \
   "!record.spec.holder.empty()" "false"
 mutant "rule 39: the claim's record is not checked" schedule.cpp recipes/jobs/tick_ledger.hpp \
@@ -246,7 +246,7 @@ mutant "rule 39: the claim's record is not checked" schedule.cpp recipes/jobs/ti
 mutant "rule 39: a leader forgets its own work" schedule.cpp recipes/jobs/tick_ledger.hpp \
   "if (!is_later(status_.last, stored_)) {" "if (true) {"
 mutant "rule 39: a clock that falls back repeats ticks" schedule.cpp recipes/jobs/tick_ledger.hpp \
-  "tick_after(status_.last->tick);" "tick_after(std::min(status_.last->tick, step.wall()));"
+  "tick_after(status_.last->tick);" "tick_after(status_.last->tick > step.wall() ? step.wall() - schedule_.period : status_.last->tick);"
 mutant "rule 39: a tick starts early" schedule.cpp recipes/jobs/tick_ledger.hpp \
   "chosen - step.wall(), {}" "chosen - step.wall() - std::chrono::seconds{1}, {}"
 mutant "rule 39: a tick waits for the next renewal to start" schedule.cpp recipes/jobs/tick_ledger.hpp \

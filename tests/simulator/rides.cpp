@@ -129,6 +129,11 @@ class RideCheck {
     }
     if (stopping != nullptr) {
       stopping->stop();
+      // From its goodbye on it may not release, and so has nothing to stay for.
+      const Time gone_by = world_.now() + stopping->machine().timings.lease_duration +
+                           2 * lasting(timings_.retry_period) + 16 * round_trip_;
+      world_.run_until(std::min(gone_by, until));
+      require(gone_by > until || !stopping->alive(), "a deputy stays on after its goodbye");
     }
     world_.run_until(until + 3 * longest_);
     require(leader_.leads(), "a term does not outlast an outage shorter than its ride-out");
