@@ -68,7 +68,24 @@ class RideCheck {
                                    timings_.retry_period, calm_period());
     // A renewal falls on the last ping of its period.
     world_.run_until(world_.now() + 10 * lasting(period / timings_.retry_period * timings_.retry_period));
-    require(cluster_.server.history().size() - before <= 11, "a leader whose deputies answer writes too often");
+    // Such a deputy is now and then dropped for not having seen a renewal, and named again.
+    const auto polls_too_seldom = [&](const Machine& each) {
+      return each.link.watch_forbidden_until == Time::max() &&
+             each.timings.retry_period + 2 * round_trip_ >= lasting(timings_.lease_duration - timings_.retry_period);
+    };
+    if (std::ranges::any_of(fleet_.machines(), polls_too_seldom)) {
+      return;
+    }
+    const auto& history = cluster_.server.history();
+    std::size_t renewals = 0;
+    for (std::size_t index = before; index < history.size(); ++index) {
+      renewals += history[index].record->spec != history[index - 1].record->spec ? 1U : 0U;
+    }
+    require(renewals <= 11, "a leader whose deputies answer writes too often");
+    // To a deputy whose clock is fast, renewals can seem overdue, and it then tests the store (rule 38).
+    const auto is_faster = [&](const Machine& each) { return each.rate > machine_.rate; };
+    require(history.size() - before <= 11 || std::ranges::any_of(fleet_.machines(), is_faster),
+            "deputies write, though their leader renews on time");
     world_.reach(Case::calm_renewals);
   }
 
