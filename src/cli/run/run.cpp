@@ -12,7 +12,6 @@
 #include "run/signals.hpp"
 #include "run/store_refusals.hpp"
 #include "support/logging.hpp"
-#include "support/rfc3339.hpp"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -304,7 +303,7 @@ class Supervisor {
     }
     if (job_ && flags_.every) {
       print_event({{"event", "tick"}, {"tick", utc_time(run.tick())}, {"lease", lease}},
-                  "running the tick " + detail::in_utc(run.tick()));
+                  "running the tick " + utc_time(run.tick()));
     }
   }
 
