@@ -100,7 +100,7 @@ check_exports() {
   symbols=$(nm --dynamic --defined-only --demangle "$1" | cut -d ' ' -f 3-)
   grep -q '^leasehold::BackgroundElector::wait_for_term' <<<"$symbols" || fail "the API is not exported"
   if grep -E '^(leasehold::(.*::)?detail::[A-Za-z_:]*[(<]|nlohmann::|boost::beast::)' <<<"$symbols" |
-    grep -vE '^leasehold::(testing::)?detail::(start_sleep|start_run|start_next_term|start_while_leading|executor_of|abandon)\(' | grep -vE '^leasehold::[A-Z][A-Za-z:_]*\('; then
+    grep -vE '^leasehold::(testing::)?detail::(start_sleep|start_run|start_next_term|start_once|start_while_leading|executor_of|abandon)\(' | grep -vE '^leasehold::[A-Z][A-Za-z:_]*\('; then
     fail "internals are exported"
   fi
 }
