@@ -1,26 +1,23 @@
 #include <leasehold/background_elector.hpp>
 
+#include "recipes/election/background_election.hpp"
 #include "recipes/election/election_driver.hpp"
-#include "runtime/background.hpp"
 
 #include <utility>
 
 namespace leasehold {
-namespace {
 
 using detail::Background;
 
-std::shared_ptr<Background> prepare(const LockSource& lease, Callbacks callbacks, Options options) {
+std::shared_ptr<Background> detail::prepare_election(const LockSource& lease, Callbacks callbacks, Options options) {
   auto background = std::make_shared<Background>(options.logger, options.timings);
   options.logger = background->logger();
   background->adopt(std::make_shared<detail::ElectionDriver>(background->open(lease), std::move(callbacks), options));
   return background;
 }
 
-}  // namespace
-
 BackgroundElector::BackgroundElector(const LockSource& lease, Callbacks callbacks, const Options& options)
-    : BackgroundElector{prepare(lease, std::move(callbacks), options)} {}
+    : BackgroundElector{detail::prepare_election(lease, std::move(callbacks), options)} {}
 
 BackgroundElector::BackgroundElector(std::shared_ptr<Background> background)
     : ElectorControl{background->driver()}, background_{std::move(background)} {

@@ -1,8 +1,8 @@
 #include <leasehold/background_elector.hpp>
 #include <leasehold/jobs.hpp>
 
+#include "recipes/election/background_election.hpp"
 #include "recipes/jobs/job_rider.hpp"
-#include "runtime/background.hpp"
 
 #include <mutex>
 #include <system_error>
@@ -51,12 +51,8 @@ bool run_once(const LockSource& lease, const std::string& key, const std::functi
   if (!work) {
     throw Error{Errc::invalid_options, "run_once() was given an empty function. Pass it the work."};
   }
-  const auto background = std::make_shared<detail::Background>(options.logger, options.timings);
-  Options relayed = options;
-  relayed.logger = background->logger();
-  auto made = std::make_shared<detail::ElectionDriver>(background->open(lease), Callbacks{}, relayed);
-  detail::ElectionDriver& driver = *made;
-  background->adopt(std::move(made));
+  const auto background = detail::prepare_election(lease, {}, options);
+  auto& driver = static_cast<detail::ElectionDriver&>(*background->driver());
   const auto waiting = std::make_shared<detail::WaitingRun>();
   const auto ledger = detail::JobRider::attach(driver, key, [waiting, &driver](const JobRun& run) {
     waiting->put(run);

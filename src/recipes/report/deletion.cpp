@@ -49,14 +49,14 @@ class Retirement {
   void await_silence() {
     const core::Duration wait = options_.force ? core::Duration{} : longest_wait();
     const core::Instant until = store.clock().elapsed() + wait;
-    if (wait > core::Duration{} && wait <= options_.timeout) {
-      log(options_.logger, LogLevel::warning,
-          "watching " + quote(name_) + " for up to " + format_duration(wait) +
-              ", to make sure that no holder is alive");
-    }
     if (wait > options_.timeout) {
       refuse("a holder of " + quote(name_) + " may be alive, and it would take " + format_duration(wait) +
              " to be sure that it is not. Stop the replicas, and give a longer timeout.");
+    }
+    if (wait > core::Duration{}) {
+      log(options_.logger, LogLevel::warning,
+          "watching " + quote(name_) + " for up to " + format_duration(wait) +
+              ", to make sure that no holder is alive");
     }
     for (bool waits = wait > core::Duration{}; waits;) {
       std::this_thread::sleep_for(
