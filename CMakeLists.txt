@@ -4,7 +4,8 @@ project(leasehold VERSION 0.3.0 DESCRIPTION "Leader election on Kubernetes, Noma
 option(LEASEHOLD_KUBECONFIG "Read kubeconfig files, which needs yaml-cpp" ON)
 option(LEASEHOLD_NOMAD "Build the back end for HashiCorp Nomad" ON)
 option(LEASEHOLD_CLI "Build the leasehold command, which needs CLI11" ${PROJECT_IS_TOP_LEVEL})
-option(LEASEHOLD_STATIC "Link the command statically, so that it needs no other file" OFF)
+option(LEASEHOLD_C "Build the shared library for C, older C++ and Python" ${PROJECT_IS_TOP_LEVEL})
+option(LEASEHOLD_STATIC "Link every dependency into the command and the library for C" OFF)
 option(LEASEHOLD_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL)

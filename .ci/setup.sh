@@ -115,6 +115,12 @@ find_clang_tidy() {
   from_conda_forge clang-tools-22 clang-tools=22 clang-22 && export CLANG_TIDY=$tools_cache/clang-tools-22/bin/clang-tidy
 }
 
+# The oldest Python that the package supports, with what tests and packs it.
+find_python_tools() {
+  from_conda_forge python-tools python=3.10 pip pytest gunicorn mypy=1.19.1 auditwheel wheel &&
+    export PYTHON_TOOLS=$tools_cache/python-tools/bin
+}
+
 find_formatters() { from_conda_forge formatters fmt libcxx-devel=18.1.8 && export FORMATTERS=$tools_cache/formatters; }
 
 # Debian's prometheus package is only unpacked, since installing it would start a server.

@@ -7,7 +7,7 @@ install(TARGETS leasehold leasehold_core leasehold_testing EXPORT leasehold-targ
 if(NOT LEASEHOLD_NOMAD)
   set(without_nomad PATTERN nomad EXCLUDE)
 endif()
-install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE ${without_nomad})
+install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE PATTERN leasehold.h EXCLUDE ${without_nomad})
 install(FILES LICENSE TYPE DOC)
 install(EXPORT leasehold-targets NAMESPACE leasehold:: DESTINATION ${package_dir})
 
@@ -22,8 +22,8 @@ endif()
 configure_package_config_file(cmake/leasehold-config.cmake.in leasehold-config.cmake INSTALL_DESTINATION ${package_dir})
 # A later release keeps every earlier program working.
 write_basic_package_version_file(leasehold-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/leasehold-config.cmake ${PROJECT_BINARY_DIR}/leasehold-config-version.cmake
-  DESTINATION ${package_dir})
+set(package_files ${PROJECT_BINARY_DIR}/leasehold-config.cmake ${PROJECT_BINARY_DIR}/leasehold-config-version.cmake)
+install(FILES ${package_files} DESTINATION ${package_dir})
 
 # Relative to the file itself, so that the install can be moved.
 file(RELATIVE_PATH pkgconfig_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
@@ -37,3 +37,13 @@ if(LEASEHOLD_LIBRARY_TYPE STREQUAL "STATIC_LIBRARY")
 endif()
 configure_file(cmake/leasehold.pc.in leasehold.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/leasehold.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# `cmake --install --component c` installs this part alone.
+if(LEASEHOLD_C)
+  install(TARGETS leasehold_c EXPORT leasehold-c-targets COMPONENT c)
+  install(FILES include/leasehold/leasehold.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/leasehold COMPONENT c)
+  install(EXPORT leasehold-c-targets NAMESPACE leasehold:: DESTINATION ${package_dir} COMPONENT c)
+  install(FILES ${package_files} DESTINATION ${package_dir} COMPONENT c)
+  configure_file(cmake/leasehold-c.pc.in leasehold-c.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/leasehold-c.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT c)
+endif()

@@ -5,7 +5,7 @@
 set -euo pipefail
 
 architecture=$1 folder=$(realpath -m "$2") gcc=$(g++ -dumpversion)
-packages=(libc6 libc6-dev linux-libc-dev "gcc-$gcc-base" "libgcc-$gcc-dev" "libstdc++-$gcc-dev" libssl3 libssl-dev
+packages=(libc6 libc6-dev linux-libc-dev "gcc-$gcc-base" libgcc-s1 "libgcc-$gcc-dev" "libstdc++-$gcc-dev" libssl3 libssl-dev
   libyaml-cpp-dev libboost1.81-dev nlohmann-json3-dev libcli11-dev ca-certificates base-files)
 
 # With a state of its own, apt needs no root and leaves this machine's architectures alone.
@@ -26,4 +26,7 @@ mkdir "$folder"/{debs,sysroot}
 cd "$folder/debs"
 private_apt download "${packages[@]}"
 for package in *.deb; do dpkg-deb --extract "$package" ../sysroot; done
+# Links such as libm.so name absolute paths, which would lead out of the sysroot.
+# shellcheck disable=SC2016 # The inner shell expands these.
+find ../sysroot -type l -lname '/*' -printf '%l\0%p\0' | xargs -0 -n 2 sh -c 'ln -sfnr "../sysroot$0" "$1"'
 echo "$wanted" >../unpacked

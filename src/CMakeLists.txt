@@ -79,6 +79,16 @@ add_library(leasehold::testing ALIAS leasehold_testing)
 set_target_properties(leasehold_testing PROPERTIES EXPORT_NAME testing)
 target_link_libraries(leasehold_testing INTERFACE leasehold)
 
+# For whatever has OpenSSL linked into it.
+add_library(leasehold_own_openssl OBJECT EXCLUDE_FROM_ALL support/own_openssl.cpp)
+set_target_properties(leasehold_own_openssl PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_features(leasehold_own_openssl PRIVATE cxx_std_20)
+target_link_options(leasehold_own_openssl INTERFACE
+  LINKER:--wrap=dlopen,--wrap=X509_get_default_cert_file,--wrap=X509_get_default_cert_dir)
+
+if(LEASEHOLD_C)
+  add_subdirectory(c)
+endif()
 if(LEASEHOLD_CLI)
   add_subdirectory(cli)
 endif()

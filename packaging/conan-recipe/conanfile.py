@@ -55,7 +55,7 @@ class Leasehold(ConanFile):
     def generate(self) -> None:
         toolchain = CMakeToolchain(self)
         toolchain.cache_variables.update(
-            BUILD_TESTING=False, CMAKE_UNITY_BUILD=True, LEASEHOLD_CLI=False,
+            BUILD_TESTING=False, CMAKE_UNITY_BUILD=True, LEASEHOLD_C=False, LEASEHOLD_CLI=False,
             LEASEHOLD_KUBECONFIG=bool(self.options.with_kubeconfig), LEASEHOLD_NOMAD=bool(self.options.with_nomad))
         toolchain.generate()
         CMakeDeps(self).generate()

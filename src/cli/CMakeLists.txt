@@ -25,8 +25,8 @@ if(LEASEHOLD_STATIC)
   set_source_files_properties(static_link.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   set_target_properties(leasehold_cli PROPERTIES POSITION_INDEPENDENT_CODE ON)
   # glibc warns that getaddrinfo and gethostbyname load the host's modules. static_link.cpp sees that they load none.
-  target_link_options(leasehold_cli PRIVATE -static-pie
-    LINKER:--wrap=dlopen,--wrap=X509_get_default_cert_file,--wrap=X509_get_default_cert_dir)
+  target_link_options(leasehold_cli PRIVATE -static-pie)
+  target_link_libraries(leasehold_cli PRIVATE leasehold_own_openssl)
   # Packed relocations keep the cost of a random address small. Older linkers have them only for x86.
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     target_link_options(leasehold_cli PRIVATE LINKER:-z,pack-relative-relocs)

@@ -30,8 +30,9 @@ std::function<void()> call_later(const std::function<void(const LogEntry&)>& hoo
 
 }  // namespace
 
-Background::Background(Logger logger, const Timings& timings)
+Background::Background(Logger logger, const Timings& timings, Calls calls)
     : logger_{std::move(logger)},
+      calls_{calls},
       log_queue_{[this](const std::string& message) {
         attempt({[&] { log(logger_, LogLevel::warning, message); }});
         return true;
@@ -49,7 +50,7 @@ Background::Background(Logger logger, const Timings& timings)
 
 Logger Background::logger() {
   const auto* plain = logger_.hook.target<void (*)(const LogEntry&)>();
-  if (!logger_.hook || (plain != nullptr && *plain == log_to_stderr)) {
+  if (calls_ == Calls::on_executor || !logger_.hook || (plain != nullptr && *plain == log_to_stderr)) {
     return logger_;
   }
   const auto relay = [weak = weak_from_this()](const LogEntry& entry) {
@@ -79,22 +80,31 @@ std::shared_ptr<Store> Background::open(const StoreSource& source) {
 
 void Background::adopt(std::shared_ptr<Driver> driver) {
   driver_ = std::move(driver);
-  driver_->relay_calls_to(callbacks_);
+  if (calls_ == Calls::on_threads) {
+    driver_->relay_calls_to(callbacks_);
+  }
 }
 
-void Background::start() {
+void Background::start(std::function<void(const Driver::Outcome&)> on_over) {
   driver_->bind_to_this_process();
   started_ = true;
   try {
     election_thread_ = ElectionThread::adopt(start_thread([this] { run_election(); }), weak_from_this());
-    add_thread([this] { callbacks_.serve_calls(); });
+    if (calls_ == Calls::on_threads) {
+      add_thread([this] { callbacks_.serve_calls(); });
+    }
   } catch (const std::system_error&) {
     on_finish({});
     shut_down();
     throw;
   }
-  boost::asio::post(driver_->executor(), [self = shared_from_this()] {
-    self->driver_->run([self](const Driver::Outcome& outcome) { self->on_finish(outcome); });
+  boost::asio::post(driver_->executor(), [self = shared_from_this(), on_over = std::move(on_over)] {
+    self->driver_->run([self, on_over](const Driver::Outcome& outcome) {
+      self->on_finish(outcome);
+      if (on_over) {
+        on_over(outcome);
+      }
+    });
   });
 }
 

@@ -31,7 +31,10 @@ class Background : public std::enable_shared_from_this<Background> {
  public:
   using Time = std::chrono::steady_clock;
 
-  Background(Logger logger, const Timings& timings);
+  /// Where callbacks, stop callbacks and the log hook run. Those on the executor must not block.
+  enum class Calls : std::uint8_t { on_threads, on_executor };
+
+  Background(Logger logger, const Timings& timings, Calls calls = Calls::on_threads);
 
   /// What the campaign and its store are to log with.
   [[nodiscard]] Logger logger();
@@ -39,7 +42,8 @@ class Background : public std::enable_shared_from_this<Background> {
   [[nodiscard]] std::unique_ptr<Lock> open(const LockSource& source);
   [[nodiscard]] std::shared_ptr<Store> open(const StoreSource& source);
   void adopt(std::shared_ptr<Driver> driver);
-  void start();
+  /// `on_over` is called on the executor, once the run has ended.
+  void start(std::function<void(const Driver::Outcome&)> on_over = {});
 
   /// It shares the ownership of this, since it must not outlive its execution context.
   [[nodiscard]] std::shared_ptr<Driver> driver() { return {shared_from_this(), driver_.get()}; }
@@ -82,6 +86,7 @@ class Background : public std::enable_shared_from_this<Background> {
   void await_threads();
 
   const Logger logger_;
+  const Calls calls_;
   LogQueue log_queue_;
   CallbackThreads callbacks_;
   std::atomic<bool> started_ = false;

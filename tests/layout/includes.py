@@ -8,6 +8,7 @@ from pathlib import Path
 
 # A file under the first prefix may include nothing that matches the pattern.
 FORBIDDEN = {
+    "recipes/": r"^c/",
     "runtime/": r"^recipes/",
     "stores/": r"^(recipes|runtime)/",
     "http/": r"^(recipes|runtime|stores)/",

@@ -34,6 +34,8 @@ class ShardsDriver final : public Driver {
   [[nodiscard]] const ShardsState& state() const { return *state_; }
   [[nodiscard]] ShardsStatus status() const;
   void give_up(Shard shard);
+  /// Only if its term has `token`. `why` completes "the work of shard 7".
+  void give_up(Shard shard, std::uint64_t token, std::string why);
   void set_withdrawn(bool withdrawn);
   void publish(std::string value);
   /// Throws Error with Errc::invalid_options if it is false.
@@ -54,7 +56,6 @@ class ShardsDriver final : public Driver {
   void on_finished() override;
   void on_abandoned() override;
 
-  void give_up(Shard shard, std::uint64_t token, std::string why);
   void carry_out(core::detail::ShardsActions actions);
   void report(const TermSet::Progress& progress);
   [[nodiscard]] core::Instant callbacks_excused_until() const;

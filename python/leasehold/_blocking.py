@@ -1,0 +1,194 @@
+"""The recipes for a program with threads. Each has one of its own, which reads its events."""
+
+from __future__ import annotations
+
+import inspect
+import threading
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import TypeVar
+
+from . import _kinds, _native
+from ._bell import Found
+from ._kinds import Leader
+from ._native import Event, Handle
+from ._recipe import Recipe
+from ._term import RENEWAL_POLL_SECONDS, BaseTerm
+
+Self = TypeVar("Self", bound="Blocking")
+
+
+class Term(BaseTerm):
+    """One spell of leadership, of owning a slot or a shard, or of running a job. Safe from any thread."""
+
+    def idle_for(self, seconds: float | None = None) -> bool:
+        """Waits between two pieces of work, and returns whether another may start. A stop or a loss ends the wait."""
+        return not self._bell.wait_for(lambda: self.stopping, seconds)
+
+    def _may_resume(self) -> bool:
+        needed = self._take_lack()
+        while needed is not None and self.idle_for(RENEWAL_POLL_SECONDS):
+            if self.remaining > needed:
+                return True
+        return False
+
+
+class Blocking(Recipe[Term]):
+    def start(self: Self) -> Self:
+        """For where a `with` block does not fit. Raises Error for bad settings."""
+        self._open()
+        threading.Thread(target=self._read_until, name=f"leasehold {self.name}", daemon=True).start()
+        self._settle()
+        return self
+
+    def close(self) -> None:
+        """Stops, and waits for the drain and the release. From inside the work, it only stops."""
+        self._close(raises=True)
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Waits for the recipe to end, and returns whether it has. It does not begin a stop."""
+        self._wait_for(lambda: None, timeout)
+        return bool(self._ending)
+
+    def __enter__(self: Self) -> Self:
+        return self.start()
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self._leave_loops_of(threading.current_thread())
+        self._close(raises=kind is None)
+
+    def _close(self, raises: bool) -> None:
+        self.stop()
+        if self._opened and not self._is_working(threading.current_thread()):
+            self._drop_idle_runs()
+            self._bell.wait_for(lambda: self._ending)
+            self._after_close(raises)
+
+    def _make_term(self, event: Event) -> Term:
+        return Term(event.term, _native.term_token(event.term), event.key, event.tick)
+
+    def _wait_for(self, look: Callable[[], Found | None], timeout: float | None = None) -> Found | None:
+        """None at the time-out, or once the recipe has ended."""
+        self._before_wait()
+        found = self._bell.wait_for(lambda: self._unless_ended(look), timeout)
+        self._raise_failure()
+        return found[0] if found else None
+
+    def _each_term(self) -> Iterator[Term]:
+        with self._feed() as feed:
+            while taken := self._wait_for(feed.take):
+                term, guard = taken
+                with self._loop_body(guard, threading.current_thread()):
+                    yield term
+                    while term._may_resume():
+                        yield term
+
+    def _perform(self, work: Callable[[Term], object], term: Term, guard: Handle) -> None:
+        with self._attempt(term, guard, threading.current_thread()):
+            while True:
+                if inspect.iscoroutine(result := work(term)):
+                    result.close()
+                    raise TypeError("the work is a coroutine, so it has not run. Use leasehold.aio.")
+                if not term._may_resume():
+                    break
+
+    def _launch(self, work: Callable[[Term], object], term: Term, guard: Handle) -> None:
+        self._perform(work, term, guard)
+
+    def _run(self, work: Callable[[Term], object]) -> None:
+        with self._feed() as feed:
+            try:
+                while taken := self._wait_for(feed.take):
+                    self._launch(work, *taken)
+            finally:
+                self.stop()  # Or it would hold terms in which nobody works.
+
+
+class Elector(_kinds.Elector[Term], Blocking):
+    """Campaigns for the Lease `name`, so that one replica leads."""
+
+    def terms(self) -> Iterator[Term]:
+        """Yields each term, until the elector stops. The Lease is not released during the loop's body."""
+        return self._each_term()
+
+    def run(self, work: Callable[[Term], object]) -> None:
+        """Calls `work` on this thread in each term, until the elector stops. What it raises stops the elector."""
+        self._run(work)
+
+    def wait_for_term(self, timeout: float | None = None) -> Term | None:
+        """A term in which work may start. None after `timeout`, or once the elector has ended."""
+        return self._wait_for(lambda: self._usable(0), timeout)
+
+
+class Observer(_kinds.Observer[Term], Blocking):
+    """Follows who holds the Lease `name`. It never writes."""
+
+    def wait_for_leader(self, timeout: float | None = None) -> Leader | None:
+        """None after `timeout`, or once the observer has ended."""
+        return self._wait_for(lambda: self.leader, timeout)
+
+    def changes(self) -> Iterator[Leader | None]:
+        """Yields the leader whenever it, or what it publishes, has changed. None stands for nobody."""
+        known = None
+        while change := self._wait_for(lambda: self._leader_unless(known)):
+            known = change[0]
+            yield known
+
+
+class Slots(_kinds.Slots[Term], Blocking):
+    """Takes one of `count` slots, so that at most that many replicas work at a time."""
+
+    def terms(self) -> Iterator[tuple[int, Term]]:
+        """As Elector.terms(), with each term's slot."""
+        return ((term._key, term) for term in self._each_term())
+
+    def run(self, work: Callable[[int, Term], object]) -> None:
+        """As Elector.run(), with each term's slot."""
+        self._run(lambda term: work(term._key, term))
+
+
+class Shards(_kinds.Shards[Term], Blocking):
+    """Joins the group `name`, which shares out `count` shards so that each has at most one owner."""
+
+    def run(self, work: Callable[[int, Term], object]) -> None:
+        """Calls `work` on a thread of its own in each term on each shard, until this member stops.
+
+        What it raises is logged, and its shard goes to another member.
+        """
+        self._run(lambda term: work(term._key, term))
+
+    def wait_for_term(self, shard: int, timeout: float | None = None) -> Term | None:
+        """A term on that shard in which work may start. None after `timeout`, or once this member has ended."""
+        self.owner(shard)  # Which raises if there is no such shard.
+        return self._wait_for(lambda: self._usable(shard), timeout)
+
+    def _launch(self, work: Callable[[Term], object], term: Term, guard: Handle) -> None:
+        name = f"leasehold {self.name} {term._key}"
+        try:
+            threading.Thread(target=self._perform, args=(work, term, guard), name=name, daemon=True).start()
+        except RuntimeError as error:
+            self._work_failed(term, error)
+            _native.term_done(guard)
+
+
+class Job(_kinds.Job[Term], Blocking):
+    """Has the job for `key` done once, although every replica starts it."""
+
+    def run(self, work: Callable[[Term], object]) -> bool:
+        """Waits until the job is done. Returns True if `work` did it, on this thread.
+
+        Work that returns after it was told to stop does not count. What it raises is raised here, unrecorded.
+        """
+        self._run(work)
+        return self._was_done_here()
+
+
+class Schedule(_kinds.Schedule[Term], Blocking):
+    """Has one replica run each tick: each multiple of `period` since 1970 in UTC, plus `offset`."""
+
+    def run(self, work: Callable[[datetime, Term], object]) -> None:
+        """Calls `work` on this thread for each tick that falls to this replica, until it stops.
+
+        What it raises is logged, and the tick counts as done.
+        """
+        self._run(lambda term: work(self._tick_of(term), term))
