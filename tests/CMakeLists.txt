@@ -1,5 +1,5 @@
-if(NOT LEASEHOLD_CLI OR NOT LEASEHOLD_KUBECONFIG OR NOT LEASEHOLD_NOMAD)
-  message(FATAL_ERROR "The tests need LEASEHOLD_CLI, LEASEHOLD_KUBECONFIG and LEASEHOLD_NOMAD. Turn those on, or pass -DBUILD_TESTING=OFF.")
+if(NOT LEASEHOLD_C OR NOT LEASEHOLD_CLI OR NOT LEASEHOLD_KUBECONFIG OR NOT LEASEHOLD_NOMAD)
+  message(FATAL_ERROR "The tests need LEASEHOLD_C, LEASEHOLD_CLI, LEASEHOLD_KUBECONFIG and LEASEHOLD_NOMAD. Turn those on, or pass -DBUILD_TESTING=OFF.")
 endif()
 find_package(Catch2 CONFIG REQUIRED)
 
@@ -53,6 +53,13 @@ foreach(recipe ${recipes})
 endforeach()
 add_test_program(runtime runtime testing)
 add_test_program(plumbing cli fuzz http stores support)
+add_test_program(c c)
+target_link_libraries(c_tests PRIVATE leasehold::c)
+
+# The library for C as it is packaged, from the same objects.
+leasehold_add_c_library(packaged_c)
+leasehold_carry_libraries(packaged_c)
+target_link_libraries(packaged_c PRIVATE -l:libyaml-cpp.a -l:libssl.a -l:libcrypto.a)
 
 target_sources(plumbing_tests PRIVATE ../src/cli/common/listener.cpp)
 set_source_files_properties(../src/cli/common/listener.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -82,8 +89,8 @@ file(GLOB cluster_sources CONFIGURE_DEPENDS cluster/*_test.cpp)
 add_executable(cluster_tests ${cluster_sources})
 target_link_libraries(cluster_tests PRIVATE control_plane Catch2::Catch2WithMain)
 target_compile_definitions(cluster_tests PRIVATE LEASEHOLD_HOST="$<TARGET_FILE:host>"
-  LEASEHOLD_WITNESS_HOST="$<TARGET_FILE:witness_host>")
-add_dependencies(cluster_tests host witness_host preload examples)
+  LEASEHOLD_WITNESS_HOST="$<TARGET_FILE:witness_host>" LEASEHOLD_PACKAGED_C="$<TARGET_FILE:packaged_c>")
+add_dependencies(cluster_tests packaged_c host witness_host preload examples)
 
 add_subdirectory(bench)
 
@@ -96,7 +103,7 @@ endfunction()
 set(groups coordinated credentials uncoordinated election faults run access choosing many members nomad nomad-faults
   nomad-raft operating deploy examples restarts upgrade admission hosts-output hosts-life file witness incidents
   mixed-releases slots once success signals sidecar clients jobs-file jobs-kubernetes jobs-nomad shards-file
-  shards-sidecar  shards-kubernetes shards-nomad kinds ride-out schedule on-call monitoring)
+  shards-sidecar shards-kubernetes shards-nomad kinds ride-out schedule on-call monitoring bindings)
 foreach(group ${groups})
   add_cluster_test(${group} cluster_tests "[${group}]")
 endforeach()
@@ -126,6 +133,10 @@ if(TARGET with_spdlog)
   add_test(NAME example-spdlog COMMAND ${example} "\\[info\\] started leading.* lease=billing" $<TARGET_FILE:with_spdlog>)
 endif()
 add_test(NAME docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/docs.sh ${PROJECT_SOURCE_DIR})
+add_test(NAME python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/python.sh $<TARGET_FILE:packaged_c>
+  $<TARGET_FILE:leasehold_cli> python/tests examples/python --ignore python/tests/test_servers.py)
+set_tests_properties(python PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+add_test(NAME package-c COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/c.sh ${PROJECT_BINARY_DIR} $<TARGET_FILE:packaged_c>)
 # These only compute, so they start first and give way to the tests that wait on a clock.
 foreach(how installed released fetched headers)
   add_test(NAME package-${how}

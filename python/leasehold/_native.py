@@ -123,7 +123,8 @@ rejoin = _fallible("rejoin", c_void_p)
 set_option = _fallible("set", c_void_p, c_char_p, c_char_p)
 get = _fallible("get", c_void_p, c_char_p, c_void_p)
 holder = _fallible("holder", c_void_p, c_uint32, c_void_p, c_void_p)
-term_valid: Callable[[Handle], int] = _bind("term_valid", c_int, c_void_p)
+# With no declared types, which make a call half as slow again. ctypes assumes an int, and passes a Handle as a pointer.
+term_valid: Callable[[Handle], int] = _brief["leasehold_term_valid"]
 term_stopping: Callable[[Handle], int] = _bind("term_stopping", c_int, c_void_p)
 term_remaining: Callable[[Handle], float] = _bind("term_remaining", c_double, c_void_p)
 term_token: Callable[[Handle], int] = _bind("term_token", c_uint64, c_void_p)

@@ -131,7 +131,8 @@ class Recipe(Generic[AnyTerm]):
             self.stop()
 
     def _settle(self) -> None:
-        if self.store is not None and not self._is_inherited:
+        # A sandbox would stand still for a run that cannot begin before run() is called.
+        if self.store is not None and not self._is_inherited and (self._ending or not self._starts_runs):
             self.store._settle()
 
     def _read_until(self, deadline: float = math.inf) -> None:
@@ -233,19 +234,19 @@ class Recipe(Generic[AnyTerm]):
 
     @contextlib.contextmanager
     def _attempt(self, term: AnyTerm, guard: Handle, owner: object) -> Iterator[None]:
-        """Goes round the work that run() does in one term."""
-        with self._loop_body(guard, owner):
-            try:
+        """Goes round the work that run() does in one term. The guard goes first, since a report ends a run."""
+        try:
+            with self._loop_body(guard, owner):
                 yield
-            except Exception as error:
-                self._work_failed(term, error)
-            except BaseException:
-                # Such as a cancellation, or sys.exit() on a shard's thread. The term must not go on with no work.
-                if not term.stopping:
-                    self._work_was_interrupted(term)
-                raise
-            else:
-                self._work_returned(term)
+        except Exception as error:
+            self._work_failed(term, error)
+        except BaseException:
+            # Such as a cancellation, or sys.exit() on a shard's thread. The term must not go on with no work.
+            if not term.stopping:
+                self._work_was_interrupted(term)
+            raise
+        else:
+            self._work_returned(term)
 
     def _work_returned(self, term: AnyTerm) -> None:
         pass

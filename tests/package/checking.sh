@@ -60,6 +60,19 @@ package_boost_for_conan() {
   grep -v '^boost/' "$top/packaging/conan-recipe/debian-12.profile" >"$scratch/boost.profile"
 }
 
+# Usage: install_wheel FOLDER. Makes the environment $scratch/fresh, which has nothing else.
+install_wheel() {
+  "$PYTHON_TOOLS/python" -m venv --without-pip "$scratch/fresh"
+  quietly "$PYTHON_TOOLS/pip" --python "$scratch/fresh/bin/python" install --no-index --find-links "$1" leasehold
+}
+
+# Usage: test_wheel PYTEST_ARGUMENT... Paths are as from the top of the source.
+test_wheel() (
+  cd "$top" && cp -r --parents python/tests examples/python "$scratch" && cd "$scratch"
+  FRESH_PYTHON=$scratch/fresh/bin/python PYTHONPATH=$(echo "$scratch"/fresh/lib/*/site-packages) \
+    "$PYTHON_TOOLS/pytest" --quiet --basetemp "$scratch/t" -o faulthandler_timeout=200 "$@"
+)
+
 # The functions below are for use under with_api_server.sh.
 
 # Usage: ask_server PATH
