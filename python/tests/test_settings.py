@@ -60,7 +60,8 @@ def test_a_recipe_runs_once_and_only_after_its_start(sandbox):
 
 def test_keys_map_to_shards_as_in_every_language():
     assert leasehold.shard_for("é", 1000) == leasehold.shard_for("é".encode(), 1000)
-    assert len({leasehold.shard_for(f"a\0{number}", 8) for number in range(200)}) == 8
+    assert leasehold.shard_for("Cust_42", 10_000) == 435 and leasehold.shard_for(b"\x00\xff", 65_536) == 47_583
+    assert leasehold.shard_for("", 256) == 48
 
 
 def test_recipes_leave_no_descriptor_or_thread_behind(tmp_path):

@@ -41,6 +41,11 @@ TEST_CASE("status") {
   measure_status();
 }
 
+TEST_CASE("python") {
+  start_server();
+  measure_python();
+}
+
 TEST_CASE("nomad") { race_on_nomad(); }
 
 TEST_CASE("files") { race_on_files(); }

@@ -16,6 +16,7 @@ void race_releases();
 void measure_rides();
 void measure_schedules();
 void measure_status();
+void measure_python();
 void measure_releases();
 void measure_footprint();
 void hold_a_thousand(std::chrono::seconds time);

@@ -66,7 +66,7 @@ TEST_CASE("each null pointer gives an error that names its parameter") {
       {"key", leasehold_shard_for(nullptr, 1, 1, &shard)},
       {"shard", leasehold_shard_for("a", 1, 1, nullptr)}};
   for (const auto& [parameter, error] : calls) {
-    CHECK_THAT(outcome(error), ContainsSubstring("invalid_options: a null pointer was given for `" + parameter + "`"));
+    CHECK_THAT(outcome(error), contains("invalid_options: a null pointer was given for `" + parameter + "`"));
   }
 
   CHECK(leasehold_fd(nullptr) == -1);
@@ -99,46 +99,46 @@ TEST_CASE("a bad option of a recipe gives the cause and the cure") {
        {{"hung_after", "0"}, "from 10ms to 24h"},
        {{"ride_out", "1s"}, "renew"},
        {{"peer_address", ":1"}, "Give ride_out too"}}));
-  CHECK_THAT(refusal_of(leasehold_open_elector, options), ContainsSubstring(expected));
+  CHECK_THAT(refusal_of(leasehold_open_elector, options), contains(expected));
 }
 
 TEST_CASE("each recipe refuses what only others take") {
-  CHECK_THAT(refusal_of(leasehold_open_observer, {"identity", "a"}), ContainsSubstring("an observer has no option"));
-  CHECK_THAT(refusal_of(leasehold_open_slots, {"priority", "1"}, 2U), ContainsSubstring("has no option"));
-  CHECK_THAT(refusal_of(leasehold_open_slots, {}, 0U), ContainsSubstring("from 1 to 64"));
-  CHECK_THAT(refusal_of(leasehold_open_shards, {}, 0U), ContainsSubstring("count"));
-  CHECK_THAT(refusal_of(leasehold_open_job, {"offset", "1s"}, "k"), ContainsSubstring("a job has no option"));
-  CHECK_THAT(refusal_of(leasehold_open_job, {}, ""), ContainsSubstring("key has 0 bytes"));
-  CHECK_THAT(refusal_of(leasehold_open_schedule, {"offset", "2h"}, "1h"), ContainsSubstring("just under its period"));
+  CHECK_THAT(refusal_of(leasehold_open_observer, {"identity", "a"}), contains("an observer has no option"));
+  CHECK_THAT(refusal_of(leasehold_open_slots, {"priority", "1"}, 2U), contains("has no option"));
+  CHECK_THAT(refusal_of(leasehold_open_slots, {}, 0U), contains("from 1 to 64"));
+  CHECK_THAT(refusal_of(leasehold_open_shards, {}, 0U), contains("count"));
+  CHECK_THAT(refusal_of(leasehold_open_job, {"offset", "1s"}, "k"), contains("a job has no option"));
+  CHECK_THAT(refusal_of(leasehold_open_job, {}, ""), contains("key has 0 bytes"));
+  CHECK_THAT(refusal_of(leasehold_open_schedule, {"offset", "2h"}, "1h"), contains("just under its period"));
 
   const CStore store;
   const CRecipe observer{leasehold_open_observer, store, {}};
   const CRecipe shards{leasehold_open_shards, store, {}, 2U};
-  CHECK_THAT(outcome(leasehold_withdraw(observer.get())), ContainsSubstring("an observer cannot withdraw"));
-  CHECK_THAT(outcome(leasehold_set(observer.get(), "value", "a")), ContainsSubstring("an observer cannot"));
-  CHECK_THAT(outcome(leasehold_step_down(shards.get(), nullptr)), ContainsSubstring("shards cannot step down"));
-  CHECK_THAT(outcome(leasehold_holder(shards.get(), 2, nullptr, nullptr)), ContainsSubstring("from 0 to 1"));
+  CHECK_THAT(outcome(leasehold_withdraw(observer.get())), contains("an observer cannot withdraw"));
+  CHECK_THAT(outcome(leasehold_set(observer.get(), "value", "a")), contains("an observer cannot"));
+  CHECK_THAT(outcome(leasehold_step_down(shards.get(), nullptr)), contains("shards cannot step down"));
+  CHECK_THAT(outcome(leasehold_holder(shards.get(), 2, nullptr, nullptr)), contains("from 0 to 1"));
   leasehold_event* event = nullptr;
-  CHECK_THAT(outcome(leasehold_next_event(shards.get(), NAN, &event)), ContainsSubstring("not a number"));
+  CHECK_THAT(outcome(leasehold_next_event(shards.get(), NAN, &event)), contains("not a number"));
 }
 
 TEST_CASE("a bad store gives the cause and the cure, and never a credential") {
   const Scratch files;
   const Variable kubeconfig{"KUBECONFIG", files.write("config", "")};
   const Variable pod{"KUBERNETES_SERVICE_HOST", std::nullopt};
-  CHECK_THAT(store_refusal("etcd", {}), ContainsSubstring("Choose from: kubernetes, nomad, file, sandbox."));
-  CHECK_THAT(store_refusal("file", {}), ContainsSubstring("needs the option directory"));
-  CHECK_THAT(store_refusal("kubernetes", {}), ContainsSubstring("invalid_config: "));
-  CHECK_THAT(store_refusal("kubernetes", {"kube_config", "a"}), ContainsSubstring("no option \"kube_config\""));
+  CHECK_THAT(store_refusal("etcd", {}), contains("Choose from: kubernetes, nomad, file, sandbox."));
+  CHECK_THAT(store_refusal("file", {}), contains("needs the option directory"));
+  CHECK_THAT(store_refusal("kubernetes", {}), contains("invalid_config: "));
+  CHECK_THAT(store_refusal("kubernetes", {"kube_config", "a"}), contains("no option \"kube_config\""));
   CHECK_THAT(store_refusal("kubernetes", {"server", "https://127.0.0.1:1", "context", "a"}),
-             ContainsSubstring("no kubeconfig is read"));
-  CHECK_THAT(store_refusal("kubernetes", {"label", "app"}), ContainsSubstring("KEY=VALUE"));
-  CHECK_THAT(store_refusal("kubernetes", {"binary_version", "one"}), ContainsSubstring("version"));
-  CHECK_THAT(store_refusal("nomad", {"region", "token", "s3cret"}), !ContainsSubstring("s3cret"));
-  CHECK_THAT(store_refusal("nomad", {"token=secret", ""}), !ContainsSubstring("secret"));
+             contains("no kubeconfig is read"));
+  CHECK_THAT(store_refusal("kubernetes", {"label", "app"}), contains("KEY=VALUE"));
+  CHECK_THAT(store_refusal("kubernetes", {"binary_version", "one"}), contains("version"));
+  CHECK_THAT(store_refusal("nomad", {"region", "token", "s3cret"}), !contains("s3cret"));
+  CHECK_THAT(store_refusal("nomad", {"token=secret", ""}), !contains("secret"));
   CHECK_THAT(outcome(leasehold_sandbox_do(CStore{"file", {"directory", (files / "a").c_str()}}.get(), "advance", "0",
                                           nullptr)),
-             ContainsSubstring("not a sandbox"));
+             contains("not a sandbox"));
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ TEST_CASE("a lost term is told of, and the next waits until it is freed") {
   store.act("expire", "x");
   store.act("advance", "1m");
   CHECK(elector.news() == "stopping, stopped deadline_passed");
-  CHECK_THAT(elector.log, ContainsSubstring("warning: stopped leading"));
+  CHECK_THAT(elector.log, contains("warning: stopped leading"));
   elector.terms.clear();
   store.act("advance", "20s");
   REQUIRE(elector.news() == "started");
@@ -69,7 +69,7 @@ TEST_CASE("a queue that nobody reads holds no release up, and stays small") {
   CHECK(elector.news() == "started");
   CHECK(elector.leaders == std::vector<std::string>{"a"});
   CHECK(occurrences(elector.log, "\n") == 1001);
-  CHECK_THAT(elector.log, ContainsSubstring("log entries were dropped"));
+  CHECK_THAT(elector.log, contains("log entries were dropped"));
 }
 
 TEST_CASE("an observer follows the leader, its value and a change of priority") {
@@ -79,7 +79,7 @@ TEST_CASE("an observer follows the leader, its value and a change of priority") 
   const CRecipe second{leasehold_open_elector, store, {"identity", "b"}};
   CRecipe observer{leasehold_open_observer, store, {}};
   const auto look = [&] {
-    store.act("advance", "3s");
+    store.act("advance", "20s");
     CHECK(observer.news().empty());
   };
   look();
@@ -93,7 +93,7 @@ TEST_CASE("an observer follows the leader, its value and a change of priority") 
   CHECK(made_by<char>(leasehold_holder, observer.get(), 0U, nullptr).get() == std::string{"=2"});
   CHECK(first.text("identity") == "a");
   CHECK(first.text("stuck").empty());
-  CHECK_THAT(first.text("metrics"), ContainsSubstring("leasehold_"));
+  CHECK_THAT(first.text("metrics"), contains("leasehold_"));
 }
 
 TEST_CASE("two of three replicas have slots, and work that fails makes way") {
@@ -111,7 +111,7 @@ TEST_CASE("two of three replicas have slots, and work that fails makes way") {
   must(leasehold_term_fail(first.term(slot), "no disk"));
   store.act("advance", "3s");
   CHECK(first.news() == "stopping, stopped yielded");
-  CHECK_THAT(first.log, ContainsSubstring("failed with \"no disk\""));
+  CHECK_THAT(first.log, contains("failed with \"no disk\""));
   CHECK(third.news() == "started");
   CHECK(third.terms.contains(slot));
 }
@@ -141,7 +141,7 @@ TEST_CASE("a job is run until it succeeds once") {
   CRecipe failing{leasehold_open_job, store, {}, "k"};
   REQUIRE(failing.next() == "started");
   auto kept = made_by<leasehold_term>(leasehold_term_keep, failing.term());
-  CHECK_THAT(outcome(leasehold_term_succeed(kept.get())), ContainsSubstring("the event's own"));
+  CHECK_THAT(outcome(leasehold_term_succeed(kept.get())), contains("the event's own"));
   kept.reset();
   must(leasehold_term_fail(failing.term(), "no disk"));
   store.settle();
@@ -184,7 +184,7 @@ TEST_CASE("a reader that hangs loses its term, and gets none until it reads agai
   CHECK(hung.next() == "stopping");
   CHECK(hung.next() == "stopped watchdog_expired");
   CHECK(hung.next() == "started");
-  CHECK_THAT(hung.log, ContainsSubstring("has not run for 300ms"));
+  CHECK_THAT(hung.log, contains("has not run for 300ms"));
 }
 
 TEST_CASE("a forked child has no term, and leaves its parent's events alone") {
