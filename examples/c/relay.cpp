@@ -42,7 +42,7 @@ Owned<Handle> make(Function function, Arguments... arguments) {
 void relay(std::uint32_t shard, Owned<leasehold_term> term) {
   while (leasehold_term_stopping(term.get()) == 0) {
     (void)std::fprintf(stderr, "relaying shard %u, token %" PRIu64 "\n", shard, leasehold_term_token(term.get()));
-    std::this_thread::sleep_for(std::chrono::milliseconds{200});
+    leasehold_term_idle_for(term.get(), 0.2);
   }
 }
 

@@ -2,8 +2,8 @@
  * leasehold for C99, and for any C++. docs/c.md is its manual, and lists the options. Later releases only add to it.
  *
  * A function that can fail returns an error, or NULL if it has succeeded. After an error its results are NULL. Text is
- * copied, and times are in seconds. Every function is safe from any thread, and none is from a signal handler. No code
- * of yours runs on the library's threads: all news comes from leasehold_next_event().
+ * copied, and times are in seconds. Every function is safe from any thread, but none from a signal handler, and none is
+ * a cancellation point. No code of yours runs on the library's threads: all news comes from leasehold_next_event().
  */
 #ifndef LEASEHOLD_LEASEHOLD_H
 #define LEASEHOLD_LEASEHOLD_H
@@ -69,15 +69,16 @@ leasehold_error* leasehold_open_schedule(leasehold_store* store, const char* nam
 leasehold_error* leasehold_stop(leasehold_recipe* recipe);
 /** Stops, waits for the release, and frees the recipe. No other call on it may be under way.
  *
- * First be done with its terms. Otherwise this waits for drain_timeout, and the Lease is left to expire.
+ * First let go of its terms. Otherwise this waits for drain_timeout, and the Lease is left to expire.
  */
 void leasehold_close(leasehold_recipe* recipe);
 
 /** What an event tells. Ignore any that you do not know. */
 enum leasehold_event_type {
-  /** A term has begun: start the work. The Lease is not released until you are done with the term. */
+  /** A term has begun: start the work. The Lease is not released until you let go of the term. */
   LEASEHOLD_STARTED = 1,
-  /** Start no more work in that term, and then be done with it. It follows every LEASEHOLD_STARTED. */
+  /** Start no more work in that term, and then let go of it. It follows every LEASEHOLD_STARTED, even if you have let
+     go. */
   LEASEHOLD_STOPPING = 2,
   /** That term is over, so abort any work that is left. Jobs and schedules do not send it. */
   LEASEHOLD_STOPPED = 3,
@@ -93,18 +94,19 @@ enum leasehold_event_type {
 typedef struct leasehold_event {
   int type;       /**< A leasehold_event_type. */
   uint32_t index; /**< The slot or the shard that it is about, or else 0. */
+  uint64_t token; /**< That of the term that it is about, or else 0. */
   /** For LEASEHOLD_STARTED, and otherwise NULL. It is yours: give it to leasehold_term_free() in the end. */
   leasehold_term* term;
   /** For LEASEHOLD_STARTED under a schedule: the tick that is to be run, in microseconds since 1970. */
   int64_t tick;
-  /** For LEASEHOLD_STOPPED: why, such as "released". For LEASEHOLD_FINISHED: "stopped" or "failed", or for a job,
-   * "done_here" or "done_elsewhere". */
+  /** For LEASEHOLD_STOPPED: why, such as "released". For LEASEHOLD_FINISHED: "stopped", "failed" or "forked", or for a
+   * job, "done_here" or "done_elsewhere". */
   const char* reason;
   const char* identity; /**< For LEASEHOLD_LEADER: the holder, or "" for nobody. */
   const char* value;    /**< For an observer's LEASEHOLD_LEADER: what the holder publishes. */
   const char* level;    /**< For LEASEHOLD_LOG: "debug", "info", "warning" or "error". */
   const char* message;  /**< For LEASEHOLD_LOG: one line. */
-  /** For LEASEHOLD_FINISHED: the error that it has ended in, or NULL. It goes with the event. */
+  /** For LEASEHOLD_FINISHED: why it has "failed" or "forked", and otherwise NULL. It goes with the event. */
   const leasehold_error* error;
 } leasehold_event;
 
@@ -124,17 +126,19 @@ double leasehold_term_remaining(const leasehold_term* term);
 int leasehold_term_stopping(const leasehold_term* term);
 /** A fencing token, higher than that of every earlier term on the same Lease, slot or shard. 0 for NULL. */
 uint64_t leasehold_term_token(const leasehold_term* term);
+/** Waits between two pieces of work, and returns whether another may start. A stop or a loss ends the wait. */
+int leasehold_term_idle_for(const leasehold_term* term, double seconds);
 /** Ends the term unless this is called again within `timeout`. INFINITY disarms it. */
 leasehold_error* leasehold_term_arm_watchdog(const leasehold_term* term, double timeout);
-/** Gives another handle, which also holds the release back until you are done with it. NULL if the term is stopping. */
+/** Gives another handle, which also holds the release back until you let go of it. NULL if the term is stopping. */
 leasehold_error* leasehold_term_keep(const leasehold_term* term, leasehold_term** kept);
-/** Says that the work under this handle has ended. A run of a job or a schedule then counts as never started. */
-leasehold_error* leasehold_term_done(leasehold_term* term);
-/** As leasehold_term_done(), but a run is recorded as complete. Give it the event's own handle. */
+/** Says that the work under this handle has ended. A term goes on, but a run then counts as never started. */
+leasehold_error* leasehold_term_let_go(leasehold_term* term);
+/** As leasehold_term_let_go(), but a run is recorded as complete. Give it the event's own handle. */
 leasehold_error* leasehold_term_succeed(leasehold_term* term);
 /** As leasehold_term_succeed(), but a run has failed, and any other term is given up. `how` goes into the log. */
 leasehold_error* leasehold_term_fail(leasehold_term* term, const char* how);
-/** As leasehold_term_done(), and frees the handle. */
+/** As leasehold_term_let_go(), and frees the handle. */
 void leasehold_term_free(leasehold_term* term);
 
 /** Drains and releases, but campaigns on. An elector may name an `heir`; otherwise pass NULL. Not for shards. */

@@ -13,6 +13,7 @@ from ._bell import Found
 from ._kinds import Leader
 from ._native import Event, Handle
 from ._recipe import Recipe
+from ._stores import LONG_CLOSE_SECONDS
 from ._term import RENEWAL_POLL_SECONDS, BaseTerm
 
 Self = TypeVar("Self", bound="Blocking")
@@ -59,13 +60,14 @@ class Blocking(Recipe[Term]):
 
     def _close(self, raises: bool) -> None:
         self.stop()
-        if self._opened and not self._is_working(threading.current_thread()):
+        if self._opened and self.store and not self._is_working(threading.current_thread()):
             self._drop_idle_runs()
-            self._bell.wait_for(lambda: self._ending)
+            while not self._bell.wait_for(lambda: self._ending, LONG_CLOSE_SECONDS):
+                self.store._hurry()
             self._after_close(raises)
 
     def _make_term(self, event: Event) -> Term:
-        return Term(event.term, _native.term_token(event.term), event.key, event.tick)
+        return Term(event.term, event.token, event.key, event.tick)
 
     def _wait_for(self, look: Callable[[], Found | None], timeout: float | None = None) -> Found | None:
         """None at the time-out, or once the recipe has ended."""
@@ -168,7 +170,7 @@ class Shards(_kinds.Shards[Term], Blocking):
             threading.Thread(target=self._perform, args=(work, term, guard), name=name, daemon=True).start()
         except RuntimeError as error:
             self._work_failed(term, error)
-            _native.term_done(guard)
+            _native.term_let_go(guard)
 
 
 class Job(_kinds.Job[Term], Blocking):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from dataclasses import KW_ONLY, dataclass
 from datetime import datetime, timedelta, timezone
@@ -34,9 +35,15 @@ def _holder(handle: _native.Handle, index: int = 0) -> Leader | None:
     return Leader(identity, value) if identity else None
 
 
+def _unless_just_stopped() -> contextlib.suppress:
+    """The reader lets go of a run that is stopping, which then cannot be reported."""
+    return contextlib.suppress(Error)
+
+
 def _fail(term: BaseTerm, error: Exception) -> None:
     # Its text could be anything, and the Lease's Events would show it.
-    _native.term_fail(term._handle, type(error).__name__.encode())
+    with _unless_just_stopped():
+        _native.term_fail(term._handle, type(error).__name__.encode())
 
 
 class Observer(Recipe[AnyTerm]):
@@ -200,7 +207,8 @@ class Runner(Campaigner[AnyTerm]):
     def _work_returned(self, term: AnyTerm) -> None:
         # Whether work that was told to stop had finished cannot be known.
         if not term.stopping:
-            _native.term_succeed(term._handle)
+            with _unless_just_stopped():
+                _native.term_succeed(term._handle)
 
     def _work_failed(self, term: AnyTerm, error: Exception) -> None:
         if term.stopping:

@@ -81,14 +81,16 @@ class EventType(enum.IntEnum):
 
 class _RawEvent(ctypes.Structure):
     _fields_ = [
-        ("type", c_int), ("index", c_uint32), ("term", c_void_p), ("tick", c_int64), ("reason", c_char_p),
-        ("identity", c_char_p), ("value", c_char_p), ("level", c_char_p), ("message", c_char_p), ("error", c_void_p),
+        ("type", c_int), ("index", c_uint32), ("token", c_uint64), ("term", c_void_p), ("tick", c_int64),
+        ("reason", c_char_p), ("identity", c_char_p), ("value", c_char_p), ("level", c_char_p), ("message", c_char_p),
+        ("error", c_void_p),
     ]
 
 
 class Event(NamedTuple):
     type: int
     key: int
+    token: int
     term: Handle
     tick: int
     reason: str
@@ -127,9 +129,8 @@ holder = _fallible("holder", c_void_p, c_uint32, c_void_p, c_void_p)
 term_valid: Callable[[Handle], int] = _brief["leasehold_term_valid"]
 term_stopping: Callable[[Handle], int] = _bind("term_stopping", c_int, c_void_p)
 term_remaining: Callable[[Handle], float] = _bind("term_remaining", c_double, c_void_p)
-term_token: Callable[[Handle], int] = _bind("term_token", c_uint64, c_void_p)
 term_arm_watchdog = _fallible("term_arm_watchdog", c_void_p, c_double)
-term_done = _fallible("term_done", c_void_p)
+term_let_go = _fallible("term_let_go", c_void_p)
 term_succeed = _fallible("term_succeed", c_void_p)
 term_fail = _fallible("term_fail", c_void_p, c_char_p)
 
@@ -197,8 +198,8 @@ def next_event(recipe: Handle) -> Event | None:
         return None
     raw = pointer.contents
     term = Handle(raw.term).owned(_term_free) if raw.term else Handle()
-    event = Event(raw.type, raw.index, term, raw.tick, _decode(raw.reason), _decode(raw.level), _decode(raw.message),
-                  _error_at(raw.error) if raw.error else None)
+    event = Event(raw.type, raw.index, raw.token, term, raw.tick, _decode(raw.reason), _decode(raw.level),
+                  _decode(raw.message), _error_at(raw.error) if raw.error else None)
     _event_free(pointer)
     return event
 

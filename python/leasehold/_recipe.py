@@ -9,6 +9,7 @@ import math
 import select
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar, Generic, TypeVar
@@ -158,16 +159,19 @@ class Recipe(Generic[AnyTerm]):
         if event.type == EventType.STARTED:
             term = self._terms[event.key] = self._make_term(event)
             if not self._starts_runs or self._stop_asked and not self._feeds:
-                _native.term_done(event.term)  # Whoever works in it takes a guard of their own.
+                _native.term_let_go(event.term)  # Whoever works in it takes a guard of their own.
             for feed in tuple(self._feeds):
                 feed.waiting[event.key] = term
             self._bell.ring()
         elif event.type in (EventType.STOPPING, EventType.STOPPED):
             term = self._terms.pop(event.key) if event.type == EventType.STOPPED else self._terms[event.key]
-            _native.term_done(term._handle)
+            _native.term_let_go(term._handle)
             term._bell.ring()
         elif event.type == EventType.LOG:
-            logger.log(logging.getLevelName(event.level.upper()), "%s", event.message)
+            try:
+                logger.log(logging.getLevelName(event.level.upper()), "%s", event.message)
+            except Exception:  # From a filter or a handler. The other events must still be read.
+                traceback.print_exc()
         elif event.type == EventType.FINISHED:
             self._failure = self._failure or event.error
             try:
@@ -198,6 +202,8 @@ class Recipe(Generic[AnyTerm]):
     @contextlib.contextmanager
     def _feed(self) -> Iterator[Feed[AnyTerm]]:
         with self._reading:
+            if self._starts_runs and self._feeds:
+                raise Error(f"{self!r} is being run already, and its runs must not overlap. Call run() once.")
             feed = Feed(self._terms)
             self._feeds.add(feed)
         try:
@@ -211,7 +217,7 @@ class Recipe(Generic[AnyTerm]):
         """A run that nobody will perform must not hold a stop up."""
         with self._reading:
             for term in self._terms.values() if self._starts_runs and self._stop_asked and not self._feeds else ():
-                _native.term_done(term._handle)
+                _native.term_let_go(term._handle)
 
     @contextlib.contextmanager
     def _loop_body(self, guard: Handle, owner: object) -> Iterator[None]:
@@ -219,14 +225,14 @@ class Recipe(Generic[AnyTerm]):
         try:
             yield
         finally:
-            _native.term_done(guard)
+            _native.term_let_go(guard)
             self._loop_guards.pop(id(guard), None)
 
     def _leave_loops_of(self, owner: object) -> None:
         """The `with` block is over, and so are its loops, even if something still refers to their iterators."""
         for key, (guard, each) in self._loop_guards.copy().items():
             if each == owner:
-                _native.term_done(guard)
+                _native.term_let_go(guard)
                 self._loop_guards.pop(key, None)
 
     def _is_working(self, owner: object) -> bool:
@@ -253,7 +259,7 @@ class Recipe(Generic[AnyTerm]):
 
     def _work_was_interrupted(self, term: AnyTerm) -> None:
         self.stop()
-        _native.term_done(term._handle)
+        _native.term_let_go(term._handle)
 
     def _work_failed(self, term: AnyTerm, error: Exception) -> None:
         self._failure = self._failure or error

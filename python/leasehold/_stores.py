@@ -10,12 +10,17 @@ from . import _native
 
 File: TypeAlias = "str | os.PathLike[str]"
 
+LONG_CLOSE_SECONDS = 10.0
+
 
 class Store:
     """Get one from kubernetes(), nomad() or files(). Any number of recipes can share it."""
 
     def __init__(self, kind: str, options: Iterable[tuple[str, object]] = ()) -> None:
         self._handle = _native.open_store(kind, options)
+
+    def _hurry(self) -> None:
+        """A close has waited for LONG_CLOSE_SECONDS. A sandbox moves its time on, so that the drain meets its limit."""
 
     def _settle(self) -> None:
         """A recipe has started or ended. A sandbox lets all that follows from that happen."""

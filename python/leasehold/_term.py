@@ -63,7 +63,7 @@ class BaseTerm:
             yield guard is not None
         finally:
             if guard is not None:
-                _native.term_done(guard)
+                _native.term_let_go(guard)
 
     def arm_watchdog(self, seconds: float) -> None:
         """Ends the term unless this is called again within so long. Call it whenever the work makes progress."""

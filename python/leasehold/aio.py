@@ -14,6 +14,7 @@ from ._bell import Bell, Found
 from ._kinds import Leader
 from ._native import Event, Handle
 from ._recipe import Recipe
+from ._stores import LONG_CLOSE_SECONDS
 from ._term import RENEWAL_POLL_SECONDS, BaseTerm
 
 __all__ = ["Elector", "Job", "Observer", "Schedule", "Shards", "Slots", "Term"]
@@ -99,7 +100,7 @@ class _Supervisor:
         self._term._bell.listeners.discard(self._listener)
         if self._timer is not None:
             self._timer.cancel()
-        _native.term_done(self._guard)  # A task that is cancelled before it starts runs none of its code.
+        _native.term_let_go(self._guard)  # A task that is cancelled before it starts runs none of its code.
 
 
 class _Async(Recipe[Term]):
@@ -140,13 +141,14 @@ class _Async(Recipe[Term]):
 
     async def _close(self, raises: bool) -> None:
         self.stop()
-        if self._opened and not self._is_working(asyncio.current_task()):
+        if self._opened and self.store and not self._is_working(asyncio.current_task()):
             self._drop_idle_runs()
-            await _wait_for(self._bell, lambda: self._ending)
+            while not await _wait_for(self._bell, lambda: self._ending, LONG_CLOSE_SECONDS):
+                self.store._hurry()
             self._after_close(raises)
 
     def _make_term(self, event: Event) -> Term:
-        return Term(event.term, _native.term_token(event.term), event.key, event.tick)
+        return Term(event.term, event.token, event.key, event.tick)
 
     async def _wait_for(self, look: Callable[[], Found | None], timeout: float | None = None) -> Found | None:
         """None at the time-out, or once the recipe has ended."""

@@ -43,7 +43,7 @@ class Sandbox(Store):
         return self._do("holder", name)
 
     def outage(self) -> contextlib.AbstractContextManager[None]:
-        """Takes the store away from all replicas during a `with` block. Close no leader inside it."""
+        """Takes the store away from all replicas during a `with` block."""
         return self._fault("outage", "")
 
     def partition(self, identity: str) -> contextlib.AbstractContextManager[None]:
@@ -65,6 +65,9 @@ class Sandbox(Store):
             while recipe.store is self and recipe._read_events():
                 pass
         return answer
+
+    def _hurry(self) -> None:
+        self.advance("10m")
 
     def _settle(self) -> None:
         self.advance()

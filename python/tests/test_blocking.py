@@ -197,3 +197,27 @@ def test_the_log_goes_to_logging(sandbox, caplog):
     said = [(record.levelname, record.getMessage()) for record in caplog.records]
     assert any(level == "INFO" and "started leading" in text and "100%s" in text for level, text in said)
     assert any(level == "WARNING" and "deadline_passed" in text for level, text in said)
+
+
+def test_a_logging_filter_that_raises_does_not_stop_the_events(sandbox, caplog, monkeypatch):
+    caplog.set_level(logging.INFO, "leasehold")
+    monkeypatch.setattr(logging.getLogger("leasehold"), "filters", [lambda record: 1 / 0])
+    with leasehold.Elector("x", store=sandbox) as elector:
+        assert elector.leading
+
+
+def test_a_job_cannot_be_run_twice_at_once(sandbox):
+    def work(term):
+        with pytest.raises(leasehold.Error, match="run\\(\\) once"):
+            job.run(pytest.fail)
+
+    with leasehold.Job("x", "k", store=sandbox) as job:
+        assert job.run(work)
+
+
+def test_a_close_in_an_outage_does_not_hang(sandbox, monkeypatch):
+    monkeypatch.setattr("leasehold._blocking.LONG_CLOSE_SECONDS", 0.01)
+    elector = leasehold.Elector("x", store=sandbox).start()
+    with sandbox.outage():
+        elector.close()
+    assert elector.wait(0)

@@ -2,7 +2,10 @@
 
 #include <leasehold/version.hpp>
 
+#include <algorithm>
 #include <cmath>
+#include <condition_variable>
+#include <mutex>
 #include <new>
 
 namespace leasehold::c {
@@ -49,12 +52,20 @@ void TextResult::deliver() noexcept {
   }
 }
 
+bool await_stop(const std::stop_token& stop, std::chrono::nanoseconds time) {
+  std::mutex unshared;
+  std::unique_lock lock{unshared};
+  return std::condition_variable_any{}.wait_for(lock, stop,
+                                                std::min<std::chrono::nanoseconds>(time, std::chrono::years{100}),
+                                                [&] { return stop.stop_requested(); });
+}
+
 std::chrono::nanoseconds from_seconds(double seconds, const char* parameter) {
   using std::chrono::nanoseconds;
-  if (std::isnan(seconds)) {
-    refuse(std::string{"`"} + parameter + "` is not a number. Give it in seconds.");
+  if (std::isnan(seconds) || seconds < 0) {
+    refuse(std::string{"`"} + parameter + "` is negative or not a number. Give it in seconds.");
   }
-  const std::chrono::duration<double> time{std::max(seconds, 0.0)};
+  const std::chrono::duration<double> time{seconds};
   return time > std::chrono::years{100} ? nanoseconds::max() : std::chrono::duration_cast<nanoseconds>(time);
 }
 

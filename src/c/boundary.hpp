@@ -3,9 +3,12 @@
 #include <leasehold/core/error.hpp>
 #include <leasehold/leasehold.h>
 
+#include <pthread.h>
+
 #include <chrono>
 #include <exception>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -22,8 +25,21 @@ leasehold_error error_from(const std::exception_ptr& exception);
 /// The exception in flight, for the caller to free.
 leasehold_error* caught_error() noexcept;
 
+/// pthread_cancel() would unwind through functions that may not throw.
+class NoCancellation {
+ public:
+  NoCancellation() noexcept { ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &previous_); }
+  NoCancellation(const NoCancellation&) = delete;
+  NoCancellation& operator=(const NoCancellation&) = delete;
+  ~NoCancellation() { ::pthread_setcancelstate(previous_, nullptr); }
+
+ private:
+  int previous_ = PTHREAD_CANCEL_ENABLE;
+};
+
 template <class Code>
 leasehold_error* guarded(const Code& code) noexcept {
+  const NoCancellation uninterrupted;
   try {
     code();
     return nullptr;
@@ -61,6 +77,9 @@ class TextResult {
   char** place_;
   std::unique_ptr<char[]> text_;
 };
+
+/// Sleeps for `time`, unless a stop is requested. Returns whether one is.
+bool await_stop(const std::stop_token& stop, std::chrono::nanoseconds time);
 
 /// Saturates.
 std::chrono::nanoseconds from_seconds(double seconds, const char* parameter);

@@ -94,6 +94,7 @@ leasehold_error* leasehold_stop(leasehold_recipe* recipe) {
 }
 
 void leasehold_close(leasehold_recipe* recipe) {
+  const leasehold::c::NoCancellation uninterrupted;
   // In a forked child, destroying anything could hang.
   if (recipe != nullptr && !recipe->background->driver()->inherited()) {
     delete recipe;

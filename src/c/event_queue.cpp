@@ -9,6 +9,7 @@ namespace leasehold::c {
 Event::Event(News news) : leasehold_event{}, news_{std::move(news)} {
   type = news_.type;
   index = news_.index;
+  token = news_.token;
   reason = news_.reason.c_str();
   identity = news_.leader.identity.c_str();
   value = news_.leader.value.c_str();
@@ -36,7 +37,7 @@ void EventQueue::started(std::uint32_t index, const Term& term, Work work, GiveU
     begin_stop(index, previous.mapped());
   }
   spells_.emplace(index, Spell{term, Phase::unread, std::move(work), std::move(give_up),
-                               push({LEASEHOLD_STARTED, index}), std::move(on_stop)});
+                               push({LEASEHOLD_STARTED, index, term.token()}), std::move(on_stop)});
 }
 
 void EventQueue::stopped(std::uint32_t index, StopReason reason) {
@@ -46,7 +47,7 @@ void EventQueue::stopped(std::uint32_t index, StopReason reason) {
   if (ended) {
     begin_stop(index, ended.mapped());
     if (ended.mapped().phase == Phase::stopping) {
-      push({.type = LEASEHOLD_STOPPED, .index = index, .reason = std::string{to_string(reason)}});
+      push({LEASEHOLD_STOPPED, index, ended.mapped().term.token(), std::string{to_string(reason)}});
     }
   }
 }
@@ -117,7 +118,7 @@ void EventQueue::begin_stop(std::uint32_t index, Spell& spell) {
     drop(spell);
   } else if (spell.phase == Phase::running) {
     spell.phase = Phase::stopping;
-    push({LEASEHOLD_STOPPING, index});
+    push({LEASEHOLD_STOPPING, index, spell.term.token()});
   }
 }
 

@@ -24,6 +24,7 @@ namespace leasehold::c {
 struct News {
   leasehold_event_type type;
   std::uint32_t index = 0;
+  std::uint64_t token = 0;
   std::string reason{};
   Leader leader{};
   std::string level{};

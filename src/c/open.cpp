@@ -207,13 +207,17 @@ void open_job(Opening opening, const char* key) {
   const auto driver = make_election(opening, false);
   const auto ledger = JobRider::attach(*driver, given(key, "key"), run_starter(opening));
   opening.start<ControlOf<ElectorControl>>(driver, 1, [ledger]() -> std::string {
-    if (const auto overrun = JobRider::overrun_in(*ledger)) {
-      std::rethrow_exception(overrun);
+    if (ledger->timed_out()) {
+      throw Error{Errc::timed_out,
+                  "the job has failed, since its watchdog ran out or its event loop hung for hung_after."};
     }
     if (ledger->succeeded() || ledger->recorded()) {
       return ledger->succeeded() ? "done_here" : "done_elsewhere";
     }
-    return ledger->is_closed() ? "failed" : "stopped";
+    if (ledger->is_closed()) {
+      throw Error{Errc::callback_failed, "the job has failed here, and is not recorded as done."};
+    }
+    return just_stopped();
   });
 }
 

@@ -5,8 +5,6 @@
 #include <poll.h>
 
 #include <algorithm>
-#include <climits>
-#include <condition_variable>
 
 using leasehold::c::Event;
 using leasehold::c::News;
@@ -16,6 +14,12 @@ leasehold_recipe::~leasehold_recipe() {
   if (started_) {
     background->driver()->stop();
     events->drop_unread_terms();  // A run would hold the release back.
+    // Nobody else will move a sandbox's time to the drain's limit, and a test that has failed must not hang.
+    if (sandbox && !leasehold::c::await_stop(over_.get_token(), std::chrono::seconds{10})) {
+      while (!over_.stop_requested()) {
+        sandbox->advance(std::chrono::seconds{1});
+      }
+    }
     background->shut_down();
   }
 }
@@ -40,7 +44,11 @@ void leasehold_recipe::start(std::function<std::string()> reason) {
 std::unique_ptr<Event> leasehold_recipe::next_event(std::chrono::nanoseconds timeout) {
   using namespace std::chrono;
   if (background->driver()->inherited()) {
-    return std::make_unique<Event>(News{.type = LEASEHOLD_FINISHED, .reason = "stopped"});
+    return std::make_unique<Event>(
+        News{.type = LEASEHOLD_FINISHED,
+             .reason = "forked",
+             .error = leasehold_error{"already_run", "this process was forked from the one that opened " + kind +
+                                                         ", and takes no part in it. Open another here."}});
   }
   for (const auto began = steady_clock::now();;) {
     auto event = events->take();
@@ -70,11 +78,7 @@ void leasehold_recipe::set_withdrawn(bool wish) {
 /// time, since a test that moves a sandbox's does not read meanwhile.
 void leasehold_recipe::watch_reader() {
   constexpr unsigned calls = 10;
-  std::mutex idle;
-  std::unique_lock lock{idle};
-  std::condition_variable_any never;
-  const std::stop_token over = over_.get_token();
-  while (!never.wait_for(lock, over, *hung_after / calls, [&] { return over.stop_requested(); })) {
+  while (!leasehold::c::await_stop(over_.get_token(), *hung_after / calls)) {
     if (events->call_reader() > calls) {
       set_hung(true);
     }

@@ -4,6 +4,7 @@
 #include <leasehold/leasehold.h>
 #include <leasehold/semaphore_control.hpp>
 #include <leasehold/shards_control.hpp>
+#include <leasehold/testing/sandbox.hpp>
 
 #include "c/event_queue.hpp"
 #include "runtime/background.hpp"
@@ -70,7 +71,7 @@ struct leasehold_recipe {
 
   const std::string kind;
   /// The driver runs on its context.
-  std::shared_ptr<void> sandbox;
+  std::shared_ptr<leasehold::testing::Sandbox> sandbox;
   /// The driver's callbacks share it, since a closing term can keep that alive.
   const std::shared_ptr<leasehold::c::EventQueue> events = std::make_shared<leasehold::c::EventQueue>();
   std::shared_ptr<leasehold::detail::Background> background;

@@ -14,6 +14,12 @@ std::chrono::nanoseconds time_to(const std::string& action, const std::string& t
   return time;
 }
 
+const std::string& known_replica(leasehold_store& store, const std::string& identity) {
+  const std::scoped_lock lock{store.mutex};
+  choose("the replica's identity", identity, {store.identities.begin(), store.identities.end()});
+  return identity;
+}
+
 void set_fault(leasehold_store& store, const std::string& name, Operation fault) {
   {
     const std::scoped_lock lock{store.mutex};
@@ -32,10 +38,11 @@ std::string act(leasehold_store& store, const std::string& action, const std::st
       {"advance", [&] { sandbox.advance(time_to(action, argument)); }},
       {"skip", [&] { sandbox.skip(time_to(action, argument)); }},
       {"expire", [&] { sandbox.expire(argument); }},
-      {"crash", [&] { sandbox.crash(argument); }},
+      {"crash", [&] { sandbox.crash(known_replica(store, argument)); }},
       {"begin_outage", [&] { set_fault(store, "outage", sandbox.outage()); }},
       {"end_outage", [&] { set_fault(store, "outage", {}); }},
-      {"begin_partition", [&] { set_fault(store, "partition " + argument, sandbox.partition(argument)); }},
+      {"begin_partition",
+       [&] { set_fault(store, "partition " + argument, sandbox.partition(known_replica(store, argument))); }},
       {"end_partition", [&] { set_fault(store, "partition " + argument, {}); }},
       {"holder", [&] { answer = sandbox.holder(argument); }}};
   std::vector<std::string> names;

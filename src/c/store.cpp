@@ -132,7 +132,11 @@ std::unique_ptr<leasehold_store> open_store(const std::string& kind, leasehold_o
   if (kind == "sandbox") {
     reader.refuse_others();
     store->sandbox = std::make_shared<testing::Sandbox>();
-    store->source_for = [&sandbox = *store->sandbox](const std::string& identity) { return sandbox.source(identity); };
+    store->source_for = [&owner = *store](const std::string& identity) {
+      const std::scoped_lock lock{owner.mutex};
+      owner.identities.insert(identity);
+      return owner.sandbox->source(identity);
+    };
   } else {
     const auto source = kind == "file"    ? read_files(reader)
                         : kind == "nomad" ? read_nomad(reader)
@@ -154,6 +158,7 @@ leasehold_error* leasehold_store_open(const char* kind, leasehold_options option
 }
 
 void leasehold_store_close(leasehold_store* store) {
+  const leasehold::c::NoCancellation uninterrupted;
   // In a forked child, a sandbox would wait for a thread that is not there.
   if (store != nullptr && (!store->sandbox || store->home == leasehold::detail::this_process())) {
     delete store;

@@ -11,6 +11,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 
 struct leasehold_store {
@@ -21,5 +22,6 @@ struct leasehold_store {
   std::shared_ptr<leasehold::testing::Sandbox> sandbox{};
   leasehold::detail::ProcessTag home = leasehold::detail::this_process();
   std::mutex mutex{};
+  std::set<std::string> identities{};
   std::map<std::string, leasehold::Operation> faults{};
 };

@@ -11,13 +11,18 @@ using leasehold::c::guarded;
 
 namespace {
 
-/// Null unless it is a run that has not been reported.
+/// Null unless it is a run.
 std::unique_ptr<leasehold::c::Work> run_to_report(leasehold_term& term) {
-  auto work = term.take_work();
-  if (work && !work->run && !term.give_up) {
-    leasehold::c::refuse("a run cannot be reported by a handle from leasehold_term_keep(). Use the event's own.");
+  if (term.give_up) {
+    term.take_work();
+    return nullptr;
   }
-  return work && work->run ? std::move(work) : nullptr;
+  auto work = term.has_run ? term.take_work() : nullptr;
+  if (!work) {
+    leasehold::c::refuse(
+        "this run cannot be reported. Do that once, before leasehold_term_let_go(), and with the event's own handle.");
+  }
+  return work;
 }
 
 }  // namespace
@@ -30,6 +35,15 @@ double leasehold_term_remaining(const leasehold_term* term) {
 
 int leasehold_term_stopping(const leasehold_term* term) {
   return leasehold_term_valid(term) == 0 || term->stop.stop_requested() ? 1 : 0;
+}
+
+int leasehold_term_idle_for(const leasehold_term* term, double seconds) {
+  // First, since a forked child must not touch the stop token's lock.
+  if (leasehold_term_stopping(term) == 0 && seconds > 0) {
+    leasehold_error_free(
+        guarded([&] { leasehold::c::await_stop(term->stop, leasehold::c::from_seconds(seconds, "seconds")); }));
+  }
+  return 1 - leasehold_term_stopping(term);
 }
 
 uint64_t leasehold_term_token(const leasehold_term* term) { return term != nullptr ? term->term.token() : 0; }
@@ -47,7 +61,7 @@ leasehold_error* leasehold_term_keep(const leasehold_term* term, leasehold_term*
   });
 }
 
-leasehold_error* leasehold_term_done(leasehold_term* term) {
+leasehold_error* leasehold_term_let_go(leasehold_term* term) {
   return guarded([&] { given(term, "term")->take_work(); });
 }
 
@@ -71,4 +85,7 @@ leasehold_error* leasehold_term_fail(leasehold_term* term, const char* how) {
   });
 }
 
-void leasehold_term_free(leasehold_term* term) { delete term; }
+void leasehold_term_free(leasehold_term* term) {
+  const leasehold::c::NoCancellation uninterrupted;
+  delete term;
+}

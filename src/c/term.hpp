@@ -29,7 +29,10 @@ using GiveUp = std::function<void(const std::string& how)>;
 
 struct leasehold_term {
   leasehold_term(leasehold::Term of, leasehold::c::Work work, leasehold::c::GiveUp on_failure)
-      : term{std::move(of)}, give_up{std::move(on_failure)}, work_{new leasehold::c::Work{std::move(work)}} {}
+      : term{std::move(of)},
+        give_up{std::move(on_failure)},
+        has_run{work.run.has_value()},
+        work_{new leasehold::c::Work{std::move(work)}} {}
   leasehold_term(const leasehold_term&) = delete;
   leasehold_term& operator=(const leasehold_term&) = delete;
   ~leasehold_term() { take_work(); }
@@ -43,6 +46,8 @@ struct leasehold_term {
   const std::stop_token stop = term.stop_token();
   /// Empty for a run.
   const leasehold::c::GiveUp give_up;
+  /// It is the handle that reports a run.
+  const bool has_run;
 
  private:
   std::atomic<leasehold::c::Work*> work_;

@@ -49,7 +49,7 @@ TEST_CASE("each null pointer gives an error that names its parameter") {
       {"term", leasehold_term_arm_watchdog(nullptr, 1)},
       {"term", leasehold_term_keep(nullptr, &term)},
       {"kept", leasehold_term_keep(elector.term(), nullptr)},
-      {"term", leasehold_term_done(nullptr)},
+      {"term", leasehold_term_let_go(nullptr)},
       {"term", leasehold_term_succeed(nullptr)},
       {"term", leasehold_term_fail(nullptr, "")},
       {"how", leasehold_term_fail(elector.term(), nullptr)},

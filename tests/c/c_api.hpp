@@ -91,12 +91,15 @@ class CRecipe {
         case LEASEHOLD_STARTED:
           terms[event->index].reset(event->term);
           tick = event->tick;
+          CHECK(event->token == leasehold_term_token(event->term));
           return "started";
         case LEASEHOLD_STOPPING: return "stopping";
         case LEASEHOLD_STOPPED: return std::string{"stopped "} + event->reason;
         case LEASEHOLD_LEADER: leaders.push_back(std::string{event->identity} + event->value); break;
         case LEASEHOLD_LOG: log += std::string{event->level} + ": " + event->message + "\n"; break;
-        default: return std::string{"finished "} + event->reason + leasehold_error_code(event->error);
+        default:
+          return std::string{"finished "} + event->reason + (event->error != nullptr ? " with " : "") +
+                 leasehold_error_code(event->error);
       }
     }
     return "";

@@ -6,6 +6,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <cmath>
+#include <thread>
+
 namespace test {
 namespace {
 
@@ -25,7 +29,7 @@ TEST_CASE("the release waits for every handle on a term") {
   CHECK(leasehold_term_valid(elector.term()) == 1);
   CHECK(leasehold_term_stopping(elector.term()) == 1);
   CHECK_FALSE(made_by<leasehold_term>(leasehold_term_keep, elector.term()));
-  must(leasehold_term_done(elector.term()));
+  must(leasehold_term_let_go(elector.term()));
   CHECK(store.act("holder", "x") == "a");
 
   kept.reset();
@@ -56,7 +60,7 @@ TEST_CASE("a recipe that ends in an error gives it with its last event") {
   REQUIRE(elector.next() == "started");
   elector.terms.clear();
   store.act("expire", "x");
-  CHECK(elector.news() == "stopping, stopped deadline_passed, finished failedleadership_lost");
+  CHECK(elector.news() == "stopping, stopped deadline_passed, finished failed with leadership_lost");
 }
 
 TEST_CASE("a queue that nobody reads holds no release up, and stays small") {
@@ -142,10 +146,12 @@ TEST_CASE("a job is run until it succeeds once") {
   REQUIRE(failing.next() == "started");
   auto kept = made_by<leasehold_term>(leasehold_term_keep, failing.term());
   CHECK_THAT(outcome(leasehold_term_succeed(kept.get())), contains("the event's own"));
-  kept.reset();
   must(leasehold_term_fail(failing.term(), "no disk"));
+  CHECK_THAT(outcome(leasehold_term_succeed(failing.term())), contains("Do that once"));
+  CHECK_FALSE(store.act("holder", "x").empty());
+  kept.reset();
   store.settle();
-  CHECK(failing.news() == "stopping, finished failed");
+  CHECK(failing.news() == "stopping, finished failed with callback_failed");
 
   CRecipe job{leasehold_open_job, store, {}, "k"};
   REQUIRE(job.next() == "started");
@@ -187,6 +193,38 @@ TEST_CASE("a reader that hangs loses its term, and gets none until it reads agai
   CHECK_THAT(hung.log, contains("has not run for 300ms"));
 }
 
+TEST_CASE("a stop ends a term's idling, and no wait can be cancelled under the library") {
+  const CStore store;
+  CRecipe elector{leasehold_open_elector, store, {}};
+  REQUIRE(elector.next() == "started");
+  CHECK(leasehold_term_idle_for(elector.term(), 0.001) == 1);
+  std::atomic<int> may_go_on = -1;
+  std::thread worker{[&] {
+    ::pthread_cancel(::pthread_self());
+    leasehold_event* event = nullptr;
+    leasehold_error_free(leasehold_next_event(elector.get(), 0.001, &event));
+    leasehold_event_free(event);
+    may_go_on = leasehold_term_idle_for(elector.term(), INFINITY);
+    ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
+  }};
+  must(leasehold_stop(elector.get()));
+  worker.join();
+  CHECK(may_go_on == 0);
+}
+
+TEST_CASE("a close on a sandbox does not hang for a term that was never freed") {
+  const CStore store;
+  Owned<leasehold_term> forgotten;
+  {
+    CRecipe elector{leasehold_open_elector, store, {"identity", "a"}};
+    REQUIRE(elector.next() == "started");
+    forgotten = std::move(elector.terms.at(0));
+    CHECK_THAT(outcome(leasehold_sandbox_do(store.get(), "crash", "b", nullptr)), contains("Choose from: a."));
+  }
+  CHECK(leasehold_term_valid(forgotten.get()) == 0);
+  CHECK(store.act("holder", "x") == "a");
+}
+
 TEST_CASE("a forked child has no term, and leaves its parent's events alone") {
   const Scratch files;
   const CStore store{"file", {"directory", (files / "leases").c_str()}};
@@ -196,7 +234,8 @@ TEST_CASE("a forked child has no term, and leaves its parent's events alone") {
   REQUIRE(eventually([&] { return leasehold_term_stopping(elector.term()) == 1 && elector.is_readable(); }));
   const pid_t child = ::fork();
   if (child == 0) {
-    const bool is_over = leasehold_term_valid(elector.term()) == 0 && elector.next() == "finished stopped";
+    const bool is_over =
+        leasehold_term_valid(elector.term()) == 0 && elector.next() == "finished forked with already_run";
     elector.terms.clear();
     leasehold_close(elector.get());
     ::_exit(is_over ? 0 : 1);
