@@ -4,12 +4,11 @@ from collections.abc import Callable
 
 import leasehold
 
-elector: leasehold.Elector
+elector = leasehold.Elector("billing")  # Nothing runs until start().
 
 
 def post_worker_init(worker: object) -> None:
-    global elector
-    elector = leasehold.Elector("billing").start()
+    elector.start()
 
 
 def worker_exit(server: object, worker: object) -> None:

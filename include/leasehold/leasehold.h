@@ -150,8 +150,8 @@ leasehold_error* leasehold_rejoin(leasehold_recipe* recipe);
 /** Changes the option "value" or "priority" while the recipe runs. */
 leasehold_error* leasehold_set(leasehold_recipe* recipe, const char* option, const char* value);
 
-/** `what` is "identity", "metrics" for Prometheus, "trouble" with the store, or "stuck": why only a restart would help.
- */
+/** `what` is "identity"; "metrics", for Prometheus; "trouble" with the store, or ""; "stuck", which is "" unless only a
+ * restart would help; or "renew_deadline", the most seconds that a term can have left. */
 leasehold_error* leasehold_get(const leasehold_recipe* recipe, const char* what, char** text);
 /** Who holds the Lease, or the slot or shard `index`, and what it publishes. Both are "" for nobody. Either result may
  * be NULL. It can be out of date, so never act as the holder on it. */

@@ -10,7 +10,13 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from ._native import Duration, seconds
+
 Found = TypeVar("Found")
+
+
+def seconds_to_wait(timeout: Duration | None) -> float:
+    return math.inf if timeout is None else seconds("the time to wait", timeout)
 
 
 class Bell:
@@ -23,9 +29,9 @@ class Bell:
         for listener in tuple(self.listeners):
             listener()
 
-    def wait_for(self, look: Callable[[], Found], timeout: float | None = None) -> Found:
+    def wait_for(self, look: Callable[[], Found], timeout: Duration | None = None) -> Found:
         """Looks at once and after each ring. Returns the first result that is true, or else the last."""
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        deadline = time.monotonic() + seconds_to_wait(timeout)
         rings: queue.SimpleQueue[None] = queue.SimpleQueue()
 
         def listener() -> None:

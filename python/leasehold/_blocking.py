@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextvars
 import inspect
+import os
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import TypeVar
@@ -11,20 +14,26 @@ from typing import TypeVar
 from . import _kinds, _native
 from ._bell import Found
 from ._kinds import Leader
-from ._native import Event, Handle
+from ._native import Duration, Handle
 from ._recipe import Recipe
 from ._stores import LONG_CLOSE_SECONDS
 from ._term import RENEWAL_POLL_SECONDS, BaseTerm
 
 Self = TypeVar("Self", bound="Blocking")
 
+_this_thread = threading.local()
+
+
+class _Life:
+    """Is collected when its thread ends."""
+
 
 class Term(BaseTerm):
     """One spell of leadership, of owning a slot or a shard, or of running a job. Safe from any thread."""
 
-    def idle_for(self, seconds: float | None = None) -> bool:
+    def idle_for(self, duration: Duration | None = None) -> bool:
         """Waits between two pieces of work, and returns whether another may start. A stop or a loss ends the wait."""
-        return not self._bell.wait_for(lambda: self.stopping, seconds)
+        return not self._bell.wait_for(lambda: self.stopping, duration)
 
     def _may_resume(self) -> bool:
         needed = self._take_lack()
@@ -46,7 +55,7 @@ class Blocking(Recipe[Term]):
         """Stops, and waits for the drain and the release. From inside the work, it only stops."""
         self._close(raises=True)
 
-    def wait(self, timeout: float | None = None) -> bool:
+    def wait(self, timeout: Duration | None = None) -> bool:
         """Waits for the recipe to end, and returns whether it has. It does not begin a stop."""
         self._wait_for(lambda: None, timeout)
         return bool(self._ending)
@@ -66,18 +75,29 @@ class Blocking(Recipe[Term]):
                 self.store._hurry()
             self._after_close(raises)
 
-    def _make_term(self, event: Event) -> Term:
-        return Term(event.term, event.token, event.key, event.tick)
+    def _term_type(self) -> type[Term]:
+        return Term
 
-    def _wait_for(self, look: Callable[[], Found | None], timeout: float | None = None) -> Found | None:
+    def _wait_for(self, look: Callable[[], Found | None], timeout: Duration | None = None) -> Found | None:
         """None at the time-out, or once the recipe has ended."""
         self._before_wait()
         found = self._bell.wait_for(lambda: self._unless_ended(look), timeout)
         self._raise_failure()
         return found[0] if found else None
 
+    def _watch_worker(self) -> None:
+        """A loop's iterator cannot tell an exception from a `break`, but the end of its thread shows."""
+        thread, home = threading.current_thread(), os.getpid()
+        if self._worker_came(thread) and thread is not threading.main_thread():
+            def ended() -> None:
+                if os.getpid() == home and self._was_last_worker(thread):
+                    self._make_way(thread)
+
+            setattr(weakref.finalize(vars(_this_thread).setdefault("life", _Life()), ended), "atexit", False)
+
     def _each_term(self) -> Iterator[Term]:
         with self._feed() as feed:
+            self._watch_worker()
             while taken := self._wait_for(feed.take):
                 term, guard = taken
                 with self._loop_body(guard, threading.current_thread()):
@@ -88,9 +108,10 @@ class Blocking(Recipe[Term]):
     def _perform(self, work: Callable[[Term], object], term: Term, guard: Handle) -> None:
         with self._attempt(term, guard, threading.current_thread()):
             while True:
-                if inspect.iscoroutine(result := work(term)):
-                    result.close()
-                    raise TypeError("the work is a coroutine, so it has not run. Use leasehold.aio.")
+                result = work(term)
+                if inspect.iscoroutine(result) or inspect.isgenerator(result) or inspect.isasyncgen(result):
+                    raise TypeError(f"the work gave a {type(result).__name__}, so it has not run. Give a plain "
+                                    "function, or use leasehold.aio.")
                 if not term._may_resume():
                     break
 
@@ -100,6 +121,7 @@ class Blocking(Recipe[Term]):
     def _run(self, work: Callable[[Term], object]) -> None:
         with self._feed() as feed:
             try:
+                self._worker_came(threading.current_thread())
                 while taken := self._wait_for(feed.take):
                     self._launch(work, *taken)
             finally:
@@ -117,7 +139,7 @@ class Elector(_kinds.Elector[Term], Blocking):
         """Calls `work` on this thread in each term, until the elector stops. What it raises stops the elector."""
         self._run(work)
 
-    def wait_for_term(self, timeout: float | None = None) -> Term | None:
+    def wait_for_term(self, timeout: Duration | None = None) -> Term | None:
         """A term in which work may start. None after `timeout`, or once the elector has ended."""
         return self._wait_for(lambda: self._usable(0), timeout)
 
@@ -125,7 +147,7 @@ class Elector(_kinds.Elector[Term], Blocking):
 class Observer(_kinds.Observer[Term], Blocking):
     """Follows who holds the Lease `name`. It never writes."""
 
-    def wait_for_leader(self, timeout: float | None = None) -> Leader | None:
+    def wait_for_leader(self, timeout: Duration | None = None) -> Leader | None:
         """None after `timeout`, or once the observer has ended."""
         return self._wait_for(lambda: self.leader, timeout)
 
@@ -159,15 +181,16 @@ class Shards(_kinds.Shards[Term], Blocking):
         """
         self._run(lambda term: work(term._key, term))
 
-    def wait_for_term(self, shard: int, timeout: float | None = None) -> Term | None:
+    def wait_for_term(self, shard: int, timeout: Duration | None = None) -> Term | None:
         """A term on that shard in which work may start. None after `timeout`, or once this member has ended."""
         self.owner(shard)  # Which raises if there is no such shard.
         return self._wait_for(lambda: self._usable(shard), timeout)
 
     def _launch(self, work: Callable[[Term], object], term: Term, guard: Handle) -> None:
         name = f"leasehold {self.name} {term._key}"
+        call = self._perform, work, term, guard
         try:
-            threading.Thread(target=self._perform, args=(work, term, guard), name=name, daemon=True).start()
+            threading.Thread(target=contextvars.copy_context().run, args=call, name=name, daemon=True).start()
         except RuntimeError as error:
             self._work_failed(term, error)
             _native.term_let_go(guard)

@@ -72,19 +72,24 @@ class Holder(Recipe[AnyTerm]):
 
     def withdraw(self) -> None:
         """Says that this replica is unfit: its terms drain, and it takes no more until rejoin()."""
-        _native.withdraw(self._handle)
+        self._is_withdrawn = True
+        self._apply_withdrawal()
 
     def rejoin(self) -> None:
         """Takes terms again."""
-        _native.rejoin(self._handle)
+        self._is_withdrawn = False
+        self._apply_withdrawal()
 
     def _options(self) -> dict[str, object]:
         options = super()._options() | {"identity": self.identity or None}
+        if self._lacks_worker:
+            options["start_withdrawn"] = True
         if self.hung_after in (None, math.inf):
             options["hung_after"] = self._usual_hung_after if self.hung_after is None else None
         return options
 
     def _open(self) -> None:
+        self._is_withdrawn = bool(self.start_withdrawn)
         super()._open()
         self.identity = self._get("identity")
 
@@ -177,7 +182,7 @@ class Shards(Publisher[AnyTerm]):
 
     def term(self, shard: int) -> AnyTerm | None:
         """This member's term on that shard, if it has one that is valid."""
-        term = self._terms.get(shard)
+        term = self._terms.get(_native.uint32("the shard", shard, self.count))
         return term if term is not None and term.valid else None
 
     def owned(self) -> dict[int, AnyTerm]:
@@ -197,12 +202,17 @@ class Shards(Publisher[AnyTerm]):
         logger.error("the work of shard %d of %r has failed", term._key, self.name, exc_info=error)
         _fail(term, error)
 
-    def _work_was_interrupted(self, term: AnyTerm) -> None:
-        self.give_up(term._key, "a cancellation or an exit")
+    def _work_was_interrupted(self, term: AnyTerm, error: BaseException) -> None:
+        self.give_up(term._key, type(error).__name__)
 
 
 class Runner(Campaigner[AnyTerm]):
     _starts_runs = True
+
+    def _open(self) -> None:
+        # Until run(), it would only keep the others from the work.
+        self._lacks_worker = self._opened is None and not getattr(self.store, "_waits_for_runs", False)
+        super()._open()
 
     def _work_returned(self, term: AnyTerm) -> None:
         # Whether work that was told to stop had finished cannot be known.

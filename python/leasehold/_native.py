@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ctypes
 import enum
+import math
 import os
+import re
 import weakref
 from collections.abc import Callable, Iterable
 from ctypes import POINTER, byref, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
@@ -151,15 +153,28 @@ def text(name: str, value: object) -> bytes:
     return encoded
 
 
-def duration(value: Duration) -> str:
-    seconds = value.total_seconds() if isinstance(value, timedelta) else value
-    return f"{seconds:.9f}s" if isinstance(seconds, (int, float)) else seconds
+_UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_PART = rf"(\d*\.?\d+)({'|'.join(_UNITS)})"
 
 
-def uint32(name: str, number: int) -> int:
+def seconds(name: str, value: Duration) -> float:
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, (int, float)) and not math.isnan(value):
+        return value
+    if isinstance(value, str) and re.fullmatch(f"({_PART})+", value):
+        return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, value))
+    raise Error(f"{name} is {value!r}, which is not a duration. Give seconds, a timedelta, or text such as '1m30s'.")
+
+
+def duration(name: str, value: Duration) -> str:
+    return f"{seconds(name, value):.9f}s"
+
+
+def uint32(name: str, number: int, end: int = 2**32) -> int:
     """ctypes would wrap it round."""
-    if not isinstance(number, int) or not 0 <= number < 2**32:
-        raise Error(f"{name} is {number!r}. Give a whole number that is neither negative nor that large.")
+    if not isinstance(number, int) or not 0 <= number < end:
+        raise Error(f"{name} is {number!r}. Give an int from 0 to {end - 1}.")
     return number
 
 

@@ -7,21 +7,14 @@ import os
 import signal
 import threading
 import time
-from typing import Protocol
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._recipe import Recipe
 
 LONGEST_STOP_AT_EXIT_SECONDS = 1.0
 
-
-class Running(Protocol):
-    @property
-    def store(self) -> object: ...
-    def stop(self) -> None: ...
-    def _read_events(self) -> bool: ...
-    def _read_until(self, deadline: float) -> None: ...
-    def _disown(self) -> None: ...
-
-
-running: set[Running] = set()
+running: set[Recipe[Any]] = set()
 _terminating = False
 
 
@@ -29,7 +22,7 @@ def _is_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
-def enter(recipe: Running) -> None:
+def enter(recipe: Recipe[Any]) -> None:
     running.add(recipe)
     if _terminating:
         recipe.stop()
@@ -37,7 +30,7 @@ def enter(recipe: Running) -> None:
         signal.signal(signal.SIGTERM, _on_sigterm)
 
 
-def leave(recipe: Running) -> None:
+def leave(recipe: Recipe[Any]) -> None:
     """Call before anybody can see that it has ended, so that the main thread exits instead of going on."""
     running.discard(recipe)
     if _terminating and not running and signal.getsignal(signal.SIGTERM) is _on_sigterm:

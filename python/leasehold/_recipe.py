@@ -26,6 +26,16 @@ AnyTerm = TypeVar("AnyTerm", bound=BaseTerm)
 EVENTS_AT_A_TIME = 200
 
 
+@dataclass(eq=False)
+class Body:
+    """The work of one term, while it runs."""
+
+    guard: Handle
+    owner: object
+    """Its task, or else its thread."""
+    thread: threading.Thread
+
+
 class Feed(Generic[AnyTerm]):
     """The terms that one loop has not been given yet."""
 
@@ -63,8 +73,10 @@ class Recipe(Generic[AnyTerm]):
         self._reading = threading.RLock()
         self._terms: dict[int, AnyTerm] = {}
         self._feeds: set[Feed[AnyTerm]] = set()
-        # Those of the loops over terms(), with the thread or task that runs the body.
-        self._loop_guards: dict[int, tuple[Handle, object]] = {}
+        self._bodies: set[Body] = set()
+        self._workers: set[object] = set()
+        # The two reasons to take no term.
+        self._is_withdrawn = self._lacks_worker = False
         self._ending = ""
         self._failure: BaseException | None = None
         self._failure_was_raised = False
@@ -102,14 +114,15 @@ class Recipe(Generic[AnyTerm]):
     def _get(self, what: str) -> str:
         return _native.texts_from(_native.get, self._handle, what.encode())[0]
 
-    def _make_term(self, event: Event) -> AnyTerm:
+    def _term_type(self) -> type[AnyTerm]:
         raise NotImplementedError
 
     def _options(self) -> dict[str, object]:
         options: dict[str, object] = {}
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
-            options[field.name] = _native.duration(value) if "Duration" in str(field.type) else value
+            is_duration = "Duration" in str(field.type) and (value is not None or field.name in self._arguments)
+            options[field.name] = _native.duration(field.name, value) if is_duration else value
         return options | {"log": "events", "log_level": "debug" if logger.isEnabledFor(logging.DEBUG) else "info"}
 
     def _open(self) -> None:
@@ -127,6 +140,7 @@ class Recipe(Generic[AnyTerm]):
         ]
         rest = [each for each in options.items() if each[0] not in ("name", *self._arguments)]
         self._opened = _native.open_recipe(self._kind, [store._handle, *arguments], rest)
+        self._most_time = float(self._get("renew_deadline"))
         _process.enter(self)
         if self._stop_asked:
             self.stop()
@@ -157,7 +171,8 @@ class Recipe(Generic[AnyTerm]):
 
     def _on_event(self, event: Event) -> None:
         if event.type == EventType.STARTED:
-            term = self._terms[event.key] = self._make_term(event)
+            term = self._term_type()(event.term, event.token, event.key, event.tick, self._most_time)
+            self._terms[event.key] = term
             if not self._starts_runs or self._stop_asked and not self._feeds:
                 _native.term_let_go(event.term)  # Whoever works in it takes a guard of their own.
             for feed in tuple(self._feeds):
@@ -221,22 +236,49 @@ class Recipe(Generic[AnyTerm]):
 
     @contextlib.contextmanager
     def _loop_body(self, guard: Handle, owner: object) -> Iterator[None]:
-        self._loop_guards[id(guard)] = guard, owner
+        body = Body(guard, owner, threading.current_thread())
+        self._bodies.add(body)
         try:
             yield
         finally:
-            _native.term_let_go(guard)
-            self._loop_guards.pop(id(guard), None)
+            self._end_body(body)
+
+    def _end_body(self, body: Body) -> None:
+        _native.term_let_go(body.guard)
+        self._bodies.discard(body)
 
     def _leave_loops_of(self, owner: object) -> None:
-        """The `with` block is over, and so are its loops, even if something still refers to their iterators."""
-        for key, (guard, each) in self._loop_guards.copy().items():
-            if each == owner:
-                _native.term_let_go(guard)
-                self._loop_guards.pop(key, None)
+        """They are over, even if something still refers to their iterators."""
+        for body in tuple(self._bodies):
+            if body.owner == owner:
+                self._end_body(body)
 
     def _is_working(self, owner: object) -> bool:
-        return any(each == owner for _, each in tuple(self._loop_guards.values()))
+        return any(body.owner == owner for body in tuple(self._bodies))
+
+    def _worker_came(self, owner: object) -> bool:
+        """A thread or a task has begun to take the terms. Returns False if it has done so before."""
+        is_new = owner not in self._workers
+        self._workers.add(owner)
+        if self._lacks_worker:
+            self._lacks_worker = False
+            self._apply_withdrawal()
+        return is_new
+
+    def _was_last_worker(self, owner: object) -> bool:
+        """It has ended."""
+        self._workers.discard(owner)
+        return not (self._workers or self._ending or self._stop_asked)
+
+    def _make_way(self, dead_owner: object, error: BaseException | None = None) -> None:
+        logger.warning("the loop over the terms of %r has ended, so it withdraws until another begins", self,
+                       exc_info=error)
+        self._leave_loops_of(dead_owner)
+        self._lacks_worker = True
+        self._apply_withdrawal()
+
+    def _apply_withdrawal(self) -> None:
+        (_native.withdraw if self._is_withdrawn or self._lacks_worker else _native.rejoin)(self._handle)
 
     @contextlib.contextmanager
     def _attempt(self, term: AnyTerm, guard: Handle, owner: object) -> Iterator[None]:
@@ -246,10 +288,10 @@ class Recipe(Generic[AnyTerm]):
                 yield
         except Exception as error:
             self._work_failed(term, error)
-        except BaseException:
+        except BaseException as error:
             # Such as a cancellation, or sys.exit() on a shard's thread. The term must not go on with no work.
             if not term.stopping:
-                self._work_was_interrupted(term)
+                self._work_was_interrupted(term, error)
             raise
         else:
             self._work_returned(term)
@@ -257,7 +299,9 @@ class Recipe(Generic[AnyTerm]):
     def _work_returned(self, term: AnyTerm) -> None:
         pass
 
-    def _work_was_interrupted(self, term: AnyTerm) -> None:
+    def _work_was_interrupted(self, term: AnyTerm, error: BaseException) -> None:
+        self._failure = self._failure or Error(f"the work of {self!r} was ended by {type(error).__name__}.", "stopped")
+        self._failure_was_raised = True
         self.stop()
         _native.term_let_go(term._handle)
 

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import contextvars
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import datetime
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 from . import _kinds, _native
-from ._bell import Bell, Found
+from ._bell import Bell, Found, seconds_to_wait
 from ._kinds import Leader
-from ._native import Event, Handle
+from ._native import Duration, Handle
 from ._recipe import Recipe
 from ._stores import LONG_CLOSE_SECONDS
 from ._term import RENEWAL_POLL_SECONDS, BaseTerm
@@ -20,8 +21,7 @@ from ._term import RENEWAL_POLL_SECONDS, BaseTerm
 __all__ = ["Elector", "Job", "Observer", "Schedule", "Shards", "Slots", "Term"]
 
 _Self = TypeVar("_Self", bound="_Async")
-
-_FINISH_WITHIN_SECONDS = 5.0
+_Arguments = ParamSpec("_Arguments")
 
 
 def _on_this_loop(callback: Callable[[], object]) -> Callable[[], None]:
@@ -34,7 +34,7 @@ def _on_this_loop(callback: Callable[[], object]) -> Callable[[], None]:
     return listener
 
 
-async def _wait_for(bell: Bell, look: Callable[[], Found], timeout: float | None = None) -> Found:
+async def _wait_for(bell: Bell, look: Callable[[], Found], timeout: Duration | None = None) -> Found:
     """As Bell.wait_for()."""
     loop = asyncio.get_running_loop()
     rung, over = asyncio.Event(), asyncio.Event()
@@ -44,7 +44,8 @@ async def _wait_for(bell: Bell, look: Callable[[], Found], timeout: float | None
         rung.set()
 
     listener = _on_this_loop(rung.set)
-    timer = None if timeout is None or timeout == math.inf else loop.call_later(timeout, time_is_up)
+    seconds = seconds_to_wait(timeout)
+    timer = None if seconds == math.inf else loop.call_later(seconds, time_is_up)
     try:
         bell.listeners.add(listener)
         while not (found := look()) and not over.is_set():
@@ -60,9 +61,29 @@ async def _wait_for(bell: Bell, look: Callable[[], Found], timeout: float | None
 class Term(BaseTerm):
     """One spell of leadership, of owning a slot or a shard, or of running a job. Safe from any thread."""
 
-    async def idle_for(self, seconds: float | None = None) -> bool:
+    async def idle_for(self, duration: Duration | None = None) -> bool:
         """Waits between two pieces of work, and returns whether another may start. A stop or a loss ends the wait."""
-        return not await _wait_for(self._bell, lambda: self.stopping, seconds)
+        return not await _wait_for(self._bell, lambda: self.stopping, duration)
+
+    async def to_thread(self, function: Callable[_Arguments, Found], /, *arguments: _Arguments.args,
+                        **keywords: _Arguments.kwargs) -> Found:
+        """As asyncio.to_thread(), but a cancellation waits for the call to return, and so does the release."""
+        context = contextvars.copy_context()
+
+        def call() -> Found:
+            return context.run(function, *arguments, **keywords)
+
+        # A future, since asyncio.run() cancels every task when it ends.
+        result = asyncio.get_running_loop().run_in_executor(None, call)
+        cancellation = None
+        while not result.done():
+            try:
+                await asyncio.wait([result])
+            except asyncio.CancelledError as error:
+                cancellation = error
+        if cancellation is not None:
+            raise cancellation from result.exception()
+        return result.result()
 
     async def _may_resume(self) -> bool:
         needed = self._take_lack()
@@ -73,10 +94,11 @@ class Term(BaseTerm):
 
 
 class _Supervisor:
-    """Cancels a term's task, once: when the term is lost, or `finish_within` after a stop has begun."""
+    """Cancels a term's task, once: when the term is over, or `cancel_after` seconds after a stop has begun."""
 
-    def __init__(self, task: asyncio.Task[None], term: Term, guard: Handle, finish_within: float) -> None:
-        self._task, self._term, self._guard, self._finish_within = task, term, guard, finish_within
+    def __init__(self, task: asyncio.Task[None], term: Term, guard: Handle, cancel_after: float) -> None:
+        self._task, self._term, self._guard, self._cancel_after = task, term, guard, cancel_after
+        self._stop_began = math.inf
         self._timer: asyncio.TimerHandle | None = None
         self._is_over = False
         self._listener = _on_this_loop(self._look)
@@ -85,13 +107,16 @@ class _Supervisor:
         self._look()
 
     def _look(self) -> None:
-        if not self._term.valid:
-            self._cancel()
-        elif self._term.stopping and self._timer is None and not self._is_over:
-            self._timer = self._task.get_loop().call_later(self._finish_within, self._cancel)
-
-    def _cancel(self) -> None:
-        if not self._is_over:
+        if self._is_over or not self._term.stopping:
+            return
+        loop = self._task.get_loop()
+        self._stop_began = min(self._stop_began, loop.time())
+        left = self._stop_began + self._cancel_after - loop.time()
+        if self._timer is not None:
+            self._timer.cancel()
+        if left > 0 and self._term.valid:
+            self._timer = loop.call_later(min(left, 0.1), self._look)  # No event tells of the end of a run's term.
+        else:
             self._is_over = True
             self._task.cancel()
 
@@ -105,21 +130,12 @@ class _Supervisor:
 
 class _Async(Recipe[Term]):
     _usual_hung_after = "15s"
+    _loop: asyncio.AbstractEventLoop | None = None
 
     async def start(self: _Self) -> _Self:
         """For where an `async with` block does not fit. Raises Error for bad settings."""
-        loop = asyncio.get_running_loop()
         self._open()
-        descriptor = _native.descriptor(self._handle)
-
-        def read() -> None:
-            try:
-                self._read_events()
-            finally:
-                if self._ending:
-                    loop.remove_reader(descriptor)
-
-        loop.add_reader(descriptor, read)
+        self._read_on_this_loop()
         self._settle()
         return self
 
@@ -127,7 +143,7 @@ class _Async(Recipe[Term]):
         """Stops, and waits for the drain and the release. From inside the work, it only stops."""
         await self._close(raises=True)
 
-    async def wait(self, timeout: float | None = None) -> bool:
+    async def wait(self, timeout: Duration | None = None) -> bool:
         """Waits for the recipe to end, and returns whether it has. It does not begin a stop."""
         await self._wait_for(lambda: None, timeout)
         return bool(self._ending)
@@ -143,22 +159,47 @@ class _Async(Recipe[Term]):
         self.stop()
         if self._opened and self.store and not self._is_working(asyncio.current_task()):
             self._drop_idle_runs()
+            self._read_on_this_loop()
             while not await _wait_for(self._bell, lambda: self._ending, LONG_CLOSE_SECONDS):
                 self.store._hurry()
             self._after_close(raises)
 
-    def _make_term(self, event: Event) -> Term:
-        return Term(event.term, event.token, event.key, event.tick)
+    def _read_on_this_loop(self) -> None:
+        """Unless another does so still."""
+        if self._ending or self._loop is not None and not self._loop.is_closed():
+            return
+        descriptor = _native.descriptor(self._handle)
+        loop = self._loop = asyncio.get_running_loop()
 
-    async def _wait_for(self, look: Callable[[], Found | None], timeout: float | None = None) -> Found | None:
+        def read() -> None:
+            try:
+                self._read_events()
+            finally:
+                if self._ending:
+                    loop.remove_reader(descriptor)
+
+        loop.add_reader(descriptor, read)
+
+    def _on_worker_done(self, task: asyncio.Task[object]) -> None:
+        # A task that has returned may have handed its term on.
+        if self._was_last_worker(task) and (task.cancelled() or task.exception()):
+            self._make_way(task, None if task.cancelled() else task.exception())
+
+    def _term_type(self) -> type[Term]:
+        return Term
+
+    async def _wait_for(self, look: Callable[[], Found | None], timeout: Duration | None = None) -> Found | None:
         """None at the time-out, or once the recipe has ended."""
         self._before_wait()
+        self._read_on_this_loop()
         found = await _wait_for(self._bell, lambda: self._unless_ended(look), timeout)
         self._raise_failure()
         return found[0] if found else None
 
     async def _each_term(self, shape: Callable[[Term], Found]) -> AsyncIterator[Found]:
         with self._feed() as feed:
+            if (task := asyncio.current_task()) and self._worker_came(task):
+                task.add_done_callback(self._on_worker_done)
             while taken := await self._wait_for(feed.take):
                 term, guard = taken
                 with self._loop_body(guard, asyncio.current_task()):
@@ -172,13 +213,15 @@ class _Async(Recipe[Term]):
             while await term._may_resume():
                 await work(term)
 
-    async def _run(self, work: Callable[[Term], Awaitable[object]], finish_within: float) -> None:
+    async def _run(self, work: Callable[[Term], Awaitable[object]], cancel_after: Duration | None) -> None:
+        seconds = seconds_to_wait(cancel_after)
         tasks: set[asyncio.Task[None]] = set()
         with self._feed() as feed:
             try:
+                self._worker_came(asyncio.current_task())
                 while taken := await self._wait_for(feed.take):
                     task = asyncio.create_task(self._perform(work, *taken))
-                    _Supervisor(task, *taken, finish_within)
+                    _Supervisor(task, *taken, seconds)
                     tasks.add(task)
                     task.add_done_callback(tasks.discard)
             finally:
@@ -195,14 +238,14 @@ class Elector(_kinds.Elector[Term], _Async):
         return self._each_term(lambda term: term)
 
     async def run(self, work: Callable[[Term], Awaitable[object]], *,
-                  finish_within: float = _FINISH_WITHIN_SECONDS) -> None:
+                  cancel_after: Duration | None = None) -> None:
         """Runs `work` as a task in each term, until the elector stops. What it raises stops the elector.
 
-        The task is cancelled when its term is lost, or `finish_within` seconds after a stop has begun.
+        The task is cancelled when its term is lost, or if it is given, `cancel_after` after a stop has begun.
         """
-        await self._run(work, finish_within)
+        await self._run(work, cancel_after)
 
-    async def wait_for_term(self, timeout: float | None = None) -> Term | None:
+    async def wait_for_term(self, timeout: Duration | None = None) -> Term | None:
         """A term in which work may start. None after `timeout`, or once the elector has ended."""
         return await self._wait_for(lambda: self._usable(0), timeout)
 
@@ -210,7 +253,7 @@ class Elector(_kinds.Elector[Term], _Async):
 class Observer(_kinds.Observer[Term], _Async):
     """Follows who holds the Lease `name`. It never writes."""
 
-    async def wait_for_leader(self, timeout: float | None = None) -> Leader | None:
+    async def wait_for_leader(self, timeout: Duration | None = None) -> Leader | None:
         """None after `timeout`, or once the observer has ended."""
         return await self._wait_for(lambda: self.leader, timeout)
 
@@ -230,20 +273,20 @@ class Slots(_kinds.Slots[Term], _Async):
         return self._each_term(lambda term: (term._key, term))
 
     async def run(self, work: Callable[[int, Term], Awaitable[object]], *,
-                  finish_within: float = _FINISH_WITHIN_SECONDS) -> None:
+                  cancel_after: Duration | None = None) -> None:
         """As Elector.run(), with each term's slot."""
-        await self._run(lambda term: work(term._key, term), finish_within)
+        await self._run(lambda term: work(term._key, term), cancel_after)
 
 
 class Shards(_kinds.Shards[Term], _Async):
     """Joins the group `name`, which shares out `count` shards so that each has at most one owner."""
 
     async def run(self, work: Callable[[int, Term], Awaitable[object]], *,
-                  finish_within: float = _FINISH_WITHIN_SECONDS) -> None:
+                  cancel_after: Duration | None = None) -> None:
         """As Elector.run(), with a task for each shard. What one raises is logged, and its shard is given up."""
-        await self._run(lambda term: work(term._key, term), finish_within)
+        await self._run(lambda term: work(term._key, term), cancel_after)
 
-    async def wait_for_term(self, shard: int, timeout: float | None = None) -> Term | None:
+    async def wait_for_term(self, shard: int, timeout: Duration | None = None) -> Term | None:
         """A term on that shard in which work may start. None after `timeout`, or once this member has ended."""
         self.owner(shard)  # Which raises if there is no such shard.
         return await self._wait_for(lambda: self._usable(shard), timeout)
@@ -252,21 +295,22 @@ class Shards(_kinds.Shards[Term], _Async):
 class Job(_kinds.Job[Term], _Async):
     """Has the job for `key` done once, although every replica starts it."""
 
-    async def run(self, work: Callable[[Term], Awaitable[object]]) -> bool:
+    async def run(self, work: Callable[[Term], Awaitable[object]], *, cancel_after: Duration | None = None) -> bool:
         """Waits until the job is done. Returns True if `work` did it.
 
-        Work that is told to stop is cancelled, and does not count. What it raises is raised here, unrecorded.
+        Work that returns after it was told to stop does not count. What it raises is raised here, unrecorded.
         """
-        await self._run(work, 0)
+        await self._run(work, cancel_after)
         return self._was_done_here()
 
 
 class Schedule(_kinds.Schedule[Term], _Async):
     """Has one replica run each tick: each multiple of `period` since 1970 in UTC, plus `offset`."""
 
-    async def run(self, work: Callable[[datetime, Term], Awaitable[object]]) -> None:
+    async def run(self, work: Callable[[datetime, Term], Awaitable[object]], *,
+                  cancel_after: Duration | None = None) -> None:
         """Runs `work` as a task for each tick that falls to this replica, until it stops.
 
-        Work that is told to stop is cancelled. What it raises is logged, and the tick counts as done.
+        What it raises is logged, and the tick counts as done.
         """
-        await self._run(lambda term: work(self._tick_of(term), term), 0)
+        await self._run(lambda term: work(self._tick_of(term), term), cancel_after)

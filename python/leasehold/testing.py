@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import threading
+import time
 from collections.abc import Iterator
+from typing import Any
 
 from . import _native, _process
 from ._native import Duration
+from ._recipe import Body, Recipe
 from ._stores import Store
 
 __all__ = ["Sandbox"]
@@ -19,16 +23,32 @@ class Sandbox(Store):
     term and leader is up to date. The work still runs in real time, and so does Term.idle_for().
     """
 
+    # So that a test need not wait for a thread to reach run() before it moves the time.
+    _waits_for_runs = True
+
     def __init__(self) -> None:
         super().__init__("sandbox")
 
     def advance(self, duration: Duration = 0) -> None:
-        """Lets every recipe do all that it would in that time, which stands still for up to a second for each run."""
-        self._do("advance", _native.duration(duration))
+        """Lets every recipe do all that it would in that time.
+
+        Time stands still, for up to a second, for each run of a job or a schedule and for work that drains on another
+        thread.
+        """
+        left = _native.seconds("the time to advance", duration)
+        awaited: set[Body] = set()
+        while True:
+            self._do("advance", "0s")
+            self._await_drains(awaited)
+            if left <= 0:
+                return
+            step = min(left, 1) if any(recipe._workers for recipe in self._recipes()) else left
+            self._do("advance", _native.duration("the time to advance", step))
+            left -= step
 
     def skip(self, duration: Duration) -> None:
         """Moves the time of day alone, which begins at midnight on 1 January 2030. A schedule sees it at a renewal."""
-        self._do("skip", _native.duration(duration))
+        self._do("skip", _native.duration("the time to skip", duration))
 
     def expire(self, name: str) -> None:
         """Cuts off whoever holds that Lease, those slots or those shards, until their terms are lost."""
@@ -58,13 +78,26 @@ class Sandbox(Store):
         finally:
             self._do(f"end_{kind}", identity)
 
+    def _recipes(self) -> list[Recipe[Any]]:
+        return [recipe for recipe in tuple(_process.running) if recipe.store is self]
+
     def _do(self, action: str, argument: str) -> str:
         text = _native.text(f"the argument of {action}", argument)
         (answer,) = _native.texts_from(_native.sandbox_do, self._handle, action.encode(), text)
-        for recipe in tuple(_process.running):
-            while recipe.store is self and recipe._read_events():
+        for recipe in self._recipes():
+            while recipe._read_events():
                 pass
         return answer
+
+    def _await_drains(self, awaited: set[Body]) -> None:
+        deadline = time.monotonic() + 1
+        for recipe in self._recipes():
+            for body in tuple(recipe._bodies):
+                if _native.term_stopping(body.guard) and body.thread != threading.current_thread():
+                    while body in recipe._bodies and body not in awaited and time.monotonic() < deadline:
+                        time.sleep(0.001)
+                    awaited.add(body)
+                    self._do("advance", "0s")
 
     def _hurry(self) -> None:
         self.advance("10m")

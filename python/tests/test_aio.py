@@ -1,5 +1,6 @@
 import asyncio
 import functools
+import threading
 import time
 
 import pytest
@@ -31,7 +32,7 @@ async def test_a_task_may_finish_at_a_stop_and_is_cancelled_at_a_loss(sandbox):
             raise
 
     async with aio.Elector("x", store=sandbox, identity="a") as elector:
-        running = asyncio.create_task(elector.run(work, finish_within=PATIENCE))
+        running = asyncio.create_task(elector.run(work))
         assert await seen.get() == "started"
         sandbox.expire("x")
         assert await seen.get() == "cancelled"
@@ -54,7 +55,7 @@ async def test_a_task_that_ignores_a_stop_is_cancelled_and_the_lease_released(sa
         await asyncio.Event().wait()
 
     async with aio.Elector("x", store=sandbox) as elector:
-        await elector.run(work, finish_within=0.01)
+        await elector.run(work, cancel_after="10ms")
     assert sandbox.holder("x") == ""
 
 
@@ -148,3 +149,51 @@ async def test_a_loop_that_hangs_gives_its_term_up_and_takes_none_until_it_runs(
             assert observer.leader is None
         assert (await elector.wait_for_term()).token > term.token
     assert "the event loop has not run for 500ms" in caplog.text
+
+
+@in_a_loop
+async def test_a_replica_whose_loop_has_died_makes_way(sandbox, caplog):
+    async def loop():
+        async for _ in elector.terms():
+            raise OSError("no disk")
+
+    async with aio.Elector("x", store=sandbox) as elector:
+        await asyncio.wait([asyncio.create_task(loop())])
+        sandbox.advance(60)
+        assert sandbox.holder("x") == "" and "no disk" in caplog.text
+
+
+@pytest.mark.parametrize("cancel_after", [None, 0])
+@in_a_loop
+async def test_a_call_on_a_thread_holds_the_release_back(sandbox, cancel_after):
+    began, go_on = threading.Event(), threading.Event()
+
+    async def work(term):
+        to_thread = asyncio.to_thread if cancel_after is None else term.to_thread
+        await to_thread(lambda: began.set() or go_on.wait(PATIENCE))
+
+    async with aio.Job("x", "k", store=sandbox, identity="a") as job:
+        running = asyncio.create_task(job.run(work, cancel_after=cancel_after))
+        await asyncio.to_thread(began.wait)
+        job.stop()
+        assert not await job.wait(0.3) and sandbox.holder("x") == "a"
+        go_on.set()
+        with pytest.raises(leasehold.Error, match="stopped before"):
+            await running
+    assert sandbox.holder("x") == ""
+
+
+@in_a_loop
+async def test_a_stray_cancellation_of_the_work_is_an_error(sandbox):
+    async def work(term):
+        raise asyncio.CancelledError
+
+    async with aio.Elector("x", store=sandbox) as elector:
+        with pytest.raises(leasehold.Error, match="ended by CancelledError"):
+            await elector.run(work)
+
+
+def test_a_recipe_goes_on_in_a_second_loop(tmp_path):
+    elector = asyncio.run(aio.Elector("x", store=leasehold.files(tmp_path)).start())
+    assert asyncio.run(elector.wait_for_term(PATIENCE))
+    asyncio.run(elector.close())

@@ -3,6 +3,7 @@ import logging
 import pickle
 import queue
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
 
@@ -51,15 +52,14 @@ def test_work_that_returns_for_a_late_renewal_is_started_again(sandbox, caplog):
 
 
 def test_a_job_that_returns_for_want_of_time_is_not_done(sandbox):
-    answers = iter([60, 1])
     with leasehold.Job("x", "k", store=sandbox) as job:
         def work(term):
-            if not term.may_start(next(answers)):
-                threading.Timer(0, job.stop).start()
+            assert not term.may_start("1m")
 
-        with pytest.raises(leasehold.Error, match="stopped before") as raised:
+        with pytest.raises(leasehold.Error, match="can never be true.* 10 s"):
             job.run(work)
-    assert raised.value.code == "stopped"
+    with leasehold.Job("x", "k", store=sandbox) as job, pytest.raises(leasehold.Error, match="stopped before"):
+        job.run(lambda term: job.stop() or term.idle_for())
     with leasehold.Job("x", "k", store=sandbox) as job:
         assert job.run(lambda term: None)
 
@@ -146,8 +146,8 @@ def test_a_shard_whose_work_raises_goes_to_another_member(sandbox, caplog):
 
 
 def test_a_job_is_done_once_and_a_failure_is_not_recorded(sandbox):
-    async def not_run(term):
-        pass
+    def not_run(term):
+        yield
 
     with leasehold.Job("x", "k", store=sandbox) as job, pytest.raises(ZeroDivisionError):
         job.run(lambda term: 1 / 0)
@@ -221,3 +221,44 @@ def test_a_close_in_an_outage_does_not_hang(sandbox, monkeypatch):
     with sandbox.outage():
         elector.close()
     assert elector.wait(0)
+
+
+def test_a_replica_whose_loop_has_died_makes_way_until_another_begins(sandbox, caplog):
+    with leasehold.Elector("x", store=sandbox) as elector:
+        worker = threading.Thread(target=lambda: next(elector.terms()))
+        worker.start()
+        worker.join()
+        eventually(lambda: "withdraws until another begins" in caplog.text)
+        eventually(lambda: sandbox.advance(60) or not elector.leading)
+        assert sandbox.holder("x") == ""
+        assert next(elector.terms()).valid
+
+
+def test_a_job_takes_no_term_before_it_is_run(tmp_path):
+    store = leasehold.files(tmp_path)
+    with leasehold.Job("x", "k", store=store) as idle, leasehold.Observer("x", store=store) as observer:
+        assert observer.wait_for_leader(0.3) is None
+        with leasehold.Job("x", "k", store=store) as job:
+            assert job.run(lambda term: None)
+        assert idle.run(pytest.fail) is False
+
+
+def test_a_sandbox_waits_for_work_that_drains_on_another_thread(sandbox):
+    began = threading.Event()
+
+    def work(term):
+        began.set()
+        term.idle_for()
+        time.sleep(0.05)
+
+    with ThreadPoolExecutor() as pool, leasehold.Elector("x", store=sandbox) as elector:
+        pool.submit(elector.run, work)
+        began.wait()
+        with leasehold.Elector("x", store=sandbox, priority=1) as rival:
+            sandbox.advance(20)
+            assert rival.leading
+
+
+def test_keep_is_no_truth_value(sandbox):
+    with leasehold.Elector("x", store=sandbox) as elector, pytest.raises(TypeError, match="with term.keep"):
+        bool(elector.term.keep())

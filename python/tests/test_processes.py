@@ -58,7 +58,7 @@ def test_a_signal_interrupts_every_wait(script, tmp_path, wait, number, code):
         print("working"); await term.idle_for(); print("draining"); await asyncio.to_thread(input); print("drained")
     async def main():
         async with leasehold.aio.Elector("x", store=store, identity="a") as elector:
-            await elector.run(work, finish_within=60)
+            await elector.run(work)
     asyncio.run(main())
     """])
 def test_sigterm_drains_and_then_releases(script, holder, code):

@@ -20,6 +20,7 @@ import leasehold
     (lambda store: leasehold.Elector("x", store=store, identity="é"), "printable ASCII"),
     (lambda store: leasehold.Slots("x", 2**32 + 1, store=store), "count is 4294967297"),
     (lambda store: leasehold.Shards("x", "4", store=store), "count is '4'"),
+    (lambda store: leasehold.Schedule("x", "1d", store=store), "period is '1d', which is not a duration"),
     (lambda store: leasehold.Schedule("x", 0, store=store), "from 100ms"),
 ])
 def test_a_bad_setting_names_its_cause(sandbox, make, message):
@@ -47,6 +48,11 @@ def test_the_library_knows_every_option_of_a_store(store, first):
             store(**{first: "https://127.0.0.1:1", name: "true"})
         except leasehold.Error as error:
             assert "has no option" not in str(error)
+
+
+def test_the_watch_on_the_event_loop_can_be_turned_off(sandbox):
+    with leasehold.Elector("x", store=sandbox, hung_after=float("inf")) as elector:
+        assert elector.leading
 
 
 def test_a_recipe_runs_once_and_only_after_its_start(sandbox):

@@ -24,7 +24,10 @@ auto statuses_of(const Control& control) -> std::vector<decltype(control.status(
 std::vector<Status> statuses_of(const SemaphoreControl& control) { return control.statuses(); }
 
 std::string describe(const leasehold_recipe* recipe, const std::string& what) {
-  choose("the text to get", what, {"identity", "metrics", "trouble", "stuck"});
+  choose("the text to get", what, {"identity", "metrics", "trouble", "stuck", "renew_deadline"});
+  if (what == "renew_deadline") {
+    return detail::decimal(static_cast<std::uint64_t>(given(recipe, "recipe")->renew_deadline.count()), 1'000'000'000);
+  }
   std::string text;
   ask(recipe, "be described", [&](const auto& control) -> decltype(void(control.identity())) {
     if (what == "identity") {

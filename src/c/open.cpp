@@ -77,6 +77,7 @@ class Opening {
   template <class Settings>
   std::shared_ptr<Store> open_store(const Settings& options, const std::string& identity) {
     recipe_->sandbox = store_.sandbox;
+    recipe_->renew_deadline = options.timings.renew_deadline;
     recipe_->background = std::make_shared<Background>(options.logger, options.timings, Background::Calls::on_executor);
     return recipe_->background->open(store_.source_for(identity));
   }

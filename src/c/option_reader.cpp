@@ -45,7 +45,7 @@ void parse(const std::string& name, const std::string& text, std::int32_t& value
 void parse(const std::string& name, const std::string& text, std::chrono::nanoseconds& value) {
   const auto duration = parse_duration(text);
   if (!duration) {
-    refuse(name + " is " + quote(text) + ", which is not a duration. Give it a unit, as in 500ms, 15s or 1m30s.");
+    refuse(name + " is " + quote(text) + ", which is not a duration. Give it a unit, as in 500ms, 15s, 1m30s or 24h.");
   }
   value = *duration;
 }

@@ -80,6 +80,7 @@ struct leasehold_recipe {
       control;
   /// How many slots or shards there are.
   std::uint32_t count = 1;
+  std::chrono::nanoseconds renew_deadline{};
   /// As the application wishes.
   bool withdrawn = false;
   std::optional<std::chrono::nanoseconds> hung_after;
