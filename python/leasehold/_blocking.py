@@ -11,13 +11,13 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import TypeVar
 
-from . import _kinds, _native
+from . import _kinds
 from ._bell import Found
 from ._kinds import Leader
-from ._native import Duration, Handle
-from ._recipe import Recipe
+from ._native import Duration
 from ._stores import LONG_CLOSE_SECONDS
 from ._term import RENEWAL_POLL_SECONDS, BaseTerm
+from ._work import WorkingRecipe
 
 Self = TypeVar("Self", bound="Blocking")
 
@@ -43,7 +43,7 @@ class Term(BaseTerm):
         return False
 
 
-class Blocking(Recipe[Term]):
+class Blocking(WorkingRecipe[Term]):
     def start(self: Self) -> Self:
         """For where a `with` block does not fit. Raises Error for bad settings."""
         self._open()
@@ -98,32 +98,30 @@ class Blocking(Recipe[Term]):
     def _each_term(self) -> Iterator[Term]:
         with self._feed() as feed:
             self._watch_worker()
-            while taken := self._wait_for(feed.take):
-                term, guard = taken
-                with self._loop_body(guard, threading.current_thread()):
-                    yield term
-                    while term._may_resume():
+            while term := self._wait_for(feed.take):
+                with self._loop_body(term, threading.current_thread()) as goes_on:
+                    while goes_on:
                         yield term
+                        goes_on = term._may_resume()
 
-    def _perform(self, work: Callable[[Term], object], term: Term, guard: Handle) -> None:
-        with self._attempt(term, guard, threading.current_thread()):
-            while True:
+    def _perform(self, work: Callable[[Term], object], term: Term) -> None:
+        with self._attempt(term, threading.current_thread()) as goes_on:
+            while goes_on:
                 result = work(term)
                 if inspect.iscoroutine(result) or inspect.isgenerator(result) or inspect.isasyncgen(result):
                     raise TypeError(f"the work gave a {type(result).__name__}, so it has not run. Give a plain "
                                     "function, or use leasehold.aio.")
-                if not term._may_resume():
-                    break
+                goes_on = term._may_resume()
 
-    def _launch(self, work: Callable[[Term], object], term: Term, guard: Handle) -> None:
-        self._perform(work, term, guard)
+    def _launch(self, work: Callable[[Term], object], term: Term) -> None:
+        self._perform(work, term)
 
     def _run(self, work: Callable[[Term], object]) -> None:
         with self._feed() as feed:
             try:
                 self._worker_came(threading.current_thread())
-                while taken := self._wait_for(feed.take):
-                    self._launch(work, *taken)
+                while term := self._wait_for(feed.take):
+                    self._launch(work, term)
             finally:
                 self.stop()  # Or it would hold terms in which nobody works.
 
@@ -186,14 +184,13 @@ class Shards(_kinds.Shards[Term], Blocking):
         self.owner(shard)  # Which raises if there is no such shard.
         return self._wait_for(lambda: self._usable(shard), timeout)
 
-    def _launch(self, work: Callable[[Term], object], term: Term, guard: Handle) -> None:
+    def _launch(self, work: Callable[[Term], object], term: Term) -> None:
         name = f"leasehold {self.name} {term._key}"
-        call = self._perform, work, term, guard
+        call = self._perform, work, term
         try:
             threading.Thread(target=contextvars.copy_context().run, args=call, name=name, daemon=True).start()
         except RuntimeError as error:
             self._work_failed(term, error)
-            _native.term_let_go(guard)
 
 
 class Job(_kinds.Job[Term], Blocking):

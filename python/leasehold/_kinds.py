@@ -10,9 +10,10 @@ from typing import Literal, NamedTuple
 
 from . import _native
 from ._native import Duration, Error
-from ._recipe import AnyTerm, Recipe
+from ._recipe import AnyTerm
 from ._stores import File
 from ._term import BaseTerm, logger
+from ._work import WorkingRecipe
 
 
 class Leader(NamedTuple):
@@ -46,7 +47,7 @@ def _fail(term: BaseTerm, error: Exception) -> None:
         _native.term_fail(term._handle, type(error).__name__.encode())
 
 
-class Observer(Recipe[AnyTerm]):
+class Observer(WorkingRecipe[AnyTerm]):
     _kind = "observer"
 
     @property
@@ -59,7 +60,7 @@ class Observer(Recipe[AnyTerm]):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Holder(Recipe[AnyTerm]):
+class Holder(WorkingRecipe[AnyTerm]):
     identity: str = ""
     """By default the host's name and a random suffix, which this shows once the recipe has started."""
     value: str | None = None

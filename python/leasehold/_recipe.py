@@ -26,29 +26,14 @@ AnyTerm = TypeVar("AnyTerm", bound=BaseTerm)
 EVENTS_AT_A_TIME = 200
 
 
-@dataclass(eq=False)
-class Body:
-    """The work of one term, while it runs."""
-
-    guard: Handle
-    owner: object
-    """Its task, or else its thread."""
-    thread: threading.Thread
-
-
 class Feed(Generic[AnyTerm]):
     """The terms that one loop has not been given yet."""
 
     def __init__(self, terms: dict[int, AnyTerm]) -> None:
         self.waiting = dict(terms)
 
-    def take(self) -> tuple[AnyTerm, Handle] | None:
-        """One in which work may start, with a guard that holds its release back."""
-        while self.waiting:
-            _, term = self.waiting.popitem()
-            if guard := _native.keep(term._handle):
-                return term, guard
-        return None
+    def take(self) -> AnyTerm | None:
+        return self.waiting.popitem()[1] if self.waiting else None
 
 
 @dataclass(eq=False, repr=False)
@@ -73,10 +58,6 @@ class Recipe(Generic[AnyTerm]):
         self._reading = threading.RLock()
         self._terms: dict[int, AnyTerm] = {}
         self._feeds: set[Feed[AnyTerm]] = set()
-        self._bodies: set[Body] = set()
-        self._workers: set[object] = set()
-        # The two reasons to take no term.
-        self._is_withdrawn = self._lacks_worker = False
         self._ending = ""
         self._failure: BaseException | None = None
         self._failure_was_raised = False
@@ -233,81 +214,6 @@ class Recipe(Generic[AnyTerm]):
         with self._reading:
             for term in self._terms.values() if self._starts_runs and self._stop_asked and not self._feeds else ():
                 _native.term_let_go(term._handle)
-
-    @contextlib.contextmanager
-    def _loop_body(self, guard: Handle, owner: object) -> Iterator[None]:
-        body = Body(guard, owner, threading.current_thread())
-        self._bodies.add(body)
-        try:
-            yield
-        finally:
-            self._end_body(body)
-
-    def _end_body(self, body: Body) -> None:
-        _native.term_let_go(body.guard)
-        self._bodies.discard(body)
-
-    def _leave_loops_of(self, owner: object) -> None:
-        """They are over, even if something still refers to their iterators."""
-        for body in tuple(self._bodies):
-            if body.owner == owner:
-                self._end_body(body)
-
-    def _is_working(self, owner: object) -> bool:
-        return any(body.owner == owner for body in tuple(self._bodies))
-
-    def _worker_came(self, owner: object) -> bool:
-        """A thread or a task has begun to take the terms. Returns False if it has done so before."""
-        is_new = owner not in self._workers
-        self._workers.add(owner)
-        if self._lacks_worker:
-            self._lacks_worker = False
-            self._apply_withdrawal()
-        return is_new
-
-    def _was_last_worker(self, owner: object) -> bool:
-        """It has ended."""
-        self._workers.discard(owner)
-        return not (self._workers or self._ending or self._stop_asked)
-
-    def _make_way(self, dead_owner: object, error: BaseException | None = None) -> None:
-        logger.warning("the loop over the terms of %r has ended, so it withdraws until another begins", self,
-                       exc_info=error)
-        self._leave_loops_of(dead_owner)
-        self._lacks_worker = True
-        self._apply_withdrawal()
-
-    def _apply_withdrawal(self) -> None:
-        (_native.withdraw if self._is_withdrawn or self._lacks_worker else _native.rejoin)(self._handle)
-
-    @contextlib.contextmanager
-    def _attempt(self, term: AnyTerm, guard: Handle, owner: object) -> Iterator[None]:
-        """Goes round the work that run() does in one term. The guard goes first, since a report ends a run."""
-        try:
-            with self._loop_body(guard, owner):
-                yield
-        except Exception as error:
-            self._work_failed(term, error)
-        except BaseException as error:
-            # Such as a cancellation, or sys.exit() on a shard's thread. The term must not go on with no work.
-            if not term.stopping:
-                self._work_was_interrupted(term, error)
-            raise
-        else:
-            self._work_returned(term)
-
-    def _work_returned(self, term: AnyTerm) -> None:
-        pass
-
-    def _work_was_interrupted(self, term: AnyTerm, error: BaseException) -> None:
-        self._failure = self._failure or Error(f"the work of {self!r} was ended by {type(error).__name__}.", "stopped")
-        self._failure_was_raised = True
-        self.stop()
-        _native.term_let_go(term._handle)
-
-    def _work_failed(self, term: AnyTerm, error: Exception) -> None:
-        self._failure = self._failure or error
-        self.stop()
 
     def _raise_failure(self) -> None:
         if self._ending and self._failure is not None:

@@ -13,10 +13,10 @@ from typing import ParamSpec, TypeVar
 from . import _kinds, _native
 from ._bell import Bell, Found, seconds_to_wait
 from ._kinds import Leader
-from ._native import Duration, Handle
-from ._recipe import Recipe
+from ._native import Duration
 from ._stores import LONG_CLOSE_SECONDS
 from ._term import RENEWAL_POLL_SECONDS, BaseTerm
+from ._work import WorkingRecipe
 
 __all__ = ["Elector", "Job", "Observer", "Schedule", "Shards", "Slots", "Term"]
 
@@ -96,8 +96,8 @@ class Term(BaseTerm):
 class _Supervisor:
     """Cancels a term's task, once: when the term is over, or `cancel_after` seconds after a stop has begun."""
 
-    def __init__(self, task: asyncio.Task[None], term: Term, guard: Handle, cancel_after: float) -> None:
-        self._task, self._term, self._guard, self._cancel_after = task, term, guard, cancel_after
+    def __init__(self, task: asyncio.Task[None], term: Term, cancel_after: float) -> None:
+        self._task, self._term, self._cancel_after = task, term, cancel_after
         self._stop_began = math.inf
         self._timer: asyncio.TimerHandle | None = None
         self._is_over = False
@@ -125,10 +125,9 @@ class _Supervisor:
         self._term._bell.listeners.discard(self._listener)
         if self._timer is not None:
             self._timer.cancel()
-        _native.term_let_go(self._guard)  # A task that is cancelled before it starts runs none of its code.
 
 
-class _Async(Recipe[Term]):
+class _Async(WorkingRecipe[Term]):
     _usual_hung_after = "15s"
     _loop: asyncio.AbstractEventLoop | None = None
 
@@ -200,18 +199,17 @@ class _Async(Recipe[Term]):
         with self._feed() as feed:
             if (task := asyncio.current_task()) and self._worker_came(task):
                 task.add_done_callback(self._on_worker_done)
-            while taken := await self._wait_for(feed.take):
-                term, guard = taken
-                with self._loop_body(guard, asyncio.current_task()):
-                    yield shape(term)
-                    while await term._may_resume():
+            while term := await self._wait_for(feed.take):
+                with self._loop_body(term, asyncio.current_task()) as goes_on:
+                    while goes_on:
                         yield shape(term)
+                        goes_on = await term._may_resume()
 
-    async def _perform(self, work: Callable[[Term], Awaitable[object]], term: Term, guard: Handle) -> None:
-        with self._attempt(term, guard, asyncio.current_task()):
-            await work(term)
-            while await term._may_resume():
+    async def _perform(self, work: Callable[[Term], Awaitable[object]], term: Term) -> None:
+        with self._attempt(term, asyncio.current_task()) as goes_on:
+            while goes_on:
                 await work(term)
+                goes_on = await term._may_resume()
 
     async def _run(self, work: Callable[[Term], Awaitable[object]], cancel_after: Duration | None) -> None:
         seconds = seconds_to_wait(cancel_after)
@@ -219,9 +217,9 @@ class _Async(Recipe[Term]):
         with self._feed() as feed:
             try:
                 self._worker_came(asyncio.current_task())
-                while taken := await self._wait_for(feed.take):
-                    task = asyncio.create_task(self._perform(work, *taken))
-                    _Supervisor(task, *taken, seconds)
+                while term := await self._wait_for(feed.take):
+                    task = asyncio.create_task(self._perform(work, term))
+                    _Supervisor(task, term, seconds)
                     tasks.add(task)
                     task.add_done_callback(tasks.discard)
             finally:

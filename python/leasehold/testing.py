@@ -10,8 +10,8 @@ from typing import Any
 
 from . import _native, _process
 from ._native import Duration
-from ._recipe import Body, Recipe
 from ._stores import Store
+from ._work import Body, WorkingRecipe
 
 __all__ = ["Sandbox"]
 
@@ -78,8 +78,9 @@ class Sandbox(Store):
         finally:
             self._do(f"end_{kind}", identity)
 
-    def _recipes(self) -> list[Recipe[Any]]:
-        return [recipe for recipe in tuple(_process.running) if recipe.store is self]
+    def _recipes(self) -> list[WorkingRecipe[Any]]:
+        running = tuple(_process.running)
+        return [recipe for recipe in running if isinstance(recipe, WorkingRecipe) and recipe.store is self]
 
     def _do(self, action: str, argument: str) -> str:
         text = _native.text(f"the argument of {action}", argument)
@@ -93,7 +94,7 @@ class Sandbox(Store):
         deadline = time.monotonic() + 1
         for recipe in self._recipes():
             for body in tuple(recipe._bodies):
-                if _native.term_stopping(body.guard) and body.thread != threading.current_thread():
+                if body.term.stopping and body.thread != threading.current_thread():
                     while body in recipe._bodies and body not in awaited and time.monotonic() < deadline:
                         time.sleep(0.001)
                     awaited.add(body)

@@ -140,6 +140,7 @@ def test_a_shard_whose_work_raises_goes_to_another_member(sandbox, caplog):
         broken = min(first.owned())
         running = pool.submit(first.run, work)
         assert second.wait_for_term(broken, PATIENCE) is second.term(broken)
+        sandbox.advance()
         assert first.owner(broken).identity == "b"
     running.result()
     assert "no disk" in caplog.text
@@ -262,3 +263,14 @@ def test_a_sandbox_waits_for_work_that_drains_on_another_thread(sandbox):
 def test_keep_is_no_truth_value(sandbox):
     with leasehold.Elector("x", store=sandbox) as elector, pytest.raises(TypeError, match="with term.keep"):
         bool(elector.term.keep())
+
+
+def test_ctrl_c_while_a_shards_thread_starts_does_not_hold_the_hand_over_up(sandbox, monkeypatch, caplog):
+    def interrupt(thread):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), leasehold.Shards("x", 1, store=sandbox) as shards:
+        sandbox.advance(20)
+        monkeypatch.setattr(threading.Thread, "start", interrupt)
+        shards.run(pytest.fail)
+    assert not caplog.text

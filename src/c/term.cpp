@@ -3,6 +3,7 @@
 #include <leasehold/core/text.hpp>
 
 #include "c/boundary.hpp"
+#include "runtime/term_state.hpp"
 
 #include <chrono>
 
@@ -34,14 +35,13 @@ double leasehold_term_remaining(const leasehold_term* term) {
 }
 
 int leasehold_term_stopping(const leasehold_term* term) {
-  return leasehold_term_valid(term) == 0 || term->stop.stop_requested() ? 1 : 0;
+  return leasehold_term_valid(term) == 0 || leasehold::detail::TermState::of(term->term)->stopping() ? 1 : 0;
 }
 
 int leasehold_term_idle_for(const leasehold_term* term, double seconds) {
-  // First, since a forked child must not touch the stop token's lock.
-  if (leasehold_term_stopping(term) == 0 && seconds > 0) {
-    leasehold_error_free(
-        guarded([&] { leasehold::c::await_stop(term->stop, leasehold::c::from_seconds(seconds, "seconds")); }));
+  if (term != nullptr && seconds > 0) {
+    leasehold_error_free(guarded(
+        [&] { leasehold::c::await_stop(term->term.stop_token(), leasehold::c::from_seconds(seconds, "seconds")); }));
   }
   return 1 - leasehold_term_stopping(term);
 }

@@ -43,7 +43,6 @@ struct leasehold_term {
   }
 
   const leasehold::Term term;
-  const std::stop_token stop = term.stop_token();
   /// Empty for a run.
   const leasehold::c::GiveUp give_up;
   /// It is the handle that reports a run.

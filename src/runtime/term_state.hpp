@@ -62,6 +62,8 @@ class TermState : public std::enable_shared_from_this<TermState> {
   /// As keep(), but never refused.
   std::shared_ptr<void> hold();
   [[nodiscard]] bool idle() const;
+  /// Whether guards are refused, which begins just before the stop token is signalled.
+  [[nodiscard]] bool stopping() const noexcept { return stopping_; }
 
   void arm_watchdog(core::Duration timeout);
   Deadline& watchdog() noexcept { return watchdog_; }
@@ -88,7 +90,7 @@ class TermState : public std::enable_shared_from_this<TermState> {
 
   mutable std::mutex mutex_;
   std::size_t guards_ = 0;
-  bool stopping_ = false;
+  std::atomic<bool> stopping_ = false;
   /// Made on demand, since most terms have no use for it.
   std::stop_source end_{std::nostopstate};
   std::function<void()> wake_;
