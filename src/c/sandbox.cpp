@@ -14,7 +14,7 @@ std::chrono::nanoseconds time_to(const std::string& action, const std::string& t
   return time;
 }
 
-const std::string& known_replica(leasehold_store& store, const std::string& identity) {
+std::string known_replica(leasehold_store& store, const std::string& identity) {
   const std::scoped_lock lock{store.mutex};
   choose("the replica's identity", identity, {store.identities.begin(), store.identities.end()});
   return identity;

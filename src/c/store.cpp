@@ -141,7 +141,7 @@ std::unique_ptr<leasehold_store> open_store(const std::string& kind, leasehold_o
     const auto source = kind == "file"    ? read_files(reader)
                         : kind == "nomad" ? read_nomad(reader)
                                           : read_kubernetes(reader);
-    store->source_for = [source](const std::string&) { return source; };
+    store->source_for = [source](const std::string&) { return StoreSource{source}; };
   }
   return store;
 }

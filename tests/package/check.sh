@@ -131,7 +131,7 @@ FetchContent_MakeAvailable(leasehold)"
   [[ -z $(find out -name Unity) ]] || fail "a unity build was forced"
   app_says "no cluster is configured"
   check_exports out/_deps/leasehold-build/libleasehold.so
-  for extra in tests examples src/cli; do
+  for extra in tests examples src/c src/cli; do
     [[ ! -e out/_deps/leasehold-build/$extra ]] || fail "FetchContent built $extra"
   done
 

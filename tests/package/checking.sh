@@ -68,7 +68,7 @@ install_wheel() {
 
 # Usage: test_wheel PYTEST_ARGUMENT... Paths are as from the top of the source.
 test_wheel() (
-  cd "$top" && cp -r --parents python/tests examples/python "$scratch" && cd "$scratch"
+  cd "$top" && cp -r --parents python/tests examples/python "$scratch" && cd "$scratch" || exit
   FRESH_PYTHON=$scratch/fresh/bin/python PYTHONPATH=$(echo "$scratch"/fresh/lib/*/site-packages) \
     "$PYTHON_TOOLS/pytest" --quiet --basetemp "$scratch/t" -o faulthandler_timeout=200 "$@"
 )
