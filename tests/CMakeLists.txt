@@ -51,9 +51,9 @@ file(GLOB recipes CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src/recipes $
 foreach(recipe ${recipes})
   add_test_program(${recipe} recipes/${recipe})
 endforeach()
-# These take long, and start no thread, so TSan has nothing to find in them.
+# These repeat a calculation on many random tables, which under a sanitizer would take minutes.
 add_test(NAME shards-sweeps COMMAND shards_tests "[sweep]")
-set_tests_properties(shards-sweeps PROPERTIES LABELS sweep TIMEOUT 900 COST 100)
+set_tests_properties(shards-sweeps PROPERTIES TIMEOUT 900 COST 100)
 add_test_program(runtime runtime testing)
 add_test_program(plumbing cli fuzz http stores support)
 add_test_program(c c)

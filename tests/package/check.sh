@@ -127,8 +127,9 @@ check_fetched() {
   write_project "include(FetchContent)
 FetchContent_Declare(leasehold GIT_REPOSITORY file://$scratch/origin GIT_TAG main)
 FetchContent_MakeAvailable(leasehold)"
-  build_app -DBUILD_TESTING=ON -DBUILD_SHARED_LIBS=ON
+  cmake -S app -B out "${without_tools[@]}" -DBUILD_TESTING=ON -DBUILD_SHARED_LIBS=ON
   [[ -z $(find out -name Unity) ]] || fail "a unity build was forced"
+  build_app -DCMAKE_UNITY_BUILD=ON
   app_says "no cluster is configured"
   check_exports out/_deps/leasehold-build/libleasehold.so
   for extra in tests examples src/c src/cli; do
