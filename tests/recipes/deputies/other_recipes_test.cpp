@@ -38,8 +38,7 @@ TEST_CASE("slots ride out on each other's promises, and a lost holder's slot is 
 
 leasehold::ShardOptions riding(const leasehold::Timings& timings) { return {.timings = timings, .ride_out = 10min}; }
 
-TEST_CASE("an outage moves no shard, and a lost member's shards move after L", "[rule-31][rule-37]") {
-  const leasehold::Timings timings = GENERATE(leasehold::Timings{}, quick_timings);
+void check_outage_and_then_crash(const leasehold::Timings& timings) {
   sandboxed::Group group{30};
   std::vector<leasehold::Shards*> members;
   for (const char* identity : {"a", "b", "c", "d", "e"}) {
@@ -60,6 +59,14 @@ TEST_CASE("an outage moves no shard, and a lost member's shards move after L", "
   group.sandbox.crash("c");
   group.sandbox.advance(timings.lease_duration);
   CHECK(std::ranges::count(group.owners(), "") == 0);
+}
+
+TEST_CASE("an outage moves no shard, and a lost member's shards move after L", "[rule-31][rule-37]") {
+  check_outage_and_then_crash({});
+}
+
+TEST_CASE("an outage moves no shard at short timings either", "[rule-37][long]") {
+  check_outage_and_then_crash(quick_timings);
 }
 
 TEST_CASE("a new member says that a dead one's shards are in a long wait", "[rule-37]") {

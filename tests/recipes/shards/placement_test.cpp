@@ -11,7 +11,7 @@ namespace {
 
 using namespace leasehold::core::detail;
 
-TEST_CASE("however the givers' writes interleave, no shard moves that need not", "[sweep]") {
+TEST_CASE("however the givers' writes interleave, no shard moves that need not", "[long]") {
   Random random{GENERATE(range(1U, 200U))};
   const auto count = static_cast<std::uint32_t>(1 + random.below(300));
   const SessionId old_members = 1 + random.below(9);
@@ -48,7 +48,7 @@ TEST_CASE("however the givers' writes interleave, no shard moves that need not",
   CHECK(moved == must_move);
 }
 
-TEST_CASE("shards come to rest though some owners are slow to return those that are due", "[sweep]") {
+TEST_CASE("shards come to rest though some owners are slow to return those that are due", "[long]") {
   Random random{GENERATE(range(1U, 200U))};
   const auto count = static_cast<std::uint32_t>(1 + random.below(60));
   ShardTable table{.open = true, .owners = std::vector<ShardTable::Place>(count)};
