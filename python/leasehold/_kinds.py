@@ -183,7 +183,8 @@ class Shards(Publisher[AnyTerm]):
 
     def term(self, shard: int) -> AnyTerm | None:
         """This member's term on that shard, if it has one that is valid."""
-        term = self._terms.get(_native.uint32("the shard", shard, self.count))
+        self._check_shard(shard)
+        term = self._terms.get(shard)
         return term if term is not None and term.valid else None
 
     def owned(self) -> dict[int, AnyTerm]:
@@ -198,6 +199,9 @@ class Shards(Publisher[AnyTerm]):
         """Says that the shard's work fails here, so that it goes to another member. `why` is for the log."""
         if term := self.term(shard):
             _native.term_fail(term._handle, _native.text("why", why))
+
+    def _check_shard(self, shard: int) -> None:
+        _native.uint32("the shard", shard, self.count)
 
     def _work_failed(self, term: AnyTerm, error: Exception) -> None:
         logger.error("the work of shard %d of %r has failed", term._key, self.name, exc_info=error)

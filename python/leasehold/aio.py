@@ -286,7 +286,7 @@ class Shards(_kinds.Shards[Term], _Async):
 
     async def wait_for_term(self, shard: int, timeout: Duration | None = None) -> Term | None:
         """A term on that shard in which work may start. None after `timeout`, or once this member has ended."""
-        self.owner(shard)  # Which raises if there is no such shard.
+        self._check_shard(shard)
         return await self._wait_for(lambda: self._usable(shard), timeout)
 
 

@@ -37,13 +37,12 @@ class Sandbox(Store):
         """
         left = _native.seconds("the time to advance", duration)
         awaited: set[Body] = set()
-        while True:
-            self._do("advance", "0s")
-            self._await_drains(awaited)
-            if left <= 0:
-                return
+        self._do("advance", "0s")
+        self._await_drains(awaited)
+        while left > 0:
             step = min(left, 1) if any(recipe._workers for recipe in self._recipes()) else left
             self._do("advance", _native.duration("the time to advance", step))
+            self._await_drains(awaited)
             left -= step
 
     def skip(self, duration: Duration) -> None:

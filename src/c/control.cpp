@@ -5,6 +5,7 @@
 #include "c/option_reader.hpp"
 #include "c/recipe.hpp"
 
+#include <algorithm>
 #include <span>
 
 namespace leasehold::c {
@@ -23,6 +24,16 @@ auto statuses_of(const Control& control) -> std::vector<decltype(control.status(
 
 std::vector<Status> statuses_of(const SemaphoreControl& control) { return control.statuses(); }
 
+template <class Kind>
+std::string describe_statuses(const std::vector<Kind>& statuses, const std::string& what) {
+  if (what == "metrics") {
+    return to_prometheus(std::span{statuses});
+  }
+  const auto sentence = what == "stuck" ? &Kind::stuck : &Kind::trouble;
+  const auto found = std::ranges::find_if_not(statuses, [](const std::string& text) { return text.empty(); }, sentence);
+  return found == statuses.end() ? "" : (*found).*sentence;
+}
+
 std::string describe(const leasehold_recipe* recipe, const std::string& what) {
   choose("the text to get", what, {"identity", "metrics", "trouble", "stuck", "renew_deadline"});
   if (what == "renew_deadline") {
@@ -30,15 +41,7 @@ std::string describe(const leasehold_recipe* recipe, const std::string& what) {
   }
   std::string text;
   ask(recipe, "be described", [&](const auto& control) -> decltype(void(control.identity())) {
-    if (what == "identity") {
-      text = control.identity();
-    } else if (what == "metrics") {
-      text = to_prometheus(std::span{static_cast<const decltype(statuses_of(control))&>(statuses_of(control))});
-    } else {
-      for (const auto& status : statuses_of(control)) {
-        text = !text.empty() ? text : what == "stuck" ? status.stuck : status.trouble;
-      }
-    }
+    text = what == "identity" ? control.identity() : describe_statuses(statuses_of(control), what);
   });
   return text;
 }
