@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
 import inspect
 import os
@@ -44,6 +45,8 @@ class Term(BaseTerm):
 
 
 class Blocking(WorkingRecipe[Term]):
+    _thread_of_block: threading.Thread | None = None
+
     def start(self: Self) -> Self:
         """For where a `with` block does not fit. Raises Error for bad settings."""
         self._open()
@@ -61,6 +64,7 @@ class Blocking(WorkingRecipe[Term]):
         return bool(self._ending)
 
     def __enter__(self: Self) -> Self:
+        self._thread_of_block = threading.current_thread()
         return self.start()
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -85,19 +89,32 @@ class Blocking(WorkingRecipe[Term]):
         self._raise_failure()
         return found[0] if found else None
 
-    def _watch_worker(self) -> None:
-        """A loop's iterator cannot tell an exception from a `break`, but the end of its thread shows."""
-        thread, home = threading.current_thread(), os.getpid()
-        if self._worker_came(thread) and thread is not threading.main_thread():
-            def ended() -> None:
-                if os.getpid() == home and self._was_last_worker(thread):
-                    self._make_way(thread)
+    @contextlib.contextmanager
+    def _watched_loop(self) -> Iterator[None]:
+        """Makes way once the loop or its thread has ended, since a pool would hide an exception.
 
-            setattr(weakref.finalize(vars(_this_thread).setdefault("life", _Life()), ended), "atexit", False)
+        An iterator cannot tell that from a `break`. So the threads are spared on which an exception ends the recipe.
+        """
+        thread, home, loop = threading.current_thread(), os.getpid(), object()
+        if thread in (threading.main_thread(), self._thread_of_block):
+            self._worker_came(thread)
+            yield
+            return
+
+        def ended() -> None:
+            if os.getpid() == home and self._was_last_worker(loop):
+                self._make_way(thread)
+
+        self._worker_came(loop)
+        end_once = weakref.finalize(vars(_this_thread).setdefault("life", _Life()), ended)
+        setattr(end_once, "atexit", False)
+        try:
+            yield
+        finally:
+            end_once()
 
     def _each_term(self) -> Iterator[Term]:
-        with self._feed() as feed:
-            self._watch_worker()
+        with self._feed() as feed, self._watched_loop():
             while term := self._wait_for(feed.take):
                 with self._loop_body(term, threading.current_thread()) as goes_on:
                     while goes_on:

@@ -58,7 +58,7 @@ class WorkingRecipe(Recipe[AnyTerm]):
         return any(body.owner == owner for body in tuple(self._bodies))
 
     def _worker_came(self, owner: object) -> bool:
-        """A thread or a task has begun to take the terms. Returns False if it has done so before."""
+        """A loop, a thread or a task has begun to take the terms. Returns False if it has done so before."""
         is_new = owner not in self._workers
         self._workers.add(owner)
         if self._lacks_worker:

@@ -6,6 +6,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
+from itertools import islice
 
 import pytest
 from conftest import PATIENCE, eventually
@@ -226,13 +227,43 @@ def test_a_close_in_an_outage_does_not_hang(sandbox, monkeypatch):
 
 def test_a_replica_whose_loop_has_died_makes_way_until_another_begins(sandbox, caplog):
     with leasehold.Elector("x", store=sandbox) as elector:
-        worker = threading.Thread(target=lambda: next(elector.terms()))
+        terms = elector.terms()
+        worker = threading.Thread(target=next, args=(terms,))
         worker.start()
         worker.join()
         eventually(lambda: "withdraws until another begins" in caplog.text)
         eventually(lambda: sandbox.advance(60) or not elector.leading)
         assert sandbox.holder("x") == ""
         assert next(elector.terms()).valid
+
+
+@pytest.mark.parametrize("make", [leasehold.Elector, lambda name, store: leasehold.Slots(name, 1, store=store)])
+def test_a_loop_that_fails_in_a_thread_pool_makes_way(sandbox, make):
+    def loop():
+        for _ in first.terms():
+            raise ValueError
+
+    with ThreadPoolExecutor() as pool, make("x", store=sandbox) as first, make("x", store=sandbox) as second:
+        sandbox.advance(20)
+        assert isinstance(pool.submit(loop).exception(PATIENCE), ValueError)
+        sandbox.advance(60)
+        assert (second.leader if make is leasehold.Elector else second.holder(0)).identity == second.identity
+
+
+def test_a_term_outlasts_its_loop_on_the_thread_of_the_block_and_inside_another_loop(sandbox):
+    def outlasts(elector):
+        term = next(elector.terms())
+        sandbox.advance(60)
+        return not term.stopping
+
+    def with_own_block():
+        with leasehold.Elector("x", store=sandbox) as elector:
+            return outlasts(elector)
+
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(with_own_block).result(PATIENCE)
+        with leasehold.Elector("y", store=sandbox) as elector:
+            assert pool.submit(any, (outlasts(elector) for _ in islice(elector.terms(), 1))).result(PATIENCE)
 
 
 def test_a_job_takes_no_term_before_it_is_run(tmp_path):
