@@ -147,7 +147,7 @@ foreach(how installed released fetched headers)
     COMMAND nice -n 19 ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${how} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
   set_tests_properties(package-${how} PROPERTIES RESOURCE_LOCK processor COST 1000)
 endforeach()
-foreach(library conan-boost openssl format)
+foreach(library conan openssl format)
   add_test(NAME package-${library}
     COMMAND nice -n 19 ${CMAKE_CURRENT_SOURCE_DIR}/package/dependencies.sh ${library} ${PROJECT_BINARY_DIR})
   set_tests_properties(package-${library} PROPERTIES SKIP_RETURN_CODE 77)

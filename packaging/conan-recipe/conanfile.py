@@ -85,8 +85,11 @@ class Leasehold(ConanFile):
         if self.options.with_kubeconfig:
             needs["yaml-cpp"] = ("yaml-cpp", ["yaml-cpp"])
         for name, (component, system_libraries) in needs.items():
-            # Conan wants every dependency named once one is, even those that it does not supply.
-            library.requires.append(f"{name}::{component}")
-            if name not in self.dependencies.direct_host and not self.options.shared:
-                # A profile's [platform_requires] has put the system's in its place.
+            if name in self.dependencies.direct_host:
+                library.requires.append(f"{name}::{component}")
+                continue
+            # A profile's [platform_requires] has put the system's in its place. Conan wants every dependency named
+            # once one is, but its CMakeDeps can refuse such a one in a component.
+            self.cpp_info.requires.append(f"{name}::{component}")
+            if not self.options.shared:
                 library.system_libs += system_libraries

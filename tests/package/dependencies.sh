@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Tries the newest libraries, where that takes less than a whole build. Exits 77 if one is not here.
-# Usage: BOOST_HEADERS=FOLDER dependencies.sh conan-boost
+# Usage: BOOST_HEADERS=FOLDER dependencies.sh conan
 #        NEWEST_OPENSSL=PREFIX dependencies.sh openssl BUILD_FOLDER
 #        FORMATTERS=PREFIX dependencies.sh format
 set -euo pipefail
@@ -13,16 +13,16 @@ skip() {
   exit 1
 }
 
-# Conan gives a package's folders for one configuration only, and the system's Boost must not be taken in its place.
-check_conan-boost() {
+check_conan() {
   [[ -n ${BOOST_HEADERS:-} ]] || skip "BOOST_HEADERS names no Boost"
   command -v conan >/dev/null || skip "there is no conan on PATH"
-  local build_type generator expected out
+  local build_type generator expected out profile
   expected=$(grep '^#define BOOST_VERSION ' "$BOOST_HEADERS/boost/version.hpp")
   package_boost_for_conan
   mkdir -p "$scratch/source/packaging"
   cp -r "$top"/{CMakeLists.txt,LICENSE,cmake,include,src} "$scratch/source"
   cp -r "$top/packaging/conan-recipe" "$scratch/source/packaging"
+  # Conan gives a package's folders for one configuration only, and the system's Boost must not be taken in its place.
   for pair in Release:Ninja "RelWithDebInfo:Ninja Multi-Config"; do
     build_type=${pair%:*} generator=${pair#*:} out=$scratch/$build_type
     quietly conan install "$scratch/source/packaging/conan-recipe" --no-remote --profile "$scratch/boost.profile" \
@@ -31,6 +31,15 @@ check_conan-boost() {
       --toolchain "$(find "$out" -name conan_toolchain.cmake)" -DBUILD_TESTING=OFF -DLEASEHOLD_CLI=OFF
     says "LEASEHOLD_${expected#'#define '}" cat "$out/cmake/include/leasehold/version.hpp"
     passed "$generator finds the version of a Boost from Conan"
+  done
+  # An editable package can be required before it is built.
+  quietly conan editable add "$scratch/source/packaging/conan-recipe" --no-remote
+  for profile in "$scratch/boost.profile" "$top/packaging/conan-recipe/debian-12.profile"; do
+    out=$scratch/user-of-${profile##*/}
+    quietly conan install "--requires=leasehold/$version" --no-remote --profile "$profile" --output-folder "$out" \
+      --generator CMakeDeps --generator PkgConfigDeps
+    says "ssl crypto yaml-cpp" cat "$out"/leasehold-*-data.cmake
+    passed "a project with ${profile##*/} links the system's libraries"
   done
 }
 
