@@ -29,6 +29,22 @@ class _Life:
     """Is collected when its thread ends."""
 
 
+class _Terms(Iterator[Found]):
+    """Gives its generator away to a `for`, so that leaving the loop closes that, even if this has a name."""
+
+    def __init__(self, begin: Callable[[], Iterator[Found]]) -> None:
+        self._begin = begin
+        self._begun: Iterator[Found] | None = None
+
+    def __iter__(self) -> Iterator[Found]:
+        begun, self._begun = self._begun, None
+        return begun or self._begin()
+
+    def __next__(self) -> Found:
+        self._begun = iter(self)
+        return next(self._begun)
+
+
 class Term(BaseTerm):
     """One spell of leadership, of owning a slot or a shard, or of running a job. Safe from any thread."""
 
@@ -113,12 +129,12 @@ class Blocking(WorkingRecipe[Term]):
         finally:
             end_once()
 
-    def _each_term(self) -> Iterator[Term]:
+    def _each_term(self, shape: Callable[[Term], Found]) -> Iterator[Found]:
         with self._feed() as feed, self._watched_loop():
             while term := self._wait_for(feed.take):
                 with self._loop_body(term, threading.current_thread()) as goes_on:
                     while goes_on:
-                        yield term
+                        yield shape(term)
                         goes_on = term._may_resume()
 
     def _perform(self, work: Callable[[Term], object], term: Term) -> None:
@@ -148,7 +164,7 @@ class Elector(_kinds.Elector[Term], Blocking):
 
     def terms(self) -> Iterator[Term]:
         """Yields each term, until the elector stops. The Lease is not released during the loop's body."""
-        return self._each_term()
+        return _Terms(lambda: self._each_term(lambda term: term))
 
     def run(self, work: Callable[[Term], object]) -> None:
         """Calls `work` on this thread in each term, until the elector stops. What it raises stops the elector."""
@@ -179,7 +195,7 @@ class Slots(_kinds.Slots[Term], Blocking):
 
     def terms(self) -> Iterator[tuple[int, Term]]:
         """As Elector.terms(), with each term's slot."""
-        return ((term._key, term) for term in self._each_term())
+        return _Terms(lambda: self._each_term(lambda term: (term._key, term)))
 
     def run(self, work: Callable[[int, Term], object]) -> None:
         """As Elector.run(), with each term's slot."""

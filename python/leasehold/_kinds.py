@@ -47,6 +47,7 @@ def _fail(term: BaseTerm, error: Exception) -> None:
         _native.term_fail(term._handle, type(error).__name__.encode())
 
 
+@dataclass(eq=False, repr=False)
 class Observer(WorkingRecipe[AnyTerm]):
     _kind = "observer"
 
@@ -130,6 +131,7 @@ class Campaigner(Publisher[AnyTerm]):
         self.priority = priority
 
 
+@dataclass(eq=False, repr=False)
 class Elector(Campaigner[AnyTerm]):
     _kind = "elector"
 

@@ -89,7 +89,8 @@ class Recipe(Generic[AnyTerm]):
     @property
     def _handle(self) -> Handle:
         if self._opened is None:
-            raise Error(f"{self!r} has not started. Use it in a `with` block, or call start().")
+            raise Error(f"{self!r} has not started. Use it in a `with` block, or call start(), with `await` under "
+                        "asyncio.")
         return self._opened
 
     def _get(self, what: str) -> str:
@@ -198,6 +199,8 @@ class Recipe(Generic[AnyTerm]):
     @contextlib.contextmanager
     def _feed(self) -> Iterator[Feed[AnyTerm]]:
         with self._reading:
+            if self._failure_was_raised:
+                raise Error(f"{self!r} has failed and stopped. Make another to run again.", "already_run")
             if self._starts_runs and self._feeds:
                 raise Error(f"{self!r} is being run already, and its runs must not overlap. Call run() once.")
             feed = Feed(self._terms)

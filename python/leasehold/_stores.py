@@ -26,6 +26,12 @@ class Store:
         """A recipe has started or ended. A sandbox lets all that follows from that happen."""
 
 
+def _pairs(option: str, pairs: Mapping[str, str] | None) -> list[tuple[str, str]]:
+    if pairs is not None and not isinstance(pairs, Mapping):
+        raise _native.Error(f"{option}s is of the type {type(pairs).__name__}. Give a dict.")
+    return [(option, f"{key}={value}") for key, value in (pairs or {}).items()]
+
+
 def kubernetes(
     *,
     namespace: str | None = None,
@@ -55,8 +61,7 @@ def kubernetes(
 ) -> Store:
     """The cluster that kubectl would find, or else the pod's own. Each owner is an API version, kind, name and UID."""
     options = [each for each in locals().items() if each[0] not in ("labels", "annotations", "owners")]
-    options += [("label", f"{key}={value}") for key, value in (labels or {}).items()]
-    options += [("annotation", f"{key}={value}") for key, value in (annotations or {}).items()]
+    options += _pairs("label", labels) + _pairs("annotation", annotations)
     options += [("owner", " ".join(owner)) for owner in owners]
     return Store("kubernetes", options)
 

@@ -109,8 +109,8 @@ class BaseTerm:
             raise Error(f"may_start({lacked:g}) can never be true, since a term is certain for at most renew_deadline, "
                         f"which is {self._most_time:g} s. Ask for less and split the work, or raise the timings.")
         logger.warning("the work has paused, since may_start(%g) found only %.3g s left. It starts again once a "
-                       "renewal gives enough. Ask for less than renew_deadline minus retry_period.",
-                       lacked, self.remaining)
+                       "renewal gives enough. If the store is well, ask for less than renew_deadline minus "
+                       "retry_period.", lacked, self.remaining)
         return lacked
 
 

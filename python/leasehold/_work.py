@@ -40,6 +40,8 @@ class WorkingRecipe(Recipe[AnyTerm]):
             self._bodies.add(body)
             body.guard = _native.keep(term._handle)
             yield body.guard is not None
+            if not (term.stopping or self._starts_runs or self._stop_asked):
+                logger.info("the work of %r has returned, and is not started again until the next term", self)
         finally:
             self._end_body(body)
 
@@ -69,7 +71,7 @@ class WorkingRecipe(Recipe[AnyTerm]):
     def _was_last_worker(self, owner: object) -> bool:
         """It has ended."""
         self._workers.discard(owner)
-        return not (self._workers or self._ending or self._stop_asked)
+        return self._opened is not None and not (self._workers or self._ending or self._stop_asked)
 
     def _make_way(self, dead_owner: object, error: BaseException | None = None) -> None:
         logger.warning("the loop over the terms of %r has ended, so it withdraws until another begins", self,
@@ -100,8 +102,11 @@ class WorkingRecipe(Recipe[AnyTerm]):
     def _work_returned(self, term: AnyTerm) -> None:
         pass
 
+    def _ended_by(self, error: BaseException) -> Error:
+        return Error(f"the work of {self!r} was ended by {type(error).__name__}.", "stopped")
+
     def _work_was_interrupted(self, term: AnyTerm, error: BaseException) -> None:
-        self._failure = self._failure or Error(f"the work of {self!r} was ended by {type(error).__name__}.", "stopped")
+        self._failure = self._failure or self._ended_by(error)
         self._failure_was_raised = True
         self.stop()
         _native.term_let_go(term._handle)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import contextvars
+import inspect
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import datetime
@@ -71,7 +72,11 @@ class Term(BaseTerm):
         context = contextvars.copy_context()
 
         def call() -> Found:
-            return context.run(function, *arguments, **keywords)
+            found = context.run(function, *arguments, **keywords)
+            if inspect.iscoroutine(found):
+                found.close()
+                raise TypeError("the function gave a coroutine, so it has not run. Await it without to_thread().")
+            return found
 
         # A future, since asyncio.run() cancels every task when it ends.
         result = asyncio.get_running_loop().run_in_executor(None, call)
@@ -208,8 +213,20 @@ class _Async(WorkingRecipe[Term]):
     async def _perform(self, work: Callable[[Term], Awaitable[object]], term: Term) -> None:
         with self._attempt(term, asyncio.current_task()) as goes_on:
             while goes_on:
-                await work(term)
+                await self._call(work, term)
                 goes_on = await term._may_resume()
+
+    async def _call(self, work: Callable[[Term], Awaitable[object]], term: Term) -> None:
+        if not inspect.isawaitable(result := work(term)):
+            raise TypeError("the work gave nothing to await, so it does not count as done. Write it with `async def`, "
+                            "and make blocking calls with `await term.to_thread()`.")
+        try:
+            await result
+        except asyncio.CancelledError as error:
+            await asyncio.sleep(0)  # If run() has been cancelled too, it now stops the recipe.
+            if term.stopping or self._stop_asked:
+                raise
+            raise self._ended_by(error) from error  # As when it awaits a task that it has cancelled.
 
     async def _run(self, work: Callable[[Term], Awaitable[object]], cancel_after: Duration | None) -> None:
         seconds = seconds_to_wait(cancel_after)

@@ -193,6 +193,54 @@ async def test_a_stray_cancellation_of_the_work_is_an_error(sandbox):
             await elector.run(work)
 
 
+@in_a_loop
+async def test_a_stray_cancellation_fails_only_its_own_tick(sandbox, caplog):
+    ticks = []
+
+    async def work(tick, term):
+        ticks.append(tick.minute)
+        raise asyncio.CancelledError
+
+    async with aio.Schedule("x", 60, store=sandbox) as schedule:
+        running = asyncio.create_task(schedule.run(work))
+        await asyncio.to_thread(sandbox.advance, 150)
+    await running
+    assert ticks == [1, 2] and "ended by CancelledError" in caplog.text
+
+
+@in_a_loop
+async def test_a_tick_that_is_cancelled_with_every_other_task_has_not_failed(tmp_path, caplog):
+    runs = asyncio.Queue()
+
+    async def work(tick, term):
+        runs.put_nowait((tick, asyncio.current_task()))
+        await asyncio.Event().wait()
+
+    async def first_tick():
+        async with aio.Schedule("x", 0.1, missed="all", store=leasehold.files(tmp_path)) as schedule:
+            running = asyncio.create_task(schedule.run(work))
+            tick, working = await runs.get()
+            for task in (working, running):  # As at the end of asyncio.run(), in the worse order.
+                task.cancel()
+            await asyncio.wait([running])
+        return tick
+
+    assert await first_tick() == await first_tick() and "has failed" not in caplog.text
+
+
+@pytest.mark.parametrize("work, cure", [
+    (lambda term: term.to_thread(asyncio.sleep, 0), "has not run"),
+    (lambda term: None, "async def"),
+])
+@in_a_loop
+async def test_work_of_the_wrong_form_is_not_recorded_as_done(sandbox, work, cure):
+    async with aio.Job("x", "k", store=sandbox) as job:
+        with pytest.raises(TypeError, match=cure):
+            await job.run(work)
+    async with aio.Job("x", "k", store=sandbox) as job:
+        assert await job.run(lambda term: asyncio.sleep(0))
+
+
 def test_a_recipe_goes_on_in_a_second_loop(tmp_path):
     elector = asyncio.run(aio.Elector("x", store=leasehold.files(tmp_path)).start())
     assert asyncio.run(elector.wait_for_term(PATIENCE))

@@ -239,13 +239,14 @@ def test_a_replica_whose_loop_has_died_makes_way_until_another_begins(sandbox, c
 
 @pytest.mark.parametrize("make", [leasehold.Elector, lambda name, store: leasehold.Slots(name, 1, store=store)])
 def test_a_loop_that_fails_in_a_thread_pool_makes_way(sandbox, make):
-    def loop():
-        for _ in first.terms():
+    def loop(terms):
+        for _ in terms:
             raise ValueError
 
     with ThreadPoolExecutor() as pool, make("x", store=sandbox) as first, make("x", store=sandbox) as second:
         sandbox.advance(20)
-        assert isinstance(pool.submit(loop).exception(PATIENCE), ValueError)
+        terms = first.terms()
+        assert isinstance(pool.submit(loop, terms).exception(PATIENCE), ValueError)
         sandbox.advance(60)
         assert (second.leader if make is leasehold.Elector else second.holder(0)).identity == second.identity
 
@@ -264,6 +265,27 @@ def test_a_term_outlasts_its_loop_on_the_thread_of_the_block_and_inside_another_
         assert pool.submit(with_own_block).result(PATIENCE)
         with leasehold.Elector("y", store=sandbox) as elector:
             assert pool.submit(any, (outlasts(elector) for _ in islice(elector.terms(), 1))).result(PATIENCE)
+
+
+def test_work_that_returns_while_its_term_lasts_is_told_of(sandbox, caplog):
+    caplog.set_level(logging.INFO)
+    with ThreadPoolExecutor() as pool, leasehold.Elector("x", store=sandbox) as elector:
+        pool.submit(list, elector.terms())
+        eventually(lambda: "is not started again" in caplog.text)
+
+
+def test_a_recipe_whose_work_has_failed_says_that_it_cannot_be_run_again(sandbox):
+    with leasehold.Elector("x", store=sandbox) as elector:
+        with pytest.raises(ZeroDivisionError):
+            elector.run(lambda term: 1 / 0)
+        with pytest.raises(leasehold.Error, match="Make another"):
+            elector.run(pytest.fail)
+
+
+def test_a_loop_before_the_start_is_only_an_error(sandbox, caplog):
+    with ThreadPoolExecutor() as pool:
+        assert "has not started" in str(pool.submit(list, leasehold.Elector("x", store=sandbox).terms()).exception())
+    assert not caplog.text
 
 
 def test_a_job_takes_no_term_before_it_is_run(tmp_path):

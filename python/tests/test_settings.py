@@ -22,10 +22,17 @@ import leasehold
     (lambda store: leasehold.Shards("x", "4", store=store), "count is '4'"),
     (lambda store: leasehold.Schedule("x", "1d", store=store), "period is '1d', which is not a duration"),
     (lambda store: leasehold.Schedule("x", 0, store=store), "from 100ms"),
+    (lambda store: leasehold.kubernetes(server="https://127.0.0.1:1", labels=["a=b"]), "labels .* Give a dict"),
 ])
 def test_a_bad_setting_names_its_cause(sandbox, make, message):
     with pytest.raises(leasehold.Error, match=message), make(sandbox):
         pass
+
+
+@pytest.mark.parametrize("kind", [leasehold.Elector, leasehold.Observer])
+def test_an_unknown_option_names_the_class_that_it_was_given_to(kind):
+    with pytest.raises(TypeError, match=f"{kind.__name__}.*'namespace'"):
+        kind("x", namespace="default")
 
 
 def test_every_option_reaches_the_library(sandbox, tmp_path):
